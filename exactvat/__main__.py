@@ -1,0 +1,3 @@
+from exactvat.cli import main
+
+main()

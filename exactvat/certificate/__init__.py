@@ -1,0 +1,1 @@
+"""The certificate format, and the checker that an auditor runs."""

@@ -1,0 +1,93 @@
+"""Writing `exactvat.certificate/1`. `docs/certificates.md` specifies it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from exactvat.exact.arrays import Ints, offsets_of
+from exactvat.exact.closure import Mixtures
+from exactvat.exact.refinement import Refinement
+from exactvat.model.document import to_document, written_output
+from exactvat.model.files import FilePath, json_text, write_files
+from exactvat.model.names import Word
+from exactvat.model.provenance import Provenance
+from exactvat.model.transducer import Transducer
+from exactvat.model.values import to_weight
+
+FORMAT = "exactvat.certificate/1"
+
+Proof = dict[str, Any]
+
+
+class Certificate(dict[str, Any]):
+    """A claim, the models that it is about and its proof, as plain JSON values."""
+
+    def save(self, path: FilePath) -> None:
+        write_files({path: json_text(self)})
+
+    def __repr__(self) -> str:
+        return f"<Certificate: {self.get('claim')}>"
+
+
+def certify(
+    claim: str,
+    models: Sequence[Transducer],
+    sources: Sequence[Provenance],
+    options: Mapping[str, Any],
+    point: Mapping[str, object],
+    proof: Proof,
+) -> Certificate:
+    return Certificate(
+        format=FORMAT,
+        claim=claim,
+        options=dict(options),
+        sources=[source_entry(source) for source in sources],
+        point={name: str(to_weight(value)) for name, value in point.items()},
+        proof=proof,
+        models=[to_document(model) for model in models],
+    )
+
+
+def source_entry(source: Provenance) -> dict[str, Any]:
+    entry = {
+        "file": source.file,
+        "sha256": source.sha256,
+        "format": source.format,
+        "ignore_rewards": source.ignore_rewards,
+        "set": dict(source.fixed),
+        "repaired_rows": len(source.repairs),
+        "largest_repair": source.repairs and str(to_weight(source.largest_repair)),
+    }
+    return {key: value for key, value in entry.items() if value}
+
+
+def word_proof(word: Word, left: object, right: object) -> Proof:
+    steps = [[action, written_output(output)] for action, output in word]
+    return {"word": steps, "left": str(to_weight(left)), "right": str(to_weight(right))}
+
+
+def mixtures_proof(mixtures: Mixtures, states: Ints) -> Proof:
+    """`states` gives the number, in the certificate's models, of each state that `mixtures` speaks of."""
+    number = states.tolist()
+    return {
+        "mixtures": [
+            [number[state], [[number[part], str(share)] for part, share in sorted(mixture.items())]]
+            for state, mixture in sorted(mixtures.items())
+        ]
+    }
+
+
+def partition_proof(block: Ints, states: Ints) -> Proof:
+    members, offsets = (
+        states[np.argsort(block, kind="stable")].tolist(),
+        offsets_of(block, 1 + int(block.max())).tolist(),
+    )
+    return {"blocks": [members[low:high] for low, high in itertools.pairwise(offsets) if high - low > 1]}
+
+
+def splits_proof(refinement: Refinement, states: Ints) -> Proof:
+    return {"order": states[refinement.order].tolist(), "splitters": refinement.splitters.tolist()}

@@ -1,0 +1,1 @@
+"""Exact arithmetic on weighted graphs: fields, residues, elimination, lifting and partition refinement."""

@@ -1,0 +1,77 @@
+"""Vectorised bookkeeping on integer arrays."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Ints: TypeAlias = NDArray[np.signedinteger[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+INDEX = np.int32
+"""Stored states, letters and weight numbers. Keys that combine them are int64."""
+
+
+def indices(values: Any) -> Ints:
+    return np.ascontiguousarray(values, INDEX)
+
+
+def distinct(keys: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
+    """The sorted distinct keys, and each key's rank among them. Keys known to lie below `bound` may need no sort."""
+    if bound is None or bound > 8 * len(keys) + 1024:
+        values, ranks = np.unique(keys, return_inverse=True)
+        return values, indices(ranks)
+    seen = np.zeros(bound, bool)
+    seen[keys] = True
+    values = np.flatnonzero(seen)
+    rank = np.empty(bound, INDEX)
+    rank[values] = np.arange(len(values))
+    return values, rank[keys]
+
+
+def pair_keys(first: Ints, second: Ints, second_bound: int) -> Ints:
+    keys = first.astype(np.int64)
+    keys *= second_bound
+    keys += second
+    return keys
+
+
+def sort_keys(columns: Sequence[Ints], bounds: Sequence[int]) -> Ints:
+    """One key per row of `columns`, ordered as the rows are."""
+    keys = columns[0]
+    for i in range(1, len(columns)):
+        if math.prod(bounds[: i + 1]) >= 2**63:
+            keys = distinct(keys)[1]
+        keys = pair_keys(keys, columns[i], bounds[i])
+    return keys
+
+
+def run_starts(keys: Ints) -> Ints:
+    """Where each run of equal keys begins."""
+    fresh = np.ones(len(keys), bool)
+    np.not_equal(keys[1:], keys[:-1], out=fresh[1:])
+    return np.flatnonzero(fresh)
+
+
+def offsets_of(owners: Ints, size: int) -> Ints:
+    """For items sorted by owner: where each owner's items begin, and where the last one's end."""
+    offsets = np.zeros(size + 1, np.int64)
+    np.cumsum(np.bincount(owners, minlength=size), out=offsets[1:])
+    return offsets
+
+
+def spans(starts: Ints, lengths: Ints) -> Ints:
+    """`range(start, start + length)` for each pair, end to end."""
+    positions = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    positions += np.arange(len(positions))
+    return positions
+
+
+def renumbered(labels: Ints, count: int) -> tuple[Ints, Ints]:
+    """Labels below `count`, all in use, renumbered by first appearance; and the first item with each."""
+    first = np.full(count, len(labels), INDEX)
+    np.minimum.at(first, labels, np.arange(len(labels), dtype=INDEX))
+    firsts, rank = distinct(first, len(labels))
+    return rank[labels], firsts

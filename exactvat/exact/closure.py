@@ -1,0 +1,141 @@
+"""The least subspace that holds some vectors and is closed under every letter, over the exact field.
+
+This is where every proof of equivalence ends. The modular searches only suggest vectors to start from: a closed
+subspace that holds the start vector and sums to zero is a proof, wherever its vectors came from.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.weights import ONE, Weight, bulk, total
+from exactvat.exact.work import Work
+from exactvat.progress import report
+
+Mixtures: TypeAlias = dict[int, Vector]
+"""A subspace, as the states that it makes equal to combinations of the remaining ones."""
+
+Hints: TypeAlias = Callable[[Vector, int], Iterable[Vector]]
+"""Given a vector and its depth, simpler vectors that probably belong to the subspace at that depth."""
+
+_Trail: TypeAlias = "tuple[_Trail, int] | None"
+
+
+class Subspace:
+    """A subspace in fully reduced form: no mixture mentions a state that has a mixture itself."""
+
+    def __init__(self, work: Work) -> None:
+        self.mixtures: Mixtures = {}
+        self._users: defaultdict[int, set[int]] = defaultdict(set)
+        self._bulk: dict[int, int] = {}
+        self._work = work
+
+    def residual(self, vector: Vector) -> Vector:
+        """What is left of `vector` in terms of the remaining states: nothing iff it lies in the subspace."""
+        mixtures, rest, spent = self.mixtures, {}, len(vector)
+        for state, scale in vector.items():
+            if state not in mixtures:
+                rest[state] = scale
+        if len(rest) < len(vector):
+            for state, scale in vector.items():
+                if scale and (mixture := mixtures.get(state)):
+                    spent += len(mixture) * (self._bulk[state] + bulk(scale))
+                    _add_multiple(rest, scale, mixture)
+        self._work.spend(spent)
+        return {state: scale for state, scale in rest.items() if scale}
+
+    def insert(self, residual: Vector) -> Vector:
+        """Add a non-zero residual, and return it scaled to -1 at the state that it removes."""
+        users = self._users
+        # The least used state means the least rewriting; the highest keeps the left model's states.
+        pivot = min(residual, key=lambda state: (len(users.get(state, ())), -state))
+        scale = -ONE / residual[pivot]
+        mixture = {state: value * scale for state, value in residual.items() if state != pivot}
+        weight = self._bulk[pivot] = max(map(bulk, mixture.values()), default=1)
+        self._work.spend(len(mixture) * weight)
+        for user in users.pop(pivot, ()):
+            other = self.mixtures[user]
+            share = other.pop(pivot)
+            self._bulk[user] = max(self._bulk[user], weight, bulk(share))
+            self._work.spend(len(mixture) * (weight + self._bulk[user]))
+            _add_multiple(other, share, mixture)
+            for state in mixture:
+                if other[state]:
+                    users[state].add(user)
+                else:
+                    del other[state]
+                    users[state].discard(user)
+        for state in mixture:
+            users[state].add(pivot)
+        self.mixtures[pivot] = mixture
+        return {**mixture, pivot: -ONE}
+
+
+def _add_multiple(vector: Vector, scale: Weight, other: Vector) -> None:
+    for state, value in other.items():
+        known = vector.get(state)
+        vector[state] = scale * value if known is None else known + scale * value
+
+
+@dataclass(frozen=True)
+class Imbalance:
+    """A vector that does not sum to zero was reached by `word`. With no seeds or hints, that is a shortest witness."""
+
+    word: list[int]
+
+
+def close(
+    graph: Graph,
+    work: Work,
+    seeds: Iterable[Vector] = (),
+    hints: Hints | None = None,
+    depth_limit: int | None = None,
+) -> Mixtures | Imbalance:
+    """Close the seeds and the start vector under the letters, breadth first, as long as everything sums to zero.
+
+    With a `depth_limit`, mixtures only prove that every word up to that length has value zero.
+    """
+    space, offsets = Subspace(work), graph.offsets
+    layer: list[tuple[Vector, _Trail]] = []
+
+    def admit(vector: Vector, trail: _Trail, depth: int) -> bool:
+        """False if `vector` does not sum to zero."""
+        if depth == depth_limit:
+            work.spend(len(vector))
+            return not total(vector.values())
+        if residual := space.residual(vector):
+            if total(residual.values()):
+                return False
+            layer.append((space.insert(residual), trail))
+            if len(space.mixtures) % 256 == 0:
+                report(f"closing a subspace exactly: dimension {len(space.mixtures):,} of at most {graph.size:,}")
+        return True
+
+    def admit_with_hints(vector: Vector, trail: _Trail, depth: int) -> bool:
+        simpler = hints(vector, depth) if hints and depth != depth_limit else ()
+        return all(admit(hint, trail, depth) for hint in simpler) and admit(vector, trail, depth)
+
+    if not all(admit_with_hints(vector, None, 0) for vector in (*seeds, graph.start_vector())):
+        return Imbalance([])
+    depth = 0
+    while layer:
+        depth += 1
+        previous, layer = layer, []
+        for vector, trail in previous:
+            work.spend(sum(int(offsets[s + 1] - offsets[s]) * bulk(scale) for s, scale in vector.items()))
+            for letter, image in sorted(graph.images(vector).items()):
+                if any(image.values()) and not admit_with_hints(image, (trail, letter), depth):
+                    return Imbalance(_word((trail, letter)))
+    return space.mixtures
+
+
+def _word(trail: _Trail) -> list[int]:
+    word = []
+    while trail:
+        trail, letter = trail
+        word.append(letter)
+    return word[::-1]

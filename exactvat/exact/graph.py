@@ -1,0 +1,165 @@
+"""A weighted automaton without names: integer edge arrays, a table of weights and a start vector."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, offsets_of, run_starts, sort_keys, spans
+from exactvat.exact.compiled import Kernel
+from exactvat.exact.residues import Modulus, draw, reductions
+from exactvat.exact.table import ZERO_ID, WeightTable
+from exactvat.exact.weights import Weight
+
+Vector: TypeAlias = dict[int, Weight]
+"""Weights by state, without zeros."""
+
+
+class Edges(NamedTuple):
+    """Parallel columns. `weight` holds numbers in a `WeightTable`."""
+
+    source: Ints
+    letter: Ints
+    target: Ints
+    weight: Ints
+
+    def take(self, which: Ints | Flags) -> Edges:
+        return Edges(*(column[which] for column in self))
+
+    def merged(self, table: WeightTable, states: int, letters: int) -> Edges:
+        """Sorted by source, letter and target, with parallel edges added up and zeros dropped."""
+        edges, keys = self, sort_keys(self[:3], (states, letters, states))
+        if not (keys[1:] > keys[:-1]).all():
+            order = np.argsort(keys, kind="stable")
+            starts = run_starts(keys[order])
+            firsts = order[starts]
+            sums = table.sums(self.weight[order], starts)
+            edges = Edges(self.source[firsts], self.letter[firsts], self.target[firsts], sums)
+        return edges if edges.weight.all() else edges.take(edges.weight != ZERO_ID)
+
+
+class Masses(NamedTuple):
+    """A vector as parallel columns, for when it may be too large for a dictionary."""
+
+    state: Ints
+    weight: Ints
+
+    def merged(self, table: WeightTable, states: int) -> Masses:
+        nothing = np.zeros(len(self.state), INDEX)
+        return Masses(*Edges(nothing, nothing, *self).merged(table, states, 1)[2:])
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """`edges` are sorted by source, and neither they nor `start` hold a zero or a repeat.
+
+    The value of a word is the sum of the start vector after the word's edges. With the difference of two models' starts
+    as its start, the graph of their union has value zero on every word exactly when they are equivalent.
+    """
+
+    size: int
+    letters: int
+    edges: Edges
+    start: Masses
+    table: WeightTable
+
+    @cached_property
+    def offsets(self) -> Ints:
+        return offsets_of(self.edges.source, self.size)
+
+    @property
+    def edge_count(self) -> int:
+        return len(self.edges.source)
+
+    def start_vector(self) -> Vector:
+        values = self.table.values
+        return {state: values[i] for state, i in zip(*(column.tolist() for column in self.start), strict=True)}
+
+    def leaving(self, states: Ints) -> Ints:
+        """The positions of the edges out of `states`."""
+        starts = self.offsets[states]
+        return spans(starts, self.offsets[states + 1] - starts)
+
+    def compacted(self) -> Graph:
+        """The same graph with a table of its own, which holds only the weights in use."""
+        used, ranks = distinct(np.concatenate([self.edges.weight, self.start.weight]), len(self.table))
+        table = WeightTable()
+        numbers = table.absorb(self.table, used.tolist())[ranks]
+        edges, start = numbers[: self.edge_count], numbers[self.edge_count :]
+        return replace(
+            self, edges=self.edges._replace(weight=edges), start=self.start._replace(weight=start), table=table
+        )
+
+    def reachable_part(self) -> tuple[Graph, Ints]:
+        """The graph on the states that the start can reach, and those states' numbers here."""
+        seen = _reach(self.edge_count / 4, self.offsets, self.edges.target, self.start.state)
+        states = np.flatnonzero(seen)
+        if len(states) == self.size:
+            return self, states
+        number = indices(np.cumsum(seen) - 1)
+        source, letter, target, weight = self.edges.take(seen[self.edges.source])
+        edges = Edges(number[source], letter, number[target], weight)
+        start = Masses(number[self.start.state], self.start.weight)
+        return replace(self, size=len(states), edges=edges, start=start), states
+
+    def reductions(self) -> Iterator[tuple[Modulus, Ints]]:
+        """Primes drawn from a hash of the graph, each with the residues of the table."""
+        values = self.table.values[:]
+        checksums = [zlib.crc32(column.data) for column in (self.edges.target, self.edges.weight)]
+        return reductions(values, draw(self.size, checksums, [str(value) for value in values[2:6]]))
+
+    @cached_property
+    def _rows(self) -> dict[int, list[tuple[int, int, Weight]]]:
+        return {}
+
+    def row(self, state: int) -> list[tuple[int, int, Weight]]:
+        """The letter, target and weight of each edge out of `state`."""
+        if (row := self._rows.get(state)) is None:
+            low, high = self.offsets[state : state + 2].tolist()
+            _, letter, target, weight = self.edges
+            weights = map(self.table.values.__getitem__, weight[low:high].tolist())
+            row = list(zip(letter[low:high].tolist(), target[low:high].tolist(), weights, strict=True))
+            self._rows[state] = row
+        return row
+
+    def images(self, vector: Vector, only: int | None = None) -> dict[int, Vector]:
+        """`vector` after each letter, or after the `only` one. Entries may have cancelled to zero."""
+        images: dict[int, Vector] = {}
+        for state, scale in vector.items():
+            for letter, target, weight in self.row(state):
+                if only is None or letter == only:
+                    if (image := images.get(letter)) is None:
+                        images[letter] = {target: scale * weight}
+                    elif (known := image.get(target)) is None:
+                        image[target] = scale * weight
+                    else:
+                        image[target] = known + scale * weight
+        return images
+
+    def after(self, vector: Vector, word: Iterable[int]) -> Vector:
+        for letter in word:
+            vector = self.images(vector, letter).get(letter, {})
+        return vector
+
+
+@Kernel
+def _reach(offsets: Ints, target: Ints, start: Ints) -> Flags:
+    seen = np.zeros(len(offsets) - 1, np.bool_)
+    queue = np.empty(len(seen), np.int32)
+    found = 0
+    for state in start:
+        seen[state], queue[found] = True, state
+        found += 1
+    done = 0
+    while done < found:
+        for edge in range(offsets[queue[done]], offsets[queue[done] + 1]):
+            if not seen[target[edge]]:
+                seen[target[edge]], queue[found] = True, target[edge]
+                found += 1
+        done += 1
+    return seen

@@ -1,0 +1,198 @@
+"""The exact field: rationals, and rational functions of named parameters.
+
+A weight is an `fmpq` unless it really depends on a parameter, so the same operators serve both and zero is falsy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+
+ZERO, ONE = fmpq(0), fmpq(1)
+
+Point: TypeAlias = Mapping[str, fmpq]
+Number: TypeAlias = Any
+"""What users get: a `Fraction`, or a sympy expression if it has parameters."""
+
+
+def _ring(names: tuple[str, ...]) -> fmpq_mpoly_ctx:
+    # flint's own variable names must be ASCII; users' need not be.
+    return fmpq_mpoly_ctx.get(("x", len(names)), "lex")
+
+
+class RationalFunction:
+    """A non-constant quotient of coprime polynomials in the sorted `names`, with a monic denominator."""
+
+    __slots__ = ("denominator", "names", "numerator")
+
+    def __init__(self, names: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
+        self.names, self.numerator, self.denominator = names, numerator, denominator
+
+    @classmethod
+    def parameter(cls, name: str) -> RationalFunction:
+        ring = _ring((name,))
+        return cls((name,), ring.gen(0), ring.constant(1))
+
+    def __add__(self, other: Weight) -> Weight:
+        names, a, b, c, d = _in_one_ring(self, other)
+        return _lowest_terms(names, a + c, b) if b == d else _lowest_terms(names, a * d + c * b, b * d)
+
+    def __mul__(self, other: Weight) -> Weight:
+        names, a, b, c, d = _in_one_ring(self, other)
+        return _lowest_terms(names, a * c, b * d)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> RationalFunction:
+        return RationalFunction(self.names, -self.numerator, self.denominator)
+
+    def __sub__(self, other: Weight) -> Weight:
+        return self + -other
+
+    def __rsub__(self, other: Weight) -> Weight:
+        return -self + other
+
+    def __truediv__(self, other: Weight) -> Weight:
+        return self * (ONE / other)
+
+    def __rtruediv__(self, other: Weight) -> Weight:
+        return _lowest_terms(self.names, self.denominator, self.numerator) * other
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RationalFunction) and not self - other
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __reduce__(self) -> tuple[Callable[..., Weight], tuple[object, ...]]:
+        return _from_terms, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
+
+    def __repr__(self) -> str:
+        top = self._written(self.numerator)
+        return top if self.denominator.is_one() else f"({top})/({self._written(self.denominator)})"
+
+    def _written(self, polynomial: fmpq_mpoly) -> str:
+        terms = []
+        # Low degrees first: people write 1 - p.
+        for powers, coefficient in sorted(polynomial.terms(), key=lambda term: sum(term[0])):
+            factors = [name if k == 1 else f"{name}**{k}" for name, k in zip(self.names, powers, strict=True) if k]
+            if abs(coefficient) != 1 or not factors:
+                factors.insert(0, str(abs(coefficient)))
+            terms.append(("- " if coefficient < 0 else "+ ") + "*".join(factors))
+        text = " ".join(terms)
+        return text[2:] if text[0] == "+" else "-" + text[2:]
+
+    def evaluated(self, value_of: Callable[[str], Any], constant: Callable[[fmpq], Any]) -> Any:
+        """This function in any other field, given that field's parameters and constants."""
+
+        def polynomial(terms: fmpq_mpoly) -> Any:
+            total = constant(ZERO)
+            for powers, coefficient in terms.terms():
+                term = constant(coefficient)
+                for name, k in zip(self.names, powers, strict=True):
+                    if k:
+                        term = term * value_of(name) ** int(k)
+                total = total + term
+            return total
+
+        return polynomial(self.numerator) / polynomial(self.denominator)
+
+    def __pow__(self, exponent: int) -> Weight:
+        if exponent < 0:
+            return ONE / self**-exponent
+        return _lowest_terms(self.names, self.numerator**exponent, self.denominator**exponent)
+
+
+Weight: TypeAlias = fmpq | RationalFunction
+
+
+def _lowest_terms(names: tuple[str, ...], top: fmpq_mpoly, bottom: fmpq_mpoly) -> Weight:
+    if not bottom.is_one():
+        common = top.gcd(bottom)
+        common *= (bottom / common).leading_coefficient()
+        top, bottom = top / common, bottom / common
+    if top.is_constant() and bottom.is_one():
+        return top.leading_coefficient()
+    return RationalFunction(names, top, bottom)
+
+
+def _from_terms(names: tuple[str, ...], top: Any, bottom: Any) -> Weight:
+    return RationalFunction(names, _ring(names).from_dict(top), _ring(names).from_dict(bottom))
+
+
+def _in_one_ring(
+    left: RationalFunction, right: Weight
+) -> tuple[tuple[str, ...], fmpq_mpoly, fmpq_mpoly, fmpq_mpoly, fmpq_mpoly]:
+    if not isinstance(right, RationalFunction):
+        ring = left.numerator.context()
+        return left.names, left.numerator, left.denominator, ring.constant(right), ring.constant(1)
+    names = left.names if left.names == right.names else tuple(sorted({*left.names, *right.names}))
+    return names, *_over(names, left), *_over(names, right)
+
+
+def _over(names: tuple[str, ...], function: RationalFunction) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    if names == function.names:
+        return function.numerator, function.denominator
+    ring = _ring(names)
+    images = [ring.gen(names.index(name)) for name in function.names]
+    return function.numerator.compose(*images, ctx=ring), function.denominator.compose(*images, ctx=ring)
+
+
+def identity(weight: Weight) -> Hashable:
+    """A dictionary key for a weight. Hashing an `fmpq` itself takes seven times as long."""
+    return (int(weight.p), int(weight.q)) if isinstance(weight, fmpq) else str(weight)
+
+
+def parameters_of(weights: Iterable[Weight]) -> set[str]:
+    return {
+        name
+        for weight in weights
+        if isinstance(weight, RationalFunction)
+        for name, top, bottom in zip(
+            weight.names, weight.numerator.degrees(), weight.denominator.degrees(), strict=True
+        )
+        if top or bottom
+    }
+
+
+def substituted(weight: Weight, point: Point) -> Weight:
+    """Fix the parameters in `point` and keep the others. Raises `ZeroDivisionError` at a pole."""
+    if isinstance(weight, fmpq):
+        return weight
+    values: dict[int | str, Any] = {i: point[name] for i, name in enumerate(weight.names) if name in point}
+    bottom = weight.denominator.subs(values)
+    if bottom.is_zero():
+        raise ZeroDivisionError(f"{weight} has a pole there")
+    return _lowest_terms(weight.names, weight.numerator.subs(values), bottom)
+
+
+def bulk(weight: Weight) -> int:
+    """Roughly what arithmetic on `weight` costs, where a small rational costs 1."""
+    if isinstance(weight, fmpq):
+        words = weight.height_bits() >> 6
+        return 1 + words + (words * words >> 5)
+    terms = len(weight.numerator) + len(weight.denominator)
+    return 8 * terms + terms * terms
+
+
+def total(weights: Iterable[Weight]) -> Weight:
+    result: Weight = ZERO
+    for weight in weights:
+        result = result + weight
+    return result
+
+
+def to_fraction(weight: fmpq) -> Fraction:
+    return Fraction(int(weight.p), int(weight.q))
+
+
+def to_number(weight: Weight) -> Number:
+    """The form in which users get a weight."""
+    if isinstance(weight, fmpq):
+        return to_fraction(weight)
+    import sympy
+
+    return weight.evaluated(sympy.Symbol, lambda value: sympy.Rational(int(value.p), int(value.q)))

@@ -1,0 +1,32 @@
+"""Limits that count work, not seconds, so that the same input always gets the same answer."""
+
+from __future__ import annotations
+
+DEFAULT_LIMIT = 1_000_000_000
+"""One unit is about one operation on small rationals; the default is a few minutes."""
+
+RESIDUES_PER_UNIT = 200
+"""Compiled operations modulo a prime are that much cheaper."""
+
+
+class OutOfWorkError(Exception):
+    """An allowance is spent. Callers turn this into another strategy, or into the verdict unknown."""
+
+
+class Work:
+    def __init__(self, limit: int, parent: Work | None = None) -> None:
+        self.left, self.parent = limit, parent
+
+    def spend(self, units: int) -> None:
+        self.left -= units
+        if self.parent:
+            self.parent.spend(units)
+        if self.left < 0:
+            raise OutOfWorkError
+
+    def spend_on_residues(self, operations: int) -> None:
+        self.spend(1 + operations // RESIDUES_PER_UNIT)
+
+    def allowance(self, units: int) -> Work:
+        """A smaller limit for one attempt, whose spending also counts here."""
+        return Work(units, self)

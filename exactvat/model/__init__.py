@@ -1,0 +1,1 @@
+"""World models, immutable and valid once built, and their own file format."""

@@ -1,0 +1,121 @@
+"""Models from Python values: a list of transitions, a step function or an array."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from exactvat.errors import InputError, located, quoted
+from exactvat.exact.arrays import indices
+from exactvat.exact.graph import Masses
+from exactvat.exact.table import WeightTable
+from exactvat.model.names import Rewarded, numbered, to_output
+from exactvat.model.parts import Columns, Parts, looked_up
+from exactvat.model.phrases import row_place
+from exactvat.model.provenance import RepairLog
+from exactvat.model.values import to_row
+from exactvat.progress import report
+
+Transition: TypeAlias = tuple[Any, Any, Any, Any, Any]
+Step: TypeAlias = Callable[[Any, Any], Mapping[tuple[Any, Any], Any]]
+Names: TypeAlias = Iterable[Any] | None
+
+
+def start_of(initial: object) -> Mapping[Any, Any]:
+    """A lone state stands for certainty."""
+    return initial if isinstance(initial, Mapping) else {initial: 1}
+
+
+def collect(transitions: Iterable[Transition], initial: object, states: Names, actions: Names, outputs: Names) -> Parts:
+    """Lists of names that are not given are taken from the transitions, in order of appearance."""
+    rows: dict[tuple[Hashable, Hashable], list[Transition]] = {}
+    for i, transition in enumerate(transitions):
+        if not isinstance(transition, tuple | list) or len(transition) != 5:
+            raise InputError(
+                f"transitions[{i}]: expected (state, action, output, next state, probability), not {quoted(transition)}"
+            )
+        rows.setdefault(tuple(transition[:2]), []).append(transition)
+    table, log, start = WeightTable(), RepairLog(), start_of(initial)
+
+    def weights(place: str, values: Sequence[object]) -> list[int]:
+        with located(place):
+            row, literals = to_row(values)
+        if literals:
+            log.add(place, log.measure(literals, row))
+        return list(map(table.number, row))
+
+    start_weights = weights("initial", list(start.values()))
+    edge_weights = [
+        number
+        for (state, action), row in rows.items()
+        for number in weights(row_place(str(state), str(action)), [transition[4] for transition in row])
+    ]
+    source, action, output, target = ([t[i] for row in rows.values() for t in row] for i in range(4))
+
+    def name_all(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+        spell: Callable[[object], Any] = to_output if kind == "output" else str
+        # Two unequal values that print alike would silently become one name, so they are refused instead.
+        values = dict.fromkeys(_plain(value) for column in columns for value in column)
+        found = [spell(value) for value in values]
+        names = found if given is None else [spell(value) for value in given]
+        numbers, spelling = numbered(names, kind), dict(zip(values, found, strict=True))
+        numbered(found or names, kind)
+        place = "transitions" if len(columns) == 1 else "transitions or initial"
+        return names, [looked_up([spelling[_plain(x)] for x in column], numbers, kind, place) for column in columns]
+
+    state_names, (sources, targets, starts) = name_all("state", states, source, target, list(start))
+    action_names, (action_numbers,) = name_all("action", actions, action)
+    output_names, (output_numbers,) = name_all("output", outputs, output)
+    columns = Columns(sources, action_numbers, output_numbers, targets, indices(edge_weights))
+    masses = Masses(starts, indices(start_weights))
+    return Parts(state_names, action_names, output_names, columns, masses, table, provenance=log.provenance())
+
+
+def _plain(value: Any) -> Any:
+    """An output with no reward is its bare observation."""
+    return to_output(value) if isinstance(value, Rewarded) else value
+
+
+def explore(step: Step, initial: object, actions: Sequence[Any], max_states: int) -> Iterator[Transition]:
+    """The transitions of every state that `step` can reach, breadth first."""
+    queue = list(start_of(initial))
+    seen = set(queue)
+    for done, state in enumerate(queue):
+        if done % 4096 == 0:
+            report(f"exploring: {len(queue):,} states found")
+        for action in actions:
+            branches = step(state, action)
+            if not isinstance(branches, Mapping) or not all(isinstance(b, tuple) and len(b) == 2 for b in branches):
+                raise InputError(
+                    f"{row_place(str(state), str(action))}: "
+                    f"step returned {quoted(branches)}, not {{(output, next state): probability}}"
+                )
+            for (output, target), probability in branches.items():
+                if probability == 0 or probability == "0":
+                    continue
+                if target not in seen:
+                    seen.add(target)
+                    queue.append(target)
+                yield state, action, output, target, probability
+        if len(queue) > max_states:
+            raise InputError(f"step reaches more than {max_states:,} states; raise max_states if that is meant")
+
+
+def from_array(array: Any, initial: Iterable[Any], states: Names, actions: Names, outputs: Names) -> Parts:
+    # Nested lists stay objects, or numpy would turn a mix of integers and floats into floats.
+    kernel = np.asarray(array, dtype=object if isinstance(array, list | tuple) else None)
+    if kernel.ndim != 4 or kernel.shape[2] != kernel.shape[3]:
+        raise InputError(f"expected an array T[action, output, state, next state], not one of shape {kernel.shape}")
+
+    def labels(kind: str, given: Names, count: int) -> list[Any]:
+        if len(values := list(range(count) if given is None else given)) != count:
+            raise InputError(f"the array has {count} {kind}, not {len(values)}")
+        return values
+
+    a, y = labels("actions", actions, kernel.shape[0]), labels("outputs", outputs, kernel.shape[1])
+    s = labels("states", states, kernel.shape[2])
+    start = dict(zip(s, labels("start probabilities", initial, len(s)), strict=True))
+    transitions = ((s[k], a[i], y[j], s[m], kernel[i, j, k, m]) for i, j, k, m in np.argwhere(kernel != 0).tolist())
+    return collect(transitions, start, s, a, y)

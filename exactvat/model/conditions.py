@@ -1,0 +1,57 @@
+"""The assumptions that a model makes about its parameters."""
+
+from __future__ import annotations
+
+import operator
+import re
+from dataclasses import dataclass
+
+from flint import fmpq
+
+from exactvat.errors import InputError, quoted
+from exactvat.exact.expressions import parse_weight
+from exactvat.exact.weights import Point, Weight, substituted
+
+_RELATIONS = {
+    "<=": operator.le,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    ">": operator.gt,
+}
+_SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
+_RELATION = re.compile(f"({'|'.join([*_RELATIONS, *_SPELLINGS])})")
+
+
+@dataclass(frozen=True)
+class Condition:
+    left: Weight
+    relation: str
+    right: Weight
+
+    def __str__(self) -> str:
+        return f"{self.left} {self.relation} {self.right}"
+
+    def at(self, point: Point) -> Condition | bool:
+        """Its truth if `point` settles it, or else what is left of it."""
+        try:
+            left, right = substituted(self.left, point), substituted(self.right, point)
+        except ZeroDivisionError:
+            return False
+        if isinstance(left, fmpq) and isinstance(right, fmpq):
+            return bool(_RELATIONS[self.relation](left, right))
+        return Condition(left, self.relation, right)
+
+
+def parse_conditions(text: str) -> list[Condition]:
+    """Read a comparison, or a chain of them.
+
+    >>> [str(condition) for condition in parse_conditions("0 < p <= 1/2")]
+    ['0 < p', 'p <= 1/2']
+    """
+    pieces = _RELATION.split(text)
+    if len(pieces) == 1:
+        raise InputError(f"{quoted(text)} is not a comparison, such as 'p > 0'")
+    sides = [parse_weight(side.strip()) for side in pieces[::2]]
+    return [Condition(sides[i], _SPELLINGS.get(sign, sign), sides[i + 1]) for i, sign in enumerate(pieces[1::2])]

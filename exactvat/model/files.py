@@ -1,0 +1,77 @@
+"""Reading and writing files, whole or not at all."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from exactvat.errors import InputError
+
+FilePath: TypeAlias = str | os.PathLike[str]
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
+_ONE_PER_LINE = ("models", "sources", "transitions", "mixtures")
+
+
+@contextmanager
+def _reported(path: FilePath, verb: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{os.fspath(path)}: cannot {verb} it: {error.strerror}") from None
+
+
+def read_bytes(path: FilePath) -> bytes:
+    with _reported(path, "read"):
+        return Path(path).read_bytes()
+
+
+def write_files(contents: Mapping[FilePath, Iterable[str]]) -> None:
+    """No file is replaced until all of them are written."""
+    drafts: list[tuple[FilePath, Path, Path]] = []
+    try:
+        for path, pieces in contents.items():
+            with _reported(path, "write"):
+                draft = final = Path(path)
+                # A pipe or device is written in place, and a link keeps pointing at its file.
+                if final.is_file() or not final.exists():
+                    final = Path(os.path.realpath(path))
+                    draft = final.with_name(f".{os.urandom(6).hex()}.partial")
+                    drafts.append((path, draft, final))
+                    draft.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666)
+                # A lone surrogate in a name comes out as its JSON escape.
+                with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+                    file.writelines(pieces)
+        for path, draft, final in drafts:
+            with _reported(path, "write"):
+                draft.replace(final)
+    finally:
+        for _, draft, _ in drafts:
+            if draft.exists():
+                draft.unlink()
+
+
+def json_text(document: Mapping[str, Any]) -> Iterator[str]:
+    """JSON that reads well and diffs well: a key or a transition to a line."""
+    yield from _json_object(document, "")
+    yield "\n"
+
+
+def _json_object(document: Mapping[str, Any], indent: str) -> Iterator[str]:
+    inner = indent + " "
+    for i, (key, value) in enumerate(document.items()):
+        yield f"{',' if i else '{'}\n{inner}{_encode(key)}: "
+        if key == "proof":
+            yield from _json_object(value, inner)
+        elif key in _ONE_PER_LINE and value:
+            for j, item in enumerate(value):
+                yield f"{',' if j else '['}\n{inner} "
+                yield from _json_object(item, inner + " ") if key == "models" else (_encode(item),)
+            yield f"\n{inner}]"
+        else:
+            yield _encode(value)
+    yield f"\n{indent}}}"

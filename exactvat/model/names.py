@@ -1,0 +1,85 @@
+"""Names of states, actions and outputs. A name is any text; an output may also carry a reward."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TypeAlias, TypeVar
+
+from flint import fmpq
+
+from exactvat.errors import InputError, located, quoted
+from exactvat.exact.rounding import approximately
+from exactvat.exact.weights import Number, to_fraction
+from exactvat.model.phrases import listed
+from exactvat.model.values import to_constant, to_rational
+
+Name = TypeVar("Name", bound=Hashable)
+
+
+@dataclass(frozen=True, init=False)
+class Rewarded:
+    """An output that is an observation together with a reward. Models hold a zero reward as the bare observation.
+
+    >>> print(Rewarded("hear-left", -1))
+    hear-left|-1
+    """
+
+    observation: str
+    reward: Fraction
+
+    def __init__(self, observation: object, reward: Number) -> None:
+        object.__setattr__(self, "observation", str(observation))
+        with located("reward"):
+            object.__setattr__(self, "reward", to_fraction(to_constant(reward)))
+
+    def __str__(self) -> str:
+        reward = to_rational(self.reward)
+        decimal = approximately(reward, 15)
+        return f"{self.observation}|{decimal if to_constant(decimal) == reward else reward}"
+
+
+Output: TypeAlias = str | Rewarded
+Word: TypeAlias = tuple[tuple[str, Output], ...]
+"""Pairs of action and output, earliest first."""
+
+
+def to_output(value: object) -> Output:
+    if isinstance(value, Rewarded):
+        return value if value.reward else value.observation
+    return str(value)
+
+
+def with_reward(observation: str, reward: Fraction | fmpq) -> Output:
+    return Rewarded(observation, reward) if reward else observation
+
+
+def parts_of(output: Output) -> tuple[str, Fraction]:
+    return (output, Fraction(0)) if isinstance(output, str) else (output.observation, output.reward)
+
+
+def numbered(names: Sequence[Name], kind: str) -> dict[Name, int]:
+    numbers = dict(zip(names, range(len(names)), strict=True))
+    if len(numbers) < len(names):
+        repeated = Counter(names).most_common(1)[0][0]
+        raise InputError(f"two {kind}s are named {quoted(str(repeated))}")
+    if not names:
+        raise InputError(f"a model needs at least one {kind}")
+    return numbers
+
+
+def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:
+    import difflib
+    import itertools
+
+    text, candidates = str(name), [str(candidate) for candidate in itertools.islice(known, 2000)]
+    close = difflib.get_close_matches(text[:200], candidates, n=1)
+    if close == [text]:
+        hint = "; a reward is given apart from its observation, not after a bar"
+    elif close:
+        hint = f"; did you mean {quoted(close[0])}?"
+    else:
+        hint = f"; expected one of {listed(candidates)}" if candidates else ""
+    return InputError(f"unknown {kind} {quoted(text)}{hint}")

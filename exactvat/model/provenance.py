@@ -1,0 +1,60 @@
+"""Where a model came from, and what was done to it on the way. Verdicts and certificates state all of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exactvat.exact.rounding import Literal
+from exactvat.exact.weights import ZERO, Weight, to_fraction
+
+
+class Repair(NamedTuple):
+    """A row of rounded numbers that was made to sum to 1, and the most by which that moved an entry."""
+
+    place: str
+    change: Fraction
+
+
+@dataclass(frozen=True)
+class Provenance:
+    file: str | None = None
+    sha256: str | None = None
+    format: str | None = None
+    ignore_rewards: bool = False
+    fixed: tuple[tuple[str, str], ...] = ()
+    """Parameters that were given values."""
+    repairs: tuple[Repair, ...] = ()
+    rounding: Fraction = Fraction(0)
+    """A unit in the last place of the coarsest number that looks rounded."""
+
+    @property
+    def largest_repair(self) -> Fraction:
+        return max((repair.change for repair in self.repairs), default=Fraction(0))
+
+    def derived(self) -> Provenance:
+        """For a model made from this one, which is no longer what the file holds."""
+        return replace(self, file=None, sha256=None, format=None)
+
+
+class RepairLog:
+    def __init__(self) -> None:
+        self.repairs: list[Repair] = []
+        self.rounding = ZERO
+
+    def measure(self, literals: Sequence[Literal], weights: Sequence[Weight]) -> fmpq:
+        """Note how coarse `literals` are, and return how far they moved to become `weights`."""
+        self.rounding = max([self.rounding, *(literal.unit for literal in literals if literal.looks_rounded)])
+        changes = (weight - literal.value for literal, weight in zip(literals, weights, strict=False))
+        return max((abs(change) for change in changes if isinstance(change, fmpq)), default=ZERO)
+
+    def add(self, place: str, change: fmpq) -> None:
+        if change:
+            self.repairs.append(Repair(place, to_fraction(change)))
+
+    def provenance(self) -> Provenance:
+        return Provenance(repairs=tuple(self.repairs), rounding=to_fraction(self.rounding))

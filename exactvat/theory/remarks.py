@@ -1,0 +1,94 @@
+"""What a reader of a verdict must know besides: the options and repairs that shaped it, and what it leaves out."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_CEILING
+from fractions import Fraction
+
+from exactvat.errors import quoted
+from exactvat.exact.rounding import approximately
+from exactvat.model.names import Word, parts_of
+from exactvat.model.phrases import listed, written_point
+from exactvat.model.points import candidates, fixed_at, is_admissible
+from exactvat.model.provenance import Provenance
+from exactvat.model.transducer import Transducer
+from exactvat.model.values import to_rational
+from exactvat.theory.pair import Pair
+
+
+def at_most(bound: Fraction) -> str:
+    """Rounded up, so that it is still a bound."""
+    return approximately(to_rational(bound), 2, ROUND_CEILING)
+
+
+def labels(pair: Pair) -> tuple[str, str]:
+    left, right = (source.file or model.name for source, model in zip(pair.sources, pair.models, strict=True))
+    if left and right:
+        return (left, right) if left != right else (f"{left} (left)", f"{right} (right)")
+    return left or "the left model", right or "the right model"
+
+
+def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> Iterator[str]:
+    def shared(phrases: list[str]) -> list[str]:
+        if len(set(phrases)) == 1:
+            return [phrases[0]] if phrases[0] else []
+        return [f"{phrase} in {name}" for phrase, name in zip(phrases, names, strict=True) if phrase]
+
+    yield from shared(["ignoring rewards" if source.ignore_rewards else "" for source in sources])
+    yield from shared([f"with {written_point(dict(source.fixed))}" if source.fixed else "" for source in sources])
+    if change := max(source.largest_repair for source in sources):
+        yield f"after repairs of at most {at_most(change)}"
+
+
+def qualifiers(pair: Pair) -> list[str]:
+    phrases = []
+    if "match" in pair.options:
+        phrases.append("matching names by position")
+    if "rename" in pair.options:
+        phrases.append(
+            "renaming " + ", ".join(f"{quoted(old)} to {quoted(new)}" for old, new in pair.options["rename"])
+        )
+    if "shared_actions" in pair.options:
+        phrases.append(f"on the shared actions {listed(pair.left.actions)}")
+    return [*phrases, *source_qualifiers(pair.sources, labels(pair))]
+
+
+def pair_notes(pair: Pair) -> Iterator[str]:
+    left, right = pair.models
+    names = labels(pair)
+    if left.discount is not None and right.discount is not None and left.discount != right.discount:
+        first, second = (approximately(to_rational(model.discount), 15) for model in pair.models)
+        yield f"The discounts differ ({first} and {second}), but a discount is no part of the interface."
+    if set(left.observations).isdisjoint(right.observations):
+        yield "The models have no observation in common. If only the names differ, use --match position or --rename."
+    elif _has_rewards(left) != _has_rewards(right):
+        yield f"Only {names[_has_rewards(right)]} gives rewards. To leave them out, use --ignore-rewards."
+    if set(left.parameters) & set(right.parameters):
+        points = list(itertools.islice(candidates(pair.models), 100))
+        admitted = [[is_admissible(model, point) for point in points] for model in pair.models]
+        for side, other in ((0, 1), (1, 0)):
+            if not set(pair.models[side].parameters) <= set(pair.models[other].parameters):
+                continue
+            for point, *admits in zip(points, admitted[side], admitted[other], strict=True):
+                if admits == [False, True]:
+                    yield (
+                        f"{names[side]} narrows the parameters of {names[other]}: it does not admit "
+                        f"{written_point(point)}. The verdict covers only values that both admit."
+                    )
+                    break
+
+
+def _has_rewards(model: Transducer) -> bool:
+    return any(parts_of(output)[1] for output in model.outputs)
+
+
+def rounding_note(pair: Pair, word: Word, gap: Fraction, point: dict[str, Fraction]) -> Iterator[str]:
+    """A long word is improbable in both models, so the gap is judged in its last step, given the steps before."""
+    # A step's probability is a product of two rounded numbers, each of which may be off by a unit.
+    rounding = 2 * sum(max(source.rounding, source.largest_repair) for source in pair.sources)
+    if rounding:
+        model = fixed_at(pair.left, {name: to_rational(value) for name, value in point.items()})
+        if gap <= rounding * model.probability(word[:-1]):
+            yield f"The difference is no larger than the rounding in the files ({at_most(Fraction(rounding))} a step)."

@@ -1,0 +1,212 @@
+"""The classic models, written from their descriptions.
+
+A probability may be given as a number or as a parameter, as in `gridworld(slip="p")`. Processes without an agent have
+the single action "-".
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, TypeVar
+
+from exactvat.errors import InputError
+from exactvat.exact.weights import ONE, ZERO, Number, Weight
+from exactvat.model.names import Output, with_reward
+from exactvat.model.transducer import Transducer
+from exactvat.model.values import to_weight
+
+Builder = TypeVar("Builder", bound=Callable[..., Transducer])
+
+MODELS: dict[str, Callable[..., Transducer]] = {}
+
+MAX_CARDS = 6
+_HALF = ONE / 2
+_COMPASS = {"north": (0, 1), "east": (1, 0), "south": (0, -1), "west": (-1, 0)}
+_SLIPS = {"straight": 0, "left": -1, "right": 1}
+
+
+def _listed(build: Builder) -> Builder:
+    MODELS[build.__name__] = build
+    return build
+
+
+def _uniform(states: Iterable[Hashable]) -> dict[Hashable, Weight]:
+    states = list(states)
+    return dict.fromkeys(states, ONE / len(states))
+
+
+def _process(name: str, initial: object, edges: Iterable[tuple[str, object, str, Weight]]) -> Transducer:
+    rows = [(state, "-", output, target, p) for state, output, target, p in edges]
+    return Transducer(rows, initial, outputs=sorted({str(row[2]) for row in rows}), name=name)
+
+
+def _at_least(least: int, **counts: int) -> None:
+    for name, count in counts.items():
+        if not isinstance(count, int) or count < least:
+            raise InputError(f"{name} must be a whole number of at least {least}, not {count!r}")
+
+
+@_listed
+def tiger(hearing: Number = "17/20") -> Transducer:
+    """A tiger waits behind one of two doors, and listening is noisy (Kaelbling, Littman and Cassandra, 1998)."""
+    right = to_weight(hearing)
+    rows: list[Any] = []
+    for side, other in ("LR", "RL"):
+        rows += [(side, "listen", f"hear{side}", side, right), (side, "listen", f"hear{other}", side, ONE - right)]
+        for door, fresh in itertools.product("LR", repeat=2):
+            rows.append((side, f"open{door}", "tiger" if door == side else "gold", fresh, _HALF))
+    return Transducer(rows, _uniform("LR"), name="tiger")
+
+
+@_listed
+def float_reset(length: int = 5) -> Transducer:
+    """Drift unseen along a line; a reset says whether you were already home (Littman, Sutton and Singh, 2001)."""
+    _at_least(1, length=length)
+    drifts = [(s, "float", 0, min(max(s + move, 0), length - 1), _HALF) for s in range(length) for move in (-1, 1)]
+    resets = [(s, "reset", int(s == 0), 0, ONE) for s in range(length)]
+    return Transducer(drifts + resets, 0, name="float_reset")
+
+
+@_listed
+def golden_mean(p: Number = "1/2") -> Transducer:
+    """A process that never emits two 0s in a row."""
+    one = to_weight(p)
+    return _process("golden_mean", "A", [("A", 1, "A", one), ("A", 0, "B", ONE - one), ("B", 1, "A", ONE)])
+
+
+@_listed
+def even(p: Number = "1/2") -> Transducer:
+    """A process whose 1s come in runs of even length."""
+    zero = to_weight(p)
+    return _process("even", "A", [("A", 0, "A", zero), ("A", 1, "B", ONE - zero), ("B", 1, "A", ONE)])
+
+
+@_listed
+def rrxor() -> Transducer:
+    """Two random bits, then their exclusive or."""
+    first = [("S", bit, str(bit), _HALF) for bit in (0, 1)]
+    second = [(str(known), bit, "FT"[known ^ bit], _HALF) for known in (0, 1) for bit in (0, 1)]
+    return _process("rrxor", "S", [*first, *second, ("F", 0, "S", ONE), ("T", 1, "S", ONE)])
+
+
+@_listed
+def mess3(x: Number = "1/20", alpha: Number = "17/20") -> Transducer:
+    """Three sticky states, each named noisily on entry; its beliefs form a fractal (Marzen and Crutchfield, 2017)."""
+    move, named = to_weight(x), to_weight(alpha)
+    edges = [
+        (s, y.lower(), t, (ONE - move - move if s == t else move) * (named if y == t else (ONE - named) * _HALF))
+        for s, y, t in itertools.product("ABC", repeat=3)
+    ]
+    return _process("mess3", _uniform("ABC"), edges)
+
+
+@_listed
+def delay() -> Transducer:
+    """The delay channel: each output is the action before."""
+    return Transducer([(s, a, s, a, 1) for s in "01" for a in "01"], "0", name="delay")
+
+
+@_listed
+def fig4_memoryless() -> Transducer:
+    """The memoryless machine of the paper's Figure 4: action 0 tosses a coin, and action 1 emits 1."""
+    return Transducer(
+        [("A", 0, 0, "A", _HALF), ("A", 0, 1, "A", _HALF), ("A", 1, 1, "A", 1)], "A", name="fig4_memoryless"
+    )
+
+
+@_listed
+def fig4_action_agnostic() -> Transducer:
+    """The action-agnostic machine of the paper's Figure 4: it moves alike under both actions."""
+    moves = [("A", 1, "A", _HALF), ("A", 1, "B", _HALF), ("B", 0, "A", ONE)]
+    rows = [(s, a, y, t, p) for a in (0, 1) for s, y, t, p in moves]
+    return Transducer(rows, "A", outputs=[0, 1], name="fig4_action_agnostic")
+
+
+@_listed
+def fig4_action_counifilar() -> Transducer:
+    """The action-counifilar machine of the paper's Figure 4: action 0 keeps the state, and action 1 swaps it."""
+    keeps = [("A", 0, 0, "A", _HALF), ("A", 0, 1, "A", _HALF), ("B", 0, 1, "B", ONE)]
+    return Transducer([*keeps, ("A", 1, 1, "B", ONE), ("B", 1, 1, "A", ONE)], "A", name="fig4_action_counifilar")
+
+
+@_listed
+def deck(red: int = 2, black: int = 2, rotate_back: bool = False) -> Transducer:
+    """The paper's deck of cards: see the top card's colour, then rotate it to the bottom, or shuffle.
+
+    With `rotate_back`, the second action brings the bottom card to the top instead.
+    """
+    _at_least(1, red=red, black=black)
+    if red + black > (most := MAX_CARDS + 2 * rotate_back):
+        raise InputError(f"a deck of {red + black} cards has too many orders; the limit is {most} cards")
+    cards = [f"R{i + 1}" for i in range(red)] + [f"B{i + 1}" for i in range(black)]
+    orders = _uniform(" ".join(order) for order in itertools.permutations(cards))
+
+    def step(order: str, action: str) -> dict[tuple[str, Hashable], Weight]:
+        colour, pile = "red" if order[0] == "R" else "black", order.split()
+        if action == "shuffle":
+            return {(colour, shuffled): p for shuffled, p in orders.items()}
+        cut = 1 if action == "rotate" else -1
+        return {(colour, " ".join(pile[cut:] + pile[:cut])): ONE}
+
+    return Transducer.from_function(step, orders, ["rotate", "rotate_back" if rotate_back else "shuffle"], name="deck")
+
+
+class _Grid:
+    """Start in the south-west corner. Reaching the north-east one pays 1 and leads back to the start."""
+
+    def __init__(self, size: int, slip: Number, hidden: bool) -> None:
+        _at_least(2, size=size)
+        chance = to_weight(slip)
+        self.size, self.hidden = size, hidden
+        self.slips = {"straight": ONE - chance, "left": chance * _HALF, "right": chance * _HALF}
+
+    def move(self, cell: str, action: str, slip: str) -> tuple[Output, str]:
+        headings = list(_COMPASS)
+        heading = _COMPASS[headings[(headings.index(action) + _SLIPS[slip]) % 4]]
+        x, y = (min(max(int(at) + by, 0), self.size - 1) for at, by in zip(cell.split(","), heading, strict=True))
+        arrived, goal = f"{x},{y}", x == y == self.size - 1
+        seen = ("bump" if arrived == cell else "move") if self.hidden else arrived
+        return with_reward(seen, ONE * goal), "0,0" if goal else arrived
+
+    def model(self, name: str, slips_in: Callable[[str], dict[str, Weight]]) -> Transducer:
+        def step(cell: str, action: str) -> dict[tuple[Output, str], Weight]:
+            branches: dict[tuple[Output, str], Weight] = {}
+            for slip, p in slips_in(cell).items():
+                outcome = self.move(cell, action, slip)
+                branches[outcome] = branches.get(outcome, ZERO) + p
+            return branches
+
+        return Transducer.from_function(step, "0,0", _COMPASS, name=name)
+
+
+@_listed
+def gridworld(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+    """A slippery grid: with probability `slip` a move veers left or right.
+
+    The agent sees the cell that it arrives in or, if `hidden`, only whether it bumped into a wall.
+    """
+    grid = _Grid(size, slip, hidden)
+    return grid.model("gridworld", lambda _: grid.slips)
+
+
+@_listed
+def gridworld_early_slip(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+    """The gridworld rewritten to draw each slip a step early: equivalent, but not bisimilar."""
+    grid = _Grid(size, slip, hidden)
+
+    def step(state: str, action: str) -> dict[tuple[Output, str], Weight]:
+        cell, drawn = state.split()
+        output, arrived = grid.move(cell, action, drawn)
+        return {(output, f"{arrived} {coming}"): p for coming, p in grid.slips.items()}
+
+    start = {f"0,0 {drawn}": p for drawn, p in grid.slips.items()}
+    return Transducer.from_function(step, start, _COMPASS, name="gridworld_early_slip")
+
+
+@_listed
+def gridworld_bug(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+    """The gridworld rewritten with a bug: in one cell near the middle, every slip goes left."""
+    grid = _Grid(size, slip, hidden)
+    faulty = {"straight": grid.slips["straight"], "left": ONE - grid.slips["straight"]}
+    return grid.model("gridworld_bug", lambda cell: faulty if cell == f"{size // 2},{size // 2 - 1}" else grid.slips)
