@@ -2,6 +2,7 @@
 
 Each takes the result of `joint(left, right)` and returns whether the interfaces agree.
 """
+
 from collections import defaultdict
 from fractions import Fraction
 

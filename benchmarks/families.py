@@ -1,4 +1,5 @@
 """Seeded model families, as native documents, whose answers are known by construction."""
+
 import random
 from collections import defaultdict
 from fractions import Fraction
@@ -19,8 +20,14 @@ def kernel(model):
 def document(rows, initial):
     transitions = [[s, a, y, t, str(p)] for (s, a), row in rows.items() for (y, t), p in row.items() if p]
     states, actions, outputs = (list(dict.fromkeys(row[i] for row in transitions)) for i in range(3))
-    return {"format": "exactvat.transducer/1", "states": states, "actions": actions, "outputs": outputs,
-            "initial": initial, "transitions": transitions}
+    return {
+        "format": "exactvat.transducer/1",
+        "states": states,
+        "actions": actions,
+        "outputs": outputs,
+        "initial": initial,
+        "transitions": transitions,
+    }
 
 
 def random_world(size, actions, outputs, branches, seed):

@@ -28,7 +28,7 @@ FORMAT, MODEL_FORMAT = "exactvat.certificate/1", "exactvat.transducer/1"
 
 Number = Any  # a Fraction or a Ratio
 Polynomial = dict[tuple[str, ...], Fraction]  # p*q**2 has the key ("p", "q", "q")
-Letter = tuple[str, str, Fraction]  # action, observation, reward
+Letter = tuple[str, str, tuple[int, int]]  # action, observation, reward in lowest terms
 Row = dict[tuple[Letter, int], Number]  # letter and next state -> probability
 Vector = dict[int, Number]
 
@@ -173,10 +173,10 @@ def names(values: Any, what: str) -> dict[str, int]:
     return {name: i for i, name in enumerate(values)}
 
 
-def output(value: Any) -> tuple[str, Fraction]:
+def output(value: Any) -> tuple[str, tuple[int, int]]:
     observation, reward = (value, "0") if isinstance(value, str) else items(value, "output", 2)
     need(isinstance(observation, str), f"{show(observation)} is not an observation")
-    return observation, rational(reward)
+    return observation, rational(reward).as_integer_ratio()
 
 
 def read_model(model: Any, first: int, point: dict[str, Fraction]) -> tuple[list[Row], Vector]:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from exactvat.exact.arrays import Ints, offsets_of
+from exactvat.exact.arrays import Ints, grouped
 from exactvat.exact.closure import Mixtures
 from exactvat.exact.refinement import Refinement
 from exactvat.model.document import to_document, written_output
@@ -82,11 +79,7 @@ def mixtures_proof(mixtures: Mixtures, states: Ints) -> Proof:
 
 
 def partition_proof(block: Ints, states: Ints) -> Proof:
-    members, offsets = (
-        states[np.argsort(block, kind="stable")].tolist(),
-        offsets_of(block, 1 + int(block.max())).tolist(),
-    )
-    return {"blocks": [members[low:high] for low, high in itertools.pairwise(offsets) if high - low > 1]}
+    return {"blocks": [members for members in grouped(states, block) if len(members) > 1]}
 
 
 def splits_proof(refinement: Refinement, states: Ints) -> Proof:

@@ -1,5 +1,6 @@
 """Vectorised bookkeeping on integer arrays."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
@@ -55,13 +56,6 @@ def run_starts(keys: Ints) -> Ints:
     return np.flatnonzero(fresh)
 
 
-def offsets_of(owners: Ints, size: int) -> Ints:
-    """For items sorted by owner: where each owner's items begin, and where the last one's end."""
-    offsets = np.zeros(size + 1, np.int64)
-    np.cumsum(np.bincount(owners, minlength=size), out=offsets[1:])
-    return offsets
-
-
 def spans(starts: Ints, lengths: Ints) -> Ints:
     """`range(start, start + length)` for each pair, end to end."""
     positions = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
@@ -69,9 +63,7 @@ def spans(starts: Ints, lengths: Ints) -> Ints:
     return positions
 
 
-def renumbered(labels: Ints, count: int) -> tuple[Ints, Ints]:
-    """Labels below `count`, all in use, renumbered by first appearance; and the first item with each."""
-    first = np.full(count, len(labels), INDEX)
-    np.minimum.at(first, labels, np.arange(len(labels), dtype=INDEX))
-    firsts, rank = distinct(first, len(labels))
-    return rank[labels], firsts
+def grouped(values: Ints, labels: Ints) -> list[list[int]]:
+    """The values that have label 0, those that have label 1, and so on."""
+    ordered, ends = values[np.argsort(labels, kind="stable")].tolist(), np.cumsum(np.bincount(labels)).tolist()
+    return [ordered[low:high] for low, high in itertools.pairwise([0, *ends])]

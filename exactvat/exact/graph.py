@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, offsets_of, run_starts, sort_keys, spans
+from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, run_starts, sort_keys
 from exactvat.exact.compiled import Kernel
 from exactvat.exact.residues import Modulus, draw, reductions
 from exactvat.exact.table import ZERO_ID, WeightTable
@@ -35,11 +35,11 @@ class Edges(NamedTuple):
         """Sorted by source, letter and target, with parallel edges added up and zeros dropped."""
         edges, keys = self, sort_keys(self[:3], (states, letters, states))
         if not (keys[1:] > keys[:-1]).all():
-            order = np.argsort(keys, kind="stable")
-            starts = run_starts(keys[order])
-            firsts = order[starts]
-            sums = table.sums(self.weight[order], starts)
-            edges = Edges(self.source[firsts], self.letter[firsts], self.target[firsts], sums)
+            if (keys[1:] < keys[:-1]).any():
+                order = np.argsort(keys, kind="stable")
+                edges, keys = edges.take(order), keys[order]
+            starts = run_starts(keys)
+            edges = edges.take(starts)._replace(weight=table.sums(edges.weight, starts))
         return edges if edges.weight.all() else edges.take(edges.weight != ZERO_ID)
 
 
@@ -70,7 +70,9 @@ class Graph:
 
     @cached_property
     def offsets(self) -> Ints:
-        return offsets_of(self.edges.source, self.size)
+        offsets = np.zeros(self.size + 1, np.int64)
+        _offsets(self.edge_count / 4, self.edges.source, offsets)
+        return offsets
 
     @property
     def edge_count(self) -> int:
@@ -80,20 +82,15 @@ class Graph:
         values = self.table.values
         return {state: values[i] for state, i in zip(*(column.tolist() for column in self.start), strict=True)}
 
-    def leaving(self, states: Ints) -> Ints:
-        """The positions of the edges out of `states`."""
-        starts = self.offsets[states]
-        return spans(starts, self.offsets[states + 1] - starts)
-
     def compacted(self) -> Graph:
         """The same graph with a table of its own, which holds only the weights in use."""
         used, ranks = distinct(np.concatenate([self.edges.weight, self.start.weight]), len(self.table))
         table = WeightTable()
         numbers = table.absorb(self.table, used.tolist())[ranks]
-        edges, start = numbers[: self.edge_count], numbers[self.edge_count :]
-        return replace(
-            self, edges=self.edges._replace(weight=edges), start=self.start._replace(weight=start), table=table
-        )
+        # Copies, because a column may be a view that keeps a much larger array alive.
+        source, letter, target = (column if column.base is None else column.copy() for column in self.edges[:3])
+        edges = Edges(source, letter, target, numbers[: self.edge_count])
+        return replace(self, edges=edges, start=self.start._replace(weight=numbers[self.edge_count :]), table=table)
 
     def reachable_part(self) -> tuple[Graph, Ints]:
         """The graph on the states that the start can reach, and those states' numbers here."""
@@ -145,6 +142,14 @@ class Graph:
         for letter in word:
             vector = self.images(vector, letter).get(letter, {})
         return vector
+
+
+@Kernel
+def _offsets(source: Ints, offsets: Ints) -> None:
+    for edge in range(len(source)):
+        offsets[source[edge] + 1] = edge + 1
+    for state in range(1, len(offsets)):
+        offsets[state] = max(offsets[state], offsets[state - 1])
 
 
 @Kernel

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.arrays import indices
+from exactvat.exact.arrays import Ints, indices
 from exactvat.exact.graph import Masses
 from exactvat.exact.table import WeightTable
 from exactvat.model.names import Rewarded, numbered, to_output
@@ -54,23 +55,28 @@ def collect(transitions: Iterable[Transition], initial: object, states: Names, a
     ]
     source, action, output, target = ([t[i] for row in rows.values() for t in row] for i in range(4))
 
-    def name_all(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-        spell: Callable[[object], Any] = to_output if kind == "output" else str
-        # Two unequal values that print alike would silently become one name, so they are refused instead.
-        values = dict.fromkeys(_plain(value) for column in columns for value in column)
-        found = [spell(value) for value in values]
-        names = found if given is None else [spell(value) for value in given]
-        numbers, spelling = numbered(names, kind), dict(zip(values, found, strict=True))
-        numbered(found or names, kind)
-        place = "transitions" if len(columns) == 1 else "transitions or initial"
-        return names, [looked_up([spelling[_plain(x)] for x in column], numbers, kind, place) for column in columns]
-
-    state_names, (sources, targets, starts) = name_all("state", states, source, target, list(start))
-    action_names, (action_numbers,) = name_all("action", actions, action)
-    output_names, (output_numbers,) = name_all("output", outputs, output)
+    state_names, (sources, targets, starts) = _named("state", states, source, target, list(start))
+    action_names, (action_numbers,) = _named("action", actions, action)
+    output_names, (output_numbers,) = _named("output", outputs, [_plain(value) for value in output])
     columns = Columns(sources, action_numbers, output_numbers, targets, indices(edge_weights))
     masses = Masses(starts, indices(start_weights))
     return Parts(state_names, action_names, output_names, columns, masses, table, provenance=log.provenance())
+
+
+def _named(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Ints]]:
+    """The names of one kind, and the columns as their numbers. Where equality and spelling disagree, it refuses."""
+    spell: Callable[[object], Any] = to_output if kind == "output" else str
+    spelling = {value: spell(value) for value in dict.fromkeys(itertools.chain(*columns))}
+    if kind != "state":  # a state's name is never compared with another model's
+        for value in itertools.chain(*columns):
+            if spell(value) != spelling[value]:
+                raise InputError(f"the {kind}s {spelling[value]} and {value} are equal but have two names; use one")
+    found = list(spelling.values())
+    names = found if given is None else [spell(value) for value in given]
+    numbers = numbered(names, kind)
+    numbered(found or names, kind)
+    place = "transitions" if len(columns) == 1 else "transitions or initial"
+    return names, [looked_up([spelling[value] for value in column], numbers, kind, place) for column in columns]
 
 
 def _plain(value: Any) -> Any:

@@ -17,7 +17,7 @@ from exactvat.errors import InputError, located, quoted
 from exactvat.exact.arrays import Ints, indices
 from exactvat.exact.graph import Graph
 from exactvat.exact.table import WeightTable
-from exactvat.exact.weights import Number, Point, substituted, to_number, total
+from exactvat.exact.weights import Number, Point, Weight, substituted, to_number, total
 from exactvat.model import builders
 from exactvat.model.builders import Names, Step, Transition
 from exactvat.model.conditions import Condition, parse_conditions
@@ -213,15 +213,17 @@ class Transducer:
 
     def probability(self, word: Iterable[tuple[object, object]]) -> Number:
         """The probability of a word's outputs, given its actions. An output that the model lacks has probability 0."""
-        letters = []
-        for action, value in word:
-            output = to_output(value)
-            if str(action) not in self.actions:
+        steps = tuple((str(action), to_output(output)) for action, output in word)
+        for action, output in set(steps).difference(self._letter_numbers):
+            if action not in self.actions:
                 raise unknown_name("action", action, self.actions)
-            letters.append(self._letter_numbers.get((str(action), output), -1))
-            if letters[-1] < 0 and output not in self.outputs and any(output == str(y) for y in self.outputs):
+            if output not in self.outputs and any(output == str(known) for known in self.outputs):
                 raise InputError(f"give the output {quoted(output)} as Rewarded(observation, reward)")
-        return to_number(total(self.graph.after(self.graph.start_vector(), letters).values()))
+        return to_number(self.weight_of(steps))
+
+    def weight_of(self, word: Word) -> Weight:
+        letters = (self._letter_numbers.get(step, -1) for step in word)
+        return total(self.graph.after(self.graph.start_vector(), letters).values())
 
     def sample(
         self,

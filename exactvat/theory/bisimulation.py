@@ -12,10 +12,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Unpack
 
-import numpy as np
-
 from exactvat.certificate.format import partition_proof, splits_proof
-from exactvat.exact.arrays import Ints
+from exactvat.exact.arrays import grouped
 from exactvat.exact.lumping import Lumping
 from exactvat.exact.weights import ONE, ZERO, Weight, to_number, total
 from exactvat.model.names import Output
@@ -68,8 +66,7 @@ class Bisimilarity(Decision):
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
         """The coarsest bisimulation on the reachable states of both models."""
-        lumping = self.pair.refinement.lumping
-        members = np.split(np.argsort(lumping.block, kind="stable"), np.cumsum(np.bincount(lumping.block))[:-1])
+        members = grouped(self.pair.union.states, self.pair.refinement.lumping.block)
         return tuple(_block(self.pair, states) for states in members)
 
     def __str__(self) -> str:
@@ -112,8 +109,8 @@ def not_bisimilar_instance(pair: Pair) -> Pair | None:
     return None if pair.starts_agree else pair.find_instance(lambda fixed: None if fixed.starts_agree else fixed)
 
 
-def _block(pair: Pair, members: Ints) -> Block:
-    left, right, states = pair.left.states, pair.right.states, pair.union.states[members].tolist()
+def _block(pair: Pair, states: list[int]) -> Block:
+    left, right = pair.left.states, pair.right.states
     return Block(
         tuple(left[s] for s in states if s < len(left)), tuple(right[s - len(left)] for s in states if s >= len(left))
     )
@@ -132,12 +129,12 @@ def _mismatch(pair: Pair) -> Mismatch:
         return next(state for state, mass in start.items() if sign(mass) == left and lumping.block[state] in blocks)
 
     def named(block: int) -> Block:
-        return _block(pair, np.flatnonzero(lumping.block == block))
+        return _block(pair, pair.union.states[lumping.block == block].tolist())
 
     states = first_with_excess(left=True), first_with_excess(left=False)
     block, other = (int(lumping.block[state]) for state in states)
     letter, into, ours, theirs = _parting_step(lumping, block, other)
-    names = _block(pair, np.array(states))
+    names = _block(pair, [int(pair.union.states[state]) for state in states])
     ((action, output),) = pair.union.word([letter])
     where = None if into is None else named(into)
     step = Step(names.left[0], names.right[0], action, output, where, to_number(ours), to_number(theirs))

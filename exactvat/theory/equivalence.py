@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Unpack
 
 from exactvat.certificate.format import Certificate, mixtures_proof, word_proof
+from exactvat.exact.weights import to_number
 from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.exact.zeroness import NonZeroWord, decide_zeroness, unlumped
 from exactvat.model.names import Word
@@ -85,9 +86,8 @@ def _decide(pair: Pair, work: Work) -> Equivalence:
         witness = pair.find_instance(lambda instance: _decide(instance, work).witness)
     else:
         word = pair.union.word(outcome.letters)
-        witness = Witness(
-            word, pair.left.probability(word), pair.right.probability(word), pair.public_point, outcome.shortest
-        )
+        left, right = (to_number(model.weight_of(word)) for model in pair.models)
+        witness = Witness(word, left, right, pair.public_point, outcome.shortest)
     if witness is None:
         return _unknown(pair, NO_DIFFERING_POINT)
     proof = word_proof(witness.word, witness.left, witness.right)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -65,5 +66,7 @@ def quotient(model: Transducer) -> Quotient:
     """
     graph, reachable = model.graph.reachable_part()
     lumping = coarsest_partition(graph).lumping
-    states = tuple(map(model.states.__getitem__, reachable[lumping.representative].tolist()))
+    kept = np.zeros(len(model.states), bool)
+    kept[reachable[lumping.representative]] = True
+    states = tuple(itertools.compress(model.states, kept.tobytes()))
     return Quotient(model.with_graph(lumping.quotient.compacted(), states), model, reachable, lumping.block)

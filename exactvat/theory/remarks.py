@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from exactvat.errors import quoted
 from exactvat.exact.rounding import approximately
+from exactvat.exact.weights import to_number
 from exactvat.model.names import Word, parts_of
 from exactvat.model.phrases import listed, written_point
 from exactvat.model.points import candidates, fixed_at, is_admissible
@@ -90,5 +91,5 @@ def rounding_note(pair: Pair, word: Word, gap: Fraction, point: dict[str, Fracti
     rounding = 2 * sum(max(source.rounding, source.largest_repair) for source in pair.sources)
     if rounding:
         model = fixed_at(pair.left, {name: to_rational(value) for name, value in point.items()})
-        if gap <= rounding * model.probability(word[:-1]):
+        if gap <= rounding * to_number(model.weight_of(word[:-1])):
             yield f"The difference is no larger than the rounding in the files ({at_most(Fraction(rounding))} a step)."

@@ -1,0 +1,10 @@
+"""python -m benchmarks [NAME ...] prints Markdown tables."""
+
+import importlib
+import sys
+
+NAMES = ("quotient", "equivalence", "startup")
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or NAMES:
+        importlib.import_module(f"benchmarks.{name}").run()

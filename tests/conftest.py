@@ -1,0 +1,37 @@
+import json
+import math
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from exactvat.certificate import checker
+from exactvat.exact import compiled
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 150)),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+ROOT = Path(__file__).resolve().parents[1]
+CASES = ROOT / "tests" / "cases"
+EXPECTED = json.loads((CASES / "expected.json").read_text())
+
+
+@pytest.fixture(params=["interpreted", "compiled"])
+def both_kernels(request, monkeypatch):
+    left = math.inf if request.param == "interpreted" else -1
+    monkeypatch.setattr(compiled, "interpreted_microseconds_left", left)
+
+
+def stand_alone(certificate, *options):
+    command = [sys.executable, "-I", "-S", checker.__file__, str(certificate), *options]
+    return subprocess.run(command, capture_output=True, text=True, check=False)

@@ -1,0 +1,272 @@
+"""The checker must reject every certificate that does not prove its claim."""
+
+import ast
+import copy
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from exactvat import (
+    InputError,
+    InvalidCertificateError,
+    bisimilar,
+    check,
+    equivalent,
+    from_document,
+    load,
+    quotient,
+    to_document,
+    zoo,
+)
+from exactvat.certificate import checker
+from tests import oracle
+from tests.conftest import CASES, stand_alone
+from tests.strategies import pairs
+
+
+def grid(slip="1/10"):
+    return [build(2, slip) for build in (zoo.gridworld, zoo.gridworld_early_slip, zoo.gridworld_bug)]
+
+
+WORLD, EARLY, BUG = grid()
+HONEST = {
+    "equivalent": equivalent(WORLD, EARLY).certificate,
+    "not-equivalent": equivalent(WORLD, BUG).certificate,
+    "bisimilar": bisimilar(zoo.deck(2, 1), quotient(zoo.deck(2, 1)).model).certificate,
+    "not-bisimilar": bisimilar(WORLD, EARLY).certificate,
+    "quotient": quotient(zoo.deck(2, 1)).certificate,
+}
+
+
+def fresh(claim):
+    return json.loads(json.dumps(HONEST[claim]))
+
+
+def assert_rejected(certificate, reason=None):
+    with pytest.raises(InvalidCertificateError, match=reason):
+        check(certificate)
+
+
+def test_it_imports_only_the_standard_library():
+    nodes = list(ast.walk(ast.parse(Path(checker.__file__).read_text())))
+    modules = [alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    assert {module.partition(".")[0] for module in modules} <= sys.stdlib_module_names
+    assert not any(isinstance(node, ast.Assert) for node in nodes), "python -O would drop it"
+
+
+@pytest.mark.parametrize("claim", HONEST)
+def test_exit_codes_of_the_stand_alone_checker(claim):
+    HONEST[claim].save("proof.json")
+    result = stand_alone("proof.json")
+    assert (result.returncode, result.stdout.split(":")[:2]) == (0, ["VALID", f" {claim}"])
+    assert stand_alone("proof.json", "--expect", "bisimilar").returncode == (claim != "bisimilar")
+    Path("proof.json").write_text(Path("proof.json").read_text()[:-20])
+    result = stand_alone("proof.json")
+    assert (result.returncode, result.stdout, "Traceback" in result.stderr) == (2, "", False)
+
+
+@pytest.mark.parametrize("claim", HONEST)
+def test_a_changed_claim(claim):
+    for other in [*HONEST, "reversible", None, []]:
+        if other != claim:
+            assert_rejected(fresh(claim) | {"claim": other})
+
+
+@pytest.mark.parametrize("claim", HONEST)
+def test_an_empty_proof(claim):
+    assert_rejected(fresh(claim) | {"proof": {}})
+    emptied = {key: [] if isinstance(value, list) else "1" for key, value in HONEST[claim]["proof"].items()}
+    assert_rejected(fresh(claim) | {"proof": emptied})
+
+
+@pytest.mark.parametrize("claim", HONEST)
+def test_an_unknown_key_anywhere(claim):
+    for place in (lambda c: c, lambda c: c["proof"], lambda c: c["models"][1], lambda c: c["options"]):
+        place(certificate := fresh(claim))["extra"] = 1
+        assert_rejected(certificate, "unknown key")
+
+
+@pytest.mark.parametrize("claim", ["equivalent", "bisimilar", "quotient"])
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_changed_output_in_any_transition(claim, side):
+    """The model stays a distribution, so only the proof can catch this."""
+    for i, row in enumerate(HONEST[claim]["models"][side]["transitions"]):
+        model = (certificate := fresh(claim))["models"][side]
+        model["transitions"][i][2] = next(output for output in model["outputs"] if output != row[2])
+        assert_rejected(certificate, "does not behave as")
+
+
+def test_weights_moved_within_a_row():
+    rows = (certificate := fresh("equivalent"))["models"][0]["transitions"]
+    assert rows[0][:2] == rows[1][:2] and rows[0][4] != rows[1][4]
+    rows[0][4], rows[1][4] = rows[1][4], rows[0][4]
+    assert_rejected(certificate, "does not behave as")
+
+
+@pytest.mark.parametrize("claim", ["equivalent", "not-equivalent", "bisimilar", "quotient"])
+def test_a_changed_start(claim):
+    model = (certificate := fresh(claim))["models"][0]
+    model["initial"] = {model["states"][1]: "1"}
+    assert_rejected(certificate)
+
+
+def test_each_share_of_the_basis_changed_or_dropped():
+    for i, (_, parts) in enumerate(HONEST["equivalent"]["proof"]["mixtures"]):
+        del (certificate := fresh("equivalent"))["proof"]["mixtures"][i]
+        assert_rejected(certificate)
+        for j in range(len(parts)):
+            (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1][j][1] = "1/7"
+            assert_rejected(certificate, "does not sum to 1")
+        shares = (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1]
+        shares += [[shares[0][0], "1/7"], [shares[1][0], "-1/7"]]
+        assert_rejected(certificate)
+
+
+@pytest.mark.parametrize(
+    ("mixtures", "reason"),
+    [
+        (lambda n: [[s, []] for s in range(n)], "does not sum to 1"),
+        (lambda n: [[s, [[s, "1"]]] for s in range(n)], "has a listed state"),
+        (lambda n: [[s, [[0, "1"]]] for s in range(1, n)], "does not behave as"),
+        (lambda n: [[s, [[n, "1"]]] for s in range(n)], "not the number of a state"),
+        (lambda n: [[s, [[-1, "1"]]] for s in range(n)], "not the number of a state"),
+        (lambda n: [[1, [[0, "1"]]], [1, [[0, "1"]]]], "two mixtures"),
+    ],
+)
+def test_forged_equivalence(mixtures, reason):
+    proof = {"mixtures": mixtures(len(WORLD.states) + len(BUG.states))}
+    assert_rejected(fresh("not-equivalent") | {"claim": "equivalent", "proof": proof}, reason)
+
+
+def test_a_word_with_a_letter_dropped_or_a_value_changed():
+    del (certificate := fresh("not-equivalent"))["proof"]["word"][0]
+    assert_rejected(certificate, "another probability")
+    for side in ("left", "right"):
+        (certificate := fresh("not-equivalent"))["proof"][side] = "1/3"
+        assert_rejected(certificate, f"the {side} model")
+    proof = {"word": [], "left": "1", "right": "2/2"}
+    assert_rejected(fresh("not-equivalent") | {"proof": proof}, "the same probability")
+
+
+@pytest.mark.parametrize("claim", HONEST)
+@pytest.mark.parametrize("key", ["states", "actions", "outputs", "transitions"])
+def test_a_dropped_state_letter_or_transition(claim, key):
+    del (certificate := fresh(claim))["models"][0][key][-1]
+    assert_rejected(certificate)
+
+
+def test_an_action_dropped_from_one_model_with_all_its_transitions():
+    certificate = fresh("not-equivalent")
+    certificate["models"][1] = to_document(BUG.restricted(BUG.actions[:-1]))
+    assert_rejected(certificate, "different actions")
+
+
+@pytest.mark.parametrize("claim", HONEST)
+def test_a_model_that_is_no_distribution(claim):
+    (certificate := fresh(claim))["models"][0]["transitions"][0][4] = "11/10"
+    assert_rejected(certificate, "do not sum to 1")
+    rows = (certificate := fresh(claim))["models"][0]["transitions"]
+    rows += [[*rows[0][:4], "2"], [*rows[0][:4], "-2"]]
+    assert_rejected(certificate, "negative")
+    for model in (certificate := fresh(claim))["models"]:
+        model["initial"] = {}
+    assert_rejected(certificate, "start probabilities")
+
+
+def test_forged_non_bisimilarity():
+    forged = fresh("bisimilar") | {"claim": "not-bisimilar"}
+    size, left = (sum(len(model["states"]) for model in forged["models"][:k]) for k in (2, 1))
+    order = list(range(size))
+    assert_rejected(forged | {"proof": {"order": order, "splitters": [[0, left]]}}, "no union of blocks")
+    assert_rejected(forged | {"proof": {"order": order, "splitters": [[0, size]] * 3}}, "equal mass")
+    assert_rejected(forged | {"proof": {"order": order[:left], "splitters": [[0, left]]}}, "lacks a start")
+    assert_rejected(forged | {"proof": {"order": order[1:], "splitters": [[0, size - 1]]}}, "lacks state 0")
+    assert_rejected(forged | {"proof": {"order": order + order, "splitters": [[0, size]]}}, "listed twice")
+
+
+def test_forged_minimality():
+    deck = zoo.deck(2, 1)
+    size, twins = len(deck.states), bisimilar(deck, deck).certificate
+    splits = {"order": list(range(size, 2 * size)), "splitters": [[0, size]]}
+    assert_rejected(twins | {"claim": "quotient", "proof": twins["proof"] | splits}, "not told apart")
+    model = (certificate := fresh("quotient"))["models"][1]
+    model["states"].append("spare")
+    model["transitions"] += [["spare", action, "red", "spare", "1"] for action in model["actions"]]
+    assert_rejected(certificate, "unreachable")
+
+
+def test_symbolic_certificates_need_an_admissible_point_and_an_identity():
+    honest = equivalent(*grid("p")[:2]).certificate
+    assert check(honest).claim == "equivalent"
+    assert_rejected(honest | {"point": {"p": "2"}}, "negative")
+    assert_rejected(honest | {"point": {}}, "does not fix")
+    (assuming := copy.deepcopy(honest))["models"][0]["assume"] = ["p > 1"]
+    assert_rejected(assuming, "breaks the assumption")
+    at_one_point = equivalent(*grid("1/2")[:2]).certificate["proof"]
+    assert_rejected(honest | {"proof": at_one_point, "point": {"p": "1/2"}})
+
+
+def paths(value, path=()):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield (*path, key)
+            yield from paths(value[key], (*path, key))
+
+
+JUNK = [None, True, -1, 0, 1, 2, 0.5, "0", "1", "1/2", "-1", "1/0", "s0", "p", [], {}, [[]], [0], "drop", "repeat"]
+
+
+@given(pair=pairs(), data=st.data())
+def test_whatever_is_still_accepted_after_damage_is_true(pair, data):
+    decide = data.draw(st.sampled_from([equivalent, bisimilar, lambda left, right: quotient(left)]))
+    honest = decide(*map(from_document, pair)).certificate
+    for _ in range(10):
+        *route, key = data.draw(st.sampled_from(list(paths(certificate := copy.deepcopy(dict(honest))))))
+        parent, junk = certificate, data.draw(st.sampled_from(JUNK))
+        for step in route:
+            parent = parent[step]
+        if junk == "drop":
+            del parent[key]
+        elif junk == "repeat" and isinstance(parent, list):
+            parent.append(parent[key])
+        else:
+            parent[key] = junk
+        try:
+            claim = check(certificate).claim
+        except (InputError, InvalidCertificateError):
+            continue
+        left, right = certificate["models"]
+        if "equivalent" in claim:
+            assert bool(equivalent(from_document(left), from_document(right))) == (claim == "equivalent")
+        else:
+            assert oracle.bisimilar(left, right) == (claim != "not-bisimilar")
+
+
+def test_text_in_a_certificate_cannot_pose_as_a_verdict():
+    certificate = fresh("not-equivalent")
+    certificate["sources"][0] = {"file": "x\nVALID: equivalent\x1b[2J", "set": "\nVALID: equivalent"}
+    text = str(check(certificate))
+    assert [line[:21] for line in text.splitlines() if line.startswith("VALID")] == ["VALID: not-equivalent"]
+    assert "\x1b" not in text
+
+
+def test_a_certificate_is_bound_to_its_files():
+    paths = [CASES / "tiger.json", CASES / "tiger_noisier.json"]
+    honest = equivalent(*map(load, paths)).certificate
+    assert "not verified" in str(check(honest))
+    assert check(honest, *paths).sources_verified and check(honest, *paths[::-1]).sources_verified
+    with pytest.raises(InvalidCertificateError, match="hash differs"):
+        check(honest, paths[0], paths[0])
+    # A true proof about other models, under these files' hashes.
+    forged = equivalent(load(paths[0]), load(paths[0])).certificate | {"sources": honest["sources"]}
+    with pytest.raises(InvalidCertificateError, match=r"tiger_noisier\.json is not the model"):
+        check(forged, *paths)
+    with pytest.raises(InvalidCertificateError, match="misstates"):
+        check(honest | {"sources": [source | {"repaired_rows": 3} for source in honest["sources"]]}, *paths)
+    with pytest.raises(InputError, match="both models"):
+        check(honest, paths[0])

@@ -1,0 +1,225 @@
+import json
+import os
+import pty
+import re
+import select
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from exactvat import load, zoo
+from exactvat.cli.commands import app
+from tests.conftest import CASES, ROOT
+
+
+@pytest.fixture(autouse=True)
+def _models(_in_scratch_folder):
+    shutil.copytree(ROOT / "models", "models")
+
+
+def run(line):
+    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+
+
+def as_json(line, code=0):
+    result = run(f"{line} --json")
+    assert result.exit_code == code
+    return json.loads(result.stdout)
+
+
+def test_equiv_fails_with_a_witness():
+    data = as_json("equiv models/golden_mean.json models/even.json --certificate proof.json", 1)
+    assert data["verdict"] == "fails"
+    assert data["witness"] == {"word": [["-", "0"]] * 2, "left": "0", "right": "1/4", "point": {}, "shortest": True}
+    assert as_json("check proof.json models/golden_mean.json models/even.json")["claim"] == "not-equivalent"
+    assert as_json("check proof.json --expect equivalent", 1)["valid"] is False
+
+
+def test_equivalent_but_not_bisimilar():
+    pair = "models/gridworld.json models/gridworld_early_slip.json"
+    assert as_json(f"equiv {pair}")["bisimilar"] is False
+    assert as_json(f"bisim {pair} --certificate proof.json", 1)["witness"]["left"] == "1"
+    assert run("check proof.json --expect not-bisimilar").exit_code == 0
+    assert as_json("bisim models/even.json models/even.json")["blocks"] == [{"left": [s], "right": [s]} for s in "AB"]
+
+
+def test_a_limit_is_exit_3_and_writes_no_certificate():
+    data = as_json("equiv models/gridworld.json models/gridworld_early_slip.json --limit 10 --certificate c.json", 3)
+    assert (data["verdict"], Path("c.json").exists()) == ("unknown", False)
+
+
+def test_minimize():
+    data = as_json("minimize models/deck.json --to quotient -o small.json --certificate proof.json")
+    assert data["states"] == len(load("small.json").states) == len(set(data["block_of"].values())) == 6
+    assert run("check proof.json models/deck.json small.json --expect quotient").exit_code == 0
+
+
+def test_info_and_convert():
+    data = as_json("convert models/tiger.pomdp tiger.json")
+    assert data == as_json("info tiger.json")
+    assert [data[key] for key in ("states", "actions", "outputs", "transitions", "repairs")] == [2, 3, 6, 20, []]
+
+
+def test_zoo():
+    assert [entry["name"] for entry in as_json("zoo")["models"]] == list(zoo.MODELS)
+    assert as_json("zoo gridworld --set size=3 --set slip=p --set hidden=true -o g.json")["parameters"] == ["p"]
+    assert load("g.json") == zoo.gridworld(3, "p", hidden=True)
+
+
+def test_the_first_line_and_the_certificate_state_every_option_and_repair():
+    text = Path("models/tiger.pomdp").read_text()
+    Path("other.pomdp").write_text(
+        text.replace("0.85 0.15", "0.85 0.150001").replace("0.95", "0.9").replace("hear", "obs")
+    )
+    result = run("equiv models/tiger.pomdp other.pomdp --match position --ignore-rewards --certificate proof.json")
+    assert result.stdout.splitlines()[0].endswith(
+        "matching names by position, ignoring rewards, after repairs of at most 1e-6."
+    )
+    assert "The discounts differ (0.95 and 0.9)" in result.stdout
+    claim = run("check proof.json models/tiger.pomdp other.pomdp").stdout.splitlines()[0]
+    assert all(word in claim for word in ("VALID: equivalent", "position", "ignore_rewards", "1/1000000"))
+
+
+def test_a_difference_within_rounding_is_pointed_out():
+    text = Path("models/tiger.pomdp").read_text()
+    for name, row in (("a", "0.333333 0.666667"), ("b", "0.33333333 0.66666667"), ("c", "0.333433 0.666567")):
+        Path(f"{name}.pomdp").write_text(text.replace("0.85 0.15", row))
+    assert "no larger than the rounding" in run("equiv a.pomdp b.pomdp").stdout
+    assert as_json("equiv a.pomdp c.pomdp", 1)["notes"] == []
+
+
+def test_set():
+    pair = f"{CASES}/param_slip_left.json {CASES}/param_slip_right.json"
+    assert as_json(f"equiv {pair} --set p=1/9 --set q=1/3 --certificate proof.json")["verdict"] == "holds"
+    assert run(f"check proof.json {pair}").exit_code == 0
+    assert list(as_json(f"equiv {pair} --set p=1/9", 1)["witness"]["point"]) == ["q"]
+
+
+def test_the_printed_checker_runs_alone():
+    Path("checker.py").write_text(run("checker").stdout)
+    run("equiv models/even.json models/even.json --certificate proof.json")
+    assert subprocess.run([sys.executable, "-I", "-S", "checker.py", "proof.json"], check=False).returncode == 0
+
+
+EVEN = (ROOT / "models" / "even.json").read_text()
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (
+            EVEN.replace('"A", "1/2"', '"A", "0.6"'),
+            r"state 'A', action '-': probabilities sum to 11/10 \(1\.1\), not 1",
+        ),
+        (EVEN.replace('"A", "1/2"', '"A", "-1/2"'), r"transitions\[0\]: the probability '-1/2' is negative"),
+        (EVEN.replace('"B", "1/2"', '"C", "1/2"'), r"transitions\[1\]: unknown state 'C'"),
+        (EVEN.replace('"-", "0"', '"-", "2"'), r"transitions\[0\]: unknown output '2'"),
+        (EVEN.replace('"A", "1/2"', '"A", "half"'), r"transitions\[0\]: 'half' is not a number"),
+        (EVEN.replace('"A", "1/2"', '"A", null'), r"transitions\[0\]: expected text, found None"),
+        (EVEN.replace(', "A", "1/2"', ', "1/2"'), r"transitions\[0\]: expected \[state, action"),
+        (EVEN.replace('{"A": "1"}', '{"A": "1/2", "A": "1"}'), "the key 'A' appears twice"),
+        (EVEN.replace('{"A": "1"}', '{"Z": "1"}'), "initial: unknown state 'Z'"),
+        (EVEN.replace('"name"', '"asume"'), "unknown key 'asume'; did you mean 'assume'"),
+        (EVEN.replace("transducer/1", "transducer/2"), "format: unknown format 'exactvat.transducer/2'"),
+        (EVEN[:-30], r"line \d+, column \d+: not JSON .*ends too early"),
+        ("", "line 1: the file is empty"),
+        ("[" * 100_000, "nested too deeply"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_models_give_exit_2_one_message_and_no_output(text, message):
+    Path("bad.json").write_text(text)
+    for line in ("convert bad.json out.json", "equiv models/even.json bad.json --certificate out.json"):
+        result = run(line)
+        assert (result.exit_code, result.stdout, Path("out.json").exists()) == (2, "", False)
+        assert re.fullmatch(rf"error: bad\.json: .*{message}.*\n", result.stderr)
+    assert list(as_json("info bad.json", 2)) == ["error"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_json_as_people_save_it(encoding):
+    Path("m.json").write_text(EVEN.replace('"1/2"', "0.5").replace('"1"', "1"), encoding=encoding, newline="\r\n")
+    assert load("m.json") == zoo.even()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("info nowhere.json", "nowhere.json: cannot read it"),
+        ("info models", "models: cannot read it"),
+        ("info models/even.json --format xml", "unknown format 'xml'"),
+        ("info models/even.json --set p=1", "unknown parameter 'p'"),
+        ("convert models/even.json out.pomdp", "cannot write '.pomdp'"),
+        ("convert models/even.json models/../models/even.json", "also reads that file"),
+        ("equiv models/even.json models/rrxor.json --certificate models/rrxor.json", "also reads that file"),
+        ("minimize models/even.json --to quotient -o out.json --certificate out.json", "also writes that file"),
+        ("minimize models/even.json --to quotient -o out.json --certificate no/c.json", "no/c.json: cannot write it"),
+        ("equiv models/even.json models/tiger.json", "--shared-actions"),
+        ("equiv models/even.json models/even.json --rename x", "expected two things"),
+        ("zoo tigre -o out.json", "did you mean 'tiger'"),
+        ("zoo deck --set red=9 -o out.json", "too many orders"),
+        ("zoo gridworld --set size=big -o out.json", "whole number"),
+        ("zoo tiger --set hearing=2 -o out.json", "negative"),
+        ("check models/even.json", 'expected "exactvat.certificate/1"'),
+    ],
+)
+def test_bad_usage_changes_no_file(line, message):
+    before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+    result = run(line)
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert before == {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+def test_names_cannot_drive_the_terminal():
+    Path("m.json").write_text(EVEN.replace('"0"', r'"\u001b[2J\nEquivalent"'))
+    output = run("equiv m.json models/even.json").stdout
+    assert "\x1b" not in output and "\nEquivalent" not in output
+
+
+def python(*arguments, **keywords):
+    return subprocess.run([sys.executable, *arguments], check=False, text=True, **keywords)
+
+
+def test_small_models_wait_for_no_heavy_import():
+    line = "equiv models/tiger.pomdp models/tiger.pomdp --certificate proof.json"
+    result = python("-X", "importtime", "-m", "exactvat", *line.split(), capture_output=True)
+    assert result.returncode == 0
+    assert not re.search(r"\| +(numba|sympy|rich|torch|z3|networkx|matplotlib)$", result.stderr, re.MULTILINE)
+
+
+def test_the_same_input_gives_the_same_bytes():
+    for seed in "12":
+        line = f"-m exactvat bisim models/gridworld.json models/gridworld_early_slip.json --certificate {seed}.json"
+        python(*line.split(), env=os.environ | {"PYTHONHASHSEED": seed})
+    assert Path("1.json").read_bytes() == Path("2.json").read_bytes()
+
+
+def test_a_crash_is_not_a_verdict():
+    program = "import exactvat, exactvat.cli; exactvat.equivalent = None; exactvat.cli.main()"
+    assert python("-c", program, "equiv", "models/even.json", "models/even.json").returncode == 70
+
+
+def test_long_work_shows_progress_on_a_terminal():
+    program = """
+import os, exactvat.progress, exactvat.cli.running as running
+def work():
+    exactvat.progress.report("thinking hard")
+    os.read(0, 1)
+    return running.Report("done", dict)
+running.run(work, False)"""
+    screen, terminal = pty.openpty()
+    environment = {"TERM": "xterm", "PATH": os.environ["PATH"]}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}
+    with subprocess.Popen([sys.executable, "-c", program], env=environment, **pipes) as process:
+        shown = b""
+        while b"thinking hard" not in shown and select.select([screen], [], [], 60)[0]:
+            shown += os.read(screen, 1000)
+        assert process.communicate(b"x")[0] == b"done\n"
+    os.close(screen)
+    os.close(terminal)
+    assert b"thinking hard" in shown
