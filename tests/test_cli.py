@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pty
@@ -7,13 +8,14 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from typer.testing import CliRunner
 
 from exactvat import load, zoo
-from exactvat.cli.commands import app
+from exactvat.cli import running
 from tests.conftest import CASES, ROOT
 
 
@@ -23,7 +25,9 @@ def _models(_in_scratch_folder):
 
 
 def run(line):
-    return CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        code = running.run(shlex.split(line))
+    return SimpleNamespace(exit_code=code, stdout=stdout.getvalue(), stderr=stderr.getvalue())
 
 
 def as_json(line, code=0):
@@ -161,6 +165,9 @@ def test_json_as_people_save_it(encoding):
         ("minimize models/even.json --to quotient -o out.json --certificate no/c.json", "no/c.json: cannot write it"),
         ("equiv models/even.json models/tiger.json", "--shared-actions"),
         ("equiv models/even.json models/even.json --rename x", "expected two things"),
+        ("equiv models/even.json", "required: RIGHT"),
+        ("equiv models/even.json models/even.json --limit -1", "expected a whole number"),
+        ("equivv", "invalid choice"),
         ("zoo tigre -o out.json", "did you mean 'tiger'"),
         ("zoo deck --set red=9 -o out.json", "too many orders"),
         ("zoo gridworld --set size=big -o out.json", "whole number"),
@@ -206,12 +213,14 @@ def test_a_crash_is_not_a_verdict():
 
 def test_long_work_shows_progress_on_a_terminal():
     program = """
-import os, exactvat.progress, exactvat.cli.running as running
-def work():
+import os, exactvat.progress
+from exactvat.cli import commands, running
+def work(options):
     exactvat.progress.report("thinking hard")
     os.read(0, 1)
-    return running.Report("done", dict)
-running.run(work, False)"""
+    return commands.Report("done", dict)
+commands.checker = work
+running.run(["checker"])"""
     screen, terminal = pty.openpty()
     environment = {"TERM": "xterm", "PATH": os.environ["PATH"]}
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": terminal}

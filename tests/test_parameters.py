@@ -78,6 +78,10 @@ def test_a_point_that_is_not_admissible(value, message):
         coin("p", "1 - p", assume=["p != 0"]).substitute({"p": value})
 
 
+def test_typeset_signs():
+    assert parse_weight("1 − 2·p – 3×q") == parse_weight("1 - 2*p - 3*q")
+
+
 def test_a_pole():
     with pytest.raises(InputError, match="pole"):
         coin("1/p", "1 - 1/p").substitute({"p": 0})

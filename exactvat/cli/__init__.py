@@ -1,5 +1,5 @@
 """The `exactvat` command. Nothing outside this package prints."""
 
-from exactvat.cli.commands import main
+from exactvat.cli.running import main
 
 __all__ = ["main"]

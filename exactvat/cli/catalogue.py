@@ -5,8 +5,7 @@ from __future__ import annotations
 import inspect
 from typing import Any
 
-from exactvat.cli.reports import model_report
-from exactvat.cli.running import Report
+from exactvat.cli.reports import Report, model_report
 from exactvat.errors import InputError, located, quoted
 from exactvat.formats import save
 from exactvat.model.names import unknown_name

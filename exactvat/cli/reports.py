@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
+from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
 from exactvat.certificate.format import source_entry
-from exactvat.cli.running import Exit, Report
 from exactvat.model.document import written_output
 from exactvat.model.files import json_text, write_files
 from exactvat.model.names import Rewarded
@@ -18,6 +18,24 @@ from exactvat.model.values import to_rational
 from exactvat.theory import remarks
 from exactvat.theory.decision import Decision, Verdict
 from exactvat.theory.pair import Pair
+
+
+class Exit(IntEnum):
+    HOLDS = 0
+    FAILS = 1
+    BAD_INPUT = 2
+    UNKNOWN = 3
+    FAULT = 70
+    """Python's own code for an uncaught exception is 1, which would read as a verdict."""
+    INTERRUPTED = 130
+
+
+@dataclass(frozen=True)
+class Report:
+    text: str
+    data: Callable[[], dict[str, Any]]
+    code: Exit = Exit.HOLDS
+
 
 _EXITS = {Verdict.HOLDS: Exit.HOLDS, Verdict.FAILS: Exit.FAILS, Verdict.UNKNOWN: Exit.UNKNOWN}
 

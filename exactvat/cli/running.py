@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+import io
 import json
+import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
-from enum import IntEnum
-from typing import Any, NoReturn
+from typing import NoReturn
 
-import typer
-
+from exactvat.cli import arguments, commands
+from exactvat.cli.reports import Exit
 from exactvat.errors import InputError, UndecidedError
 from exactvat.model.phrases import printable
 from exactvat.progress import reporting
@@ -20,39 +20,41 @@ from exactvat.progress import reporting
 QUIET_SECONDS = 0.5
 
 
-class Exit(IntEnum):
-    HOLDS = 0
-    FAILS = 1
-    BAD_INPUT = 2
-    UNKNOWN = 3
-    FAULT = 70
-    """Python's own code for an uncaught exception is 1, which would read as a verdict."""
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
 
 
-@dataclass(frozen=True)
-class Report:
-    text: str
-    data: Callable[[], dict[str, Any]]
-    code: Exit = Exit.HOLDS
-
-
-def run(work: Callable[[], Report], as_json: bool) -> NoReturn:
+def run(words: list[str]) -> int:
+    as_json = "--json" in words
     try:
+        options = arguments.parse(words)
         with _progress():
-            report = work()
-        print(json.dumps(report.data()) if as_json else report.text)
+            report = getattr(commands, options.command)(options)
+            output = json.dumps(report.data()) if as_json else report.text
     except InputError as error:
-        raise typer.Exit(complain(str(error), Exit.BAD_INPUT, as_json)) from None
-    except UndecidedError as error:
-        raise typer.Exit(complain(str(error), Exit.UNKNOWN, as_json)) from None
-    except MemoryError:
-        raise typer.Exit(complain("out of memory", Exit.UNKNOWN, as_json)) from None
-    except BrokenPipeError:
-        raise typer.Exit(report.code) from None
-    raise typer.Exit(report.code)
+        return _complain(str(error), Exit.BAD_INPUT, as_json)
+    except (UndecidedError, MemoryError) as error:
+        return _complain(str(error) or "out of memory", Exit.UNKNOWN, as_json)
+    except KeyboardInterrupt:
+        return _complain("interrupted", Exit.INTERRUPTED, as_json)
+    except Exception:
+        import traceback
+
+        traceback.print_exc()
+        return _complain("a fault in exactvat; no verdict was reached", Exit.FAULT, as_json)
+    try:
+        print(output, flush=True)
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again on the way out
+        if not isinstance(error, BrokenPipeError):
+            return _complain(f"cannot write the report: {error.strerror}", Exit.BAD_INPUT, as_json=False)
+    return int(report.code)
 
 
-def complain(message: str, code: Exit, as_json: bool) -> int:
+def _complain(message: str, code: Exit, as_json: bool) -> int:
     print(f"error: {printable(message)}", file=sys.stderr)
     if as_json:
         print(json.dumps({"error": message} | ({"verdict": "unknown"} if code is Exit.UNKNOWN else {})))

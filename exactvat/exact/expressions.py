@@ -24,6 +24,7 @@ MAX_POLYNOMIAL_BITS = 20_000_000
 NAME = re.compile(r"[^\W\d]\w*")
 DECIMAL = re.compile(r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]+))?")
 FRACTION = re.compile(r"-?[0-9]+(?:/0*[1-9][0-9]*)?")
+_TYPESET = str.maketrans("−–×·", "--**")
 _TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}|\*\*|\S")
 
 
@@ -65,7 +66,7 @@ def _extent(weight: Weight) -> tuple[int, int, int]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
-        self.text, self.matches = text, _TOKEN.finditer(text)
+        self.text, self.matches = text, _TOKEN.finditer(text.translate(_TYPESET))
         self.token, self.column = "", 0
         self.take()
 

@@ -1,0 +1,132 @@
+"""The command line's grammar. It uses argparse, because typer alone takes twice as long to start as numpy."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from typing import Any, NoReturn
+
+import exactvat
+from exactvat.errors import InputError, quoted
+from exactvat.exact.work import DEFAULT_LIMIT
+
+Group = Callable[[argparse.ArgumentParser], object]
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(allow_abbrev=False, **keywords)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        print(exactvat.__version__)
+        parser.exit()
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"expected two things with '=' between them, found {quoted(text)}")
+    return name.strip(), value.strip()
+
+
+def _count(text: str) -> int:
+    if not text.replace("_", "").isdecimal() or len(text) > 30:
+        raise argparse.ArgumentTypeError(f"expected a whole number, found {quoted(text)}")
+    return int(text.replace("_", ""))
+
+
+def _argument(*names: str, **keywords: Any) -> Group:
+    return lambda parser: parser.add_argument(*names, **keywords)
+
+
+def _repeatable(option: str, form: str, help: str) -> dict[str, Any]:
+    return {"dest": option, "metavar": form, "type": _assignment, "action": "append", "default": [], "help": help}
+
+
+def _models(*names: str) -> Group:
+    def add(parser: argparse.ArgumentParser) -> None:
+        for name in names:
+            parser.add_argument("models", metavar=name, action="append", help="a .json or .pomdp file")
+        add = parser.add_argument_group("reading models").add_argument
+        add("--format", metavar="json|pomdp", help="if the suffix does not say")
+        add("--strict", action="store_true", help="refuse rounded rows instead of repairing them")
+        add("--ignore-rewards", action="store_true", help="the agent sees observations alone")
+        add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter"))
+
+    return add
+
+
+def _matching(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("matching names").add_argument
+    add("--match", choices=["name", "position"], default="name", help="how actions and observations pair up")
+    add("--rename", **_repeatable("rename", "OLD=NEW", "rename an action or observation"))
+    add("--shared-actions", action="store_true", help="offer only the actions that both models have")
+
+
+_output = _argument("-o", "--output", metavar="FILE", help="write the model here")
+_certificate = _argument("--certificate", metavar="FILE", help="write the proof here")
+_limit = _argument(
+    "--limit", type=_count, default=DEFAULT_LIMIT, help=f"work before the verdict is unknown ({DEFAULT_LIMIT:_})"
+)
+
+COMMANDS: dict[str, tuple[str, list[Group]]] = {
+    "equiv": (
+        "prove that no agent can tell two models apart, or give the shortest experiment that does",
+        [_models("LEFT", "RIGHT"), _matching, _certificate, _limit],
+    ),
+    "bisim": (
+        "decide whether two models have the same mechanism, once states that act alike are merged",
+        [_models("LEFT", "RIGHT"), _matching, _certificate],
+    ),
+    "minimize": (
+        "build the smallest bisimilar model",
+        [_models("MODEL"), _argument("--to", choices=["quotient"], required=True), _output, _certificate],
+    ),
+    "info": ("validate a model, and show its sizes and any repairs", [_models("MODEL")]),
+    "convert": (
+        "write a model in the native format",
+        [_models("IN"), _argument("output", metavar="OUT", help="the .json file to write")],
+    ),
+    "zoo": (
+        "list the classic models, or write one",
+        [
+            _argument("name", metavar="NAME", nargs="?"),
+            _output,
+            _argument("--set", **_repeatable("set", "NAME=VALUE", "such as size=8 or slip=p")),
+        ],
+    ),
+    "check": (
+        "verify a certificate: exit 0 if it proves its claim, whatever that is, and 1 if not",
+        [
+            _argument("proof", metavar="CERTIFICATE"),
+            _argument("models", metavar="MODEL", nargs="*", default=[], help="also verify that it is about these"),
+            _argument("--expect", metavar="CLAIM", help="fail unless it proves this claim"),
+        ],
+    ),
+    "checker": ("print checker.py, which verifies certificates with Python alone", []),
+}
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    root = _Parser(
+        prog="exactvat",
+        description="Decide exactly whether two world models can be told apart.",
+        epilog="exit codes: 0 holds or done, 1 fails, 2 bad input, 3 unknown",
+    )
+    root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (summary, groups) in COMMANDS.items():
+        parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:])
+        if words[:1] == [name]:
+            for group in groups:
+                group(parser)
+            parser.add_argument("--json", action="store_true", help="print one JSON object; exact numbers are strings")
+            parser.set_defaults(command=name)
+            # Only a command's own parser can take options between its file names.
+            return parser.parse_intermixed_args(words[1:])
+    return root.parse_args(words or ["--help"])
