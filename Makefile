@@ -18,6 +18,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+	$(BIN)/python -m proofs
 	$(BIN)/pytest -q
 
 bench: .venv/installed-bench

@@ -73,3 +73,26 @@ def with_floats(size, letters, start, tolerance=1e-8):
                 basis[found], found = image / norm, found + 1
         done += 1
     return True
+
+
+def beliefs_with_fractions(model, depth):
+    """The number of distinct beliefs within `depth` steps, by a plain search over dictionaries."""
+    letters = defaultdict(list)
+    for s, a, y, t, p in model["transitions"]:
+        letters[a, hashable(y)].append((s, t, Fraction(p)))
+    layer = [{s: Fraction(p) for s, p in model["initial"].items()}]
+    seen = {frozenset(layer[0].items())}
+    for _ in range(depth):
+        previous, layer = layer, []
+        for belief in previous:
+            for edges in letters.values():
+                image = defaultdict(int)
+                for s, t, p in edges:
+                    if s in belief:
+                        image[t] += belief[s] * p
+                if mass := sum(image.values()):
+                    following = {t: x / mass for t, x in image.items()}
+                    if (key := frozenset(following.items())) not in seen:
+                        seen.add(key)
+                        layer.append(following)
+    return len(seen)

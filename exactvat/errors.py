@@ -12,6 +12,10 @@ class InputError(ExactvatError, ValueError):
     """A model, file or option is wrong. The message gives the place and the value."""
 
 
+class ImpossibleHistoryError(InputError):
+    """A history has probability zero, so nothing can be inferred from it."""
+
+
 class UndecidedError(ExactvatError):
     """An answer was asked of a question whose verdict is unknown."""
 
@@ -26,7 +30,7 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+        raise type(error)(f"{place}: {error}") from None
 
 
 def quoted(value: object, width: int = 60) -> str:

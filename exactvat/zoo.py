@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from exactvat.errors import InputError
 from exactvat.exact.weights import ONE, ZERO, Number, Weight
 from exactvat.model.names import Output, with_reward
+from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_weight
 
@@ -41,12 +42,6 @@ def _process(name: str, initial: object, edges: Iterable[tuple[str, object, str,
     return Transducer(rows, initial, outputs=sorted({str(row[2]) for row in rows}), name=name)
 
 
-def _at_least(least: int, **counts: int) -> None:
-    for name, count in counts.items():
-        if not isinstance(count, int) or count < least:
-            raise InputError(f"{name} must be a whole number of at least {least}, not {count!r}")
-
-
 @_listed
 def tiger(hearing: Number = "17/20") -> Transducer:
     """A tiger waits behind one of two doors, and listening is noisy (Kaelbling, Littman and Cassandra, 1998)."""
@@ -62,7 +57,7 @@ def tiger(hearing: Number = "17/20") -> Transducer:
 @_listed
 def float_reset(length: int = 5) -> Transducer:
     """Drift unseen along a line; a reset says whether you were already home (Littman, Sutton and Singh, 2001)."""
-    _at_least(1, length=length)
+    whole_number("length", length, least=1)
     drifts = [(s, "float", 0, min(max(s + move, 0), length - 1), _HALF) for s in range(length) for move in (-1, 1)]
     resets = [(s, "reset", int(s == 0), 0, ONE) for s in range(length)]
     return Transducer(drifts + resets, 0, name="float_reset")
@@ -136,7 +131,8 @@ def deck(red: int = 2, black: int = 2, rotate_back: bool = False) -> Transducer:
 
     With `rotate_back`, the second action brings the bottom card to the top instead.
     """
-    _at_least(1, red=red, black=black)
+    whole_number("red", red, least=1)
+    whole_number("black", black, least=1)
     if red + black > (most := MAX_CARDS + 2 * rotate_back):
         raise InputError(f"a deck of {red + black} cards has too many orders; the limit is {most} cards")
     cards = [f"R{i + 1}" for i in range(red)] + [f"B{i + 1}" for i in range(black)]
@@ -156,7 +152,7 @@ class _Grid:
     """Start in the south-west corner. Reaching the north-east one pays 1 and leads back to the start."""
 
     def __init__(self, size: int, slip: Number, hidden: bool) -> None:
-        _at_least(2, size=size)
+        whole_number("size", size, least=2)
         chance = to_weight(slip)
         self.size, self.hidden = size, hidden
         self.slips = {"straight": ONE - chance, "left": chance * _HALF, "right": chance * _HALF}

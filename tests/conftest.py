@@ -22,7 +22,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).resolve().parents[1]
-CASES = ROOT / "tests" / "cases"
+CASES = ROOT / "proofs" / "cases"
 EXPECTED = json.loads((CASES / "expected.json").read_text())
 
 

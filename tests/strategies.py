@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from fractions import Fraction
+from itertools import product
 
 from hypothesis import strategies as st
 
 from benchmarks import families
+from tests import oracle
 
 
 @st.composite
@@ -61,3 +63,47 @@ def pairs(draw):
     if share:
         right = families.nudge(right, draw(seeds), share)
     return (left, right) if draw(st.booleans()) else (right, left)
+
+
+@st.composite
+def nearly_reversible(draw):
+    """Moves that are mostly permutations or shared among the actions, so that failures come late or never."""
+    states = [f"s{i}" for i in range(draw(st.integers(2, 4)))]
+    shared = {s: draw(distributions([("0", t) for t in states])) for s in states}
+    rows = {}
+    for action in "ab":
+        permutation, permutes = draw(st.permutations(states)), draw(st.booleans())
+        rows |= {
+            (s, action): {("1", t): 1} if permutes else shared[s] for s, t in zip(states, permutation, strict=True)
+        }
+    if draw(st.booleans()):
+        rows[draw(st.sampled_from(states)), "b"] = draw(distributions([("0", t) for t in states]))
+    return families.document(rows, {s: str(p) for s, p in draw(distributions(states)).items()})
+
+
+@st.composite
+def generalised(draw):
+    """A transducer's document with other final weights, or with one weight changed, or in another basis."""
+    model = draw(documents(max_states=2, actions="ab")) | {"format": "exactvat.generalised/1"}
+    scale = {s: Fraction(draw(st.sampled_from([1, -1, 2, "1/3"]))) for s in model["states"]}
+    final = {s: str(1 / scale[s] * draw(st.sampled_from([1, 1, 1, 0, 2]))) for s in model["states"]}
+    rows = [[s, a, y, t, str(Fraction(p) * scale[t] / scale[s])] for s, a, y, t, p in model["transitions"]]
+    if draw(st.integers(0, 3)) == 0:
+        draw(st.sampled_from(rows))[4] = "-1/2"
+    initial = {s: str(Fraction(p) * scale[s]) for s, p in model["initial"].items()}
+    return model | {"initial": initial, "final": final, "transitions": rows}
+
+
+@st.composite
+def tables(draw):
+    """{actions: {outputs: probability}}: a transducer's, sometimes with one law replaced or time reversed."""
+    model, length = draw(documents(max_states=2, actions="ab")), draw(st.integers(1, 3))
+    laws = {
+        actions: {ys: oracle.probability(model, zip(actions, ys, strict=True)) for ys in product("01", repeat=length)}
+        for actions in product("ab", repeat=length)
+    }
+    change = draw(st.sampled_from(["none", "replace", "reverse"]))
+    if change == "replace":
+        laws[draw(st.sampled_from(list(laws)))] = draw(distributions(list(product("01", repeat=length))))
+    step = -1 if change == "reverse" else 1
+    return {actions[::step]: {ys[::step]: p for ys, p in law.items()} for actions, law in laws.items()}

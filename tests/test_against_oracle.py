@@ -38,7 +38,7 @@ def luck(request, monkeypatch):
 @pytest.fixture(params=["usual", "dense", "forward"])
 def route(request, monkeypatch):
     if request.param == "dense":
-        monkeypatch.setattr(Work, "allowance", lambda self, units: Work(-1, self))
+        monkeypatch.setattr(Work, "attempt", lambda self, allowance, route: None)
     if request.param == "forward":
         monkeypatch.setattr(zeroness, "_probe_until_settled", lambda probe: False)
 
@@ -133,7 +133,7 @@ def test_a_prime_that_hits_a_denominator_is_skipped(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_mixtures_too_large_for_one_prime_are_lifted(monkeypatch, seed):
-    monkeypatch.setattr(Work, "allowance", lambda self, units: Work(-1, self))
+    monkeypatch.setattr(Work, "attempt", lambda self, allowance, route: None)
     model = families.mixing(12, seed)
     for i in range(8):
         model = families.nudge(model, i, Fraction(3**90, 7**60))

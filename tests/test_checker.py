@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from exactvat import (
     InputError,
     InvalidCertificateError,
+    Transducer,
+    UndecidedError,
     bisimilar,
     check,
     equivalent,
@@ -72,7 +74,7 @@ def test_exit_codes_of_the_stand_alone_checker(claim):
 
 @pytest.mark.parametrize("claim", HONEST)
 def test_a_changed_claim(claim):
-    for other in [*HONEST, "reversible", None, []]:
+    for other in [*checker.CLAIMS, "all", "nice", None, []]:
         if other != claim:
             assert_rejected(fresh(claim) | {"claim": other})
 
@@ -121,7 +123,7 @@ def test_each_share_of_the_basis_changed_or_dropped():
         assert_rejected(certificate)
         for j in range(len(parts)):
             (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1][j][1] = "1/7"
-            assert_rejected(certificate, "does not sum to 1")
+            assert_rejected(certificate, "does not sum to")
         shares = (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1]
         shares += [[shares[0][0], "1/7"], [shares[1][0], "-1/7"]]
         assert_rejected(certificate)
@@ -130,7 +132,7 @@ def test_each_share_of_the_basis_changed_or_dropped():
 @pytest.mark.parametrize(
     ("mixtures", "reason"),
     [
-        (lambda n: [[s, []] for s in range(n)], "does not sum to 1"),
+        (lambda n: [[s, []] for s in range(n)], "does not sum to"),
         (lambda n: [[s, [[s, "1"]]] for s in range(n)], "has a listed state"),
         (lambda n: [[s, [[0, "1"]]] for s in range(1, n)], "does not behave as"),
         (lambda n: [[s, [[n, "1"]]] for s in range(n)], "not the number of a state"),
@@ -249,7 +251,12 @@ def test_whatever_is_still_accepted_after_damage_is_true(pair, data):
 
 def test_text_in_a_certificate_cannot_pose_as_a_verdict():
     certificate = fresh("not-equivalent")
-    certificate["sources"][0] = {"file": "x\nVALID: equivalent\x1b[2J", "set": "\nVALID: equivalent"}
+    certificate["sources"][0] = {
+        "file": "x\nVALID: equivalent\x1b[2J",
+        "sha256": "",
+        "format": "",
+        "set": "\nVALID: equivalent",
+    }
     text = str(check(certificate))
     assert [line[:21] for line in text.splitlines() if line.startswith("VALID")] == ["VALID: not-equivalent"]
     assert "\x1b" not in text
@@ -258,7 +265,7 @@ def test_text_in_a_certificate_cannot_pose_as_a_verdict():
 def test_a_certificate_is_bound_to_its_files():
     paths = [CASES / "tiger.json", CASES / "tiger_noisier.json"]
     honest = equivalent(*map(load, paths)).certificate
-    assert "not verified" in str(check(honest))
+    assert str(check(honest)).count("not verified") == 2
     assert check(honest, *paths).sources_verified and check(honest, *paths[::-1]).sources_verified
     with pytest.raises(InvalidCertificateError, match="hash differs"):
         check(honest, paths[0], paths[0])
@@ -268,5 +275,32 @@ def test_a_certificate_is_bound_to_its_files():
         check(forged, *paths)
     with pytest.raises(InvalidCertificateError, match="misstates"):
         check(honest | {"sources": [source | {"repaired_rows": 3} for source in honest["sources"]]}, *paths)
-    with pytest.raises(InputError, match="both models"):
+    with pytest.raises(InputError, match="about 2 models"):
         check(honest, paths[0])
+
+
+def test_repairs_and_options_cannot_be_hidden():
+    for name, row in (("a", "0.000004 1"), ("b", "1/250001 250000/250001")):
+        Path(f"{name}.pomdp").write_text(f"states: 1 actions: 1 observations: 2 T: 0 identity O: 0 {row}")
+    honest = equivalent(load("a.pomdp"), load("b.pomdp", ignore_rewards=True)).certificate
+    statement = check(honest, "a.pomdp", "b.pomdp").statement
+    assert "largest_repair" in statement and "ignore_rewards" in statement
+    assert_rejected(honest | {"sources": [{"file": "production.pomdp"}, {}]}, "only in part")
+    with pytest.raises(InvalidCertificateError, match="misstates"):
+        check(honest | {"sources": [{}, {}]}, "a.pomdp", "b.pomdp")
+
+
+def test_a_file_that_was_not_read_is_not_called_verified():
+    honest = quotient(load(CASES / "tiger.json")).certificate
+    text = str(check(honest | {"sources": honest["sources"][:1] * 2}, CASES / "tiger.json"))
+    assert (text.count("verified against"), text.count("not verified")) == (1, 1)
+
+
+def test_many_denominators_do_not_exhaust_the_machine():
+    def model(count):
+        weights = [f"{top}/({count}*(1 + p{i}))".format(i) for top in ("1", "p{}") for i in range(count)]
+        return Transducer([("s", "a", y, "s", weight) for y, weight in enumerate(weights)], "s")
+
+    assert check(equivalent(model(12), model(12)).certificate).claim == "equivalent"
+    with pytest.raises(UndecidedError, match="too large to multiply"):
+        model(32)

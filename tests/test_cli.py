@@ -69,6 +69,86 @@ def test_info_and_convert():
     assert [data[key] for key in ("states", "actions", "outputs", "transitions", "repairs")] == [2, 3, 6, 20, []]
 
 
+def test_minimize_to_each_kind():
+    sizes = as_json("minimize models/gridworld_early_slip.json")
+    assert [sizes[key] for key in ("raw", "quotient", "rank", "epsilon")] == [45, 45, 15, 15]
+    for kind, claim, states in (("linear", "minimal", 6), ("epsilon", "epsilon", 11)):
+        assert as_json(f"minimize models/deck.json --to {kind} -o small.json --certificate c.json")["states"] == states
+        assert run(f"check c.json models/deck.json small.json --expect {claim}").exit_code == 0
+        assert run("equiv models/deck.json small.json").exit_code == 0
+    assert as_json(f"minimize {CASES}/ce_thm1_coin.json --to linear")["canonical_dimension"] == 2
+    data = as_json("minimize models/tiger.json --to epsilon -o none.json")
+    assert (data["states"], data["witness"]["loop"], Path("none.json").exists()) == (
+        "infinite",
+        [["listen", "hearL"]],
+        False,
+    )
+    assert as_json("minimize models/deck.json --to epsilon --max-states 3", 3)["verdict"] == "unknown"
+    assert as_json("minimize models/deck.json --max-states 3", 3)["epsilon"] == "unknown"
+
+
+def test_reversible_and_reverse():
+    assert as_json("reversible models/delay.json --certificate c.json", 1)["first_failure"] == 1
+    assert run("check c.json models/delay.json --expect not-reversible").exit_code == 0
+    assert [run(f"reversible models/even.json {x}").exit_code for x in ("", "--one-kernel", "--horizon 3")] == [0, 1, 0]
+    assert as_json("reverse models/rrxor.json --end T -o back.json")["states"] == 5
+    assert load("back.json").initial == {"T": 1}
+
+
+def test_anticipation_and_tables():
+    options = ("", "--input-moore", "--reversed", "--post-selected 0")
+    assert [run(f"anticipation models/delay.json {x}").exit_code for x in options] == [0, 0, 1, 0]
+    assert as_json("convert models/tiger.json table.json --to table --horizon 1")["horizon"] == 1
+    assert as_json("anticipation table.json --input-moore", 1)["witness"]["left_word"][1][1] is None
+    for kind in ("history", "prophet"):
+        run(f"convert table.json {kind}.json --to {kind}")
+        assert "within 2 steps" in as_json(f"equiv {kind}.json table.json --certificate c.json")["summary"]
+        assert run(f"check c.json {kind}.json table.json --expect equivalent").exit_code == 1
+        assert run(f"check c.json {kind}.json table.json --expect equivalent-through").exit_code == 0
+
+
+def test_classify_and_homomorphism():
+    data = as_json("classify models/even.json --certificate c.json")
+    assert (data["unifilar"], data["memoryless"]) == (True, False)
+    assert [run(f"check c.json models/even.json --expect {x}").exit_code for x in ("unifilar", "memoryless")] == [0, 1]
+    blocks = as_json("minimize models/deck.json --to quotient -o small.json")["block_of"]
+    Path("map.json").write_text(json.dumps({"states": blocks}))
+    assert run("homomorphism models/deck.json small.json --map map.json").exit_code == 0
+    Path("map.json").write_text(json.dumps({"states": blocks, "outputs": [["red", "black"]]}))
+    assert as_json("homomorphism models/deck.json small.json --map map.json", 1)["witness"]["output"] == "black"
+
+
+def test_beliefs():
+    assert as_json("beliefs models/deck.json")["states"] == 11
+    assert as_json("beliefs models/mess3.json --depth 2")["count"] == 13
+    assert as_json("beliefs models/tiger.pomdp --history 'listen:hear-left|-1'")["predictive"][1]["left"] == "17/20"
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "north:0,1 east",
+        "'north:0,1 east'",
+        "north:0,1,east",
+        "north:0,1, east",
+        """'[["north", "0,1"], ["east", null]]'""",
+    ],
+)
+def test_histories_as_people_type_them(history):
+    data = as_json(f"retrodict models/gridworld.json --end 1,1 --history {history}")
+    assert data["paths"] == [{"states": ["0,0", "0,1", "1,1"], "probability": "1"}]
+
+
+def test_pictures():
+    assert (
+        as_json("draw models/even.json -o even.svg --blocks --against models/golden_mean.json")["word"]
+        == [["-", "0"]] * 2
+    )
+    assert "(step 1, 2)" in Path("even.svg").read_text()
+    assert run("beliefs models/mess3.json --depth 3 --plot mess3.png").exit_code == 0
+    assert Path("mess3.png").read_bytes().startswith(b"\x89PNG")
+
+
 def test_zoo():
     assert [entry["name"] for entry in as_json("zoo")["models"]] == list(zoo.MODELS)
     assert as_json("zoo gridworld --set size=3 --set slip=p --set hidden=true -o g.json")["parameters"] == ["p"]
@@ -167,6 +247,15 @@ def test_json_as_people_save_it(encoding):
         ("equiv models/even.json models/even.json --rename x", "expected two things"),
         ("equiv models/even.json", "required: RIGHT"),
         ("equiv models/even.json models/even.json --limit -1", "expected a whole number"),
+        ("retrodict models/golden_mean.json --history=-:0,-:0", "impossible history: in step 2"),
+        ("retrodict models/tiger.json --history listen:hearX", "unknown output 'hearX'"),
+        ("retrodict models/tiger.json --history lisen", "did you mean 'listen'"),
+        ("reverse models/delay.json -o out.json", "fails at step 1"),
+        ("minimize models/even.json -o out.json", "--output has no use without --to"),
+        ("anticipation models/even.json --reversed --input-moore", "one question at a time"),
+        ("homomorphism models/even.json models/even.json --map models/even.json", "unknown key 'format'"),
+        ("draw models/even.json -o out.pdf", "cannot draw 'pdf'"),
+        ("convert models/tiger.json out.json --to table", "needs --horizon"),
         ("equivv", "invalid choice"),
         ("zoo tigre -o out.json", "did you mean 'tiger'"),
         ("zoo deck --set red=9 -o out.json", "too many orders"),

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from benchmarks import families
-from exactvat import InputError, equivalent, from_document, load, quotient, to_document
+from exactvat import InputError, check, equivalent, from_document, load, minimal_linear, quotient, to_document
 from tests.conftest import ROOT, stand_alone
 
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -33,7 +33,22 @@ def test_sizes(name):
         assert (len(variant.states), len(result.block_of)) == (expected["states"], expected["reachable"])
         assert variant.transition_count == expected[key]["transitions"]
         assert len(result.model.states) == expected[key]["quotient"]
+        minimal = minimal_linear(variant)
+        assert (minimal.rank, minimal.canonical_dimension) == (
+            expected[key]["rank"],
+            expected[key]["canonical_dimension"],
+        )
     assert model.provenance.largest_repair < Fraction(35, 10**7)
+
+
+@pytest.mark.parametrize(
+    ("name", "count"),
+    {"gym_tiger": 2, "paynt_paint.95": 2, "gym_floatreset.v0": 5, "gym_4x3": 10, "gym_cheese": 11}.items(),
+)
+def test_published_core_test_counts(name, count):
+    minimal = minimal_linear(published(f"{name}.pomdp", ignore_rewards=True))
+    assert len(minimal.core_tests) == count
+    assert check(minimal.certificate).claim == "minimal"
 
 
 def distances(document):

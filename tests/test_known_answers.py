@@ -3,10 +3,12 @@ from fractions import Fraction
 
 import pytest
 
+import exactvat as xv
 from benchmarks import families
 from exactvat import UndecidedError, Verdict, bisimilar, check, equivalent, from_document, load, quotient, zoo
 from exactvat.exact import zeroness
 from exactvat.exact.work import OutOfWorkError
+from proofs.printed import printed_definition_5
 from tests.conftest import CASES, EXPECTED, ROOT
 
 
@@ -21,6 +23,36 @@ def test_quotient_sizes(name, expected):
     assert len(result.block_of) == expected["reachable_states"]
     assert len(result.model.states) == expected["quotient_size"]
     assert check(result.certificate, CASES / f"{name}.json").claim == "quotient"
+
+
+@pytest.mark.parametrize(("name", "expected"), EXPECTED["models"].items(), ids=list(EXPECTED["models"]))
+def test_the_rest_of_the_paper(name, expected):
+    model = case(name)
+    classes, minimal, dimension = xv.classify(model), xv.minimal_linear(model), xv.canonical_dimension(model)
+    epsilon, beliefs = xv.epsilon_transducer(model), xv.belief_transducer(model)
+    decisions = {
+        "reversible": xv.reversible(model),
+        "reversible_time_invariant": xv.reversible(model, one_kernel=True),
+        "input_moore_interface": xv.anticipation_free(model, input_moore=True),
+        "reversed_interface_anticipation_free": xv.anticipation_free(model, reversed=True),
+        "predictive": classes.predictive,
+        "fully_observable_lemma3": classes.fully_observable,
+        "last_output_is_state": classes.last_output_is_state,
+    }
+    found = {key: bool(decision) for key, decision in decisions.items()} | {
+        "printed_def5_size": len(set(printed_definition_5(model).values())),
+        "canonical_dimension": dimension.dimension,
+        "hankel_rank": minimal.rank,
+        "epsilon_states": epsilon.states,
+        "belief_states": beliefs.states,
+        "first_irreversible_step": decisions["reversible"].first_failure,
+    }
+    if epsilon.witness:
+        found["pumping_witness"] = {key: list(map(list, getattr(epsilon.witness, key))) for key in ("history", "loop")}
+    assert found == {key: expected[key] for key in found}
+    for result in (*decisions.values(), classes, minimal, dimension, epsilon, beliefs):
+        assert check(json.loads(json.dumps(result.certificate)), model).sources_verified
+        assert str(result)
 
 
 @pytest.mark.parametrize("pair", EXPECTED["pairs"], ids=lambda pair: f"{pair['left']}-{pair['right']}")

@@ -11,7 +11,7 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactvat import InputError, Rewarded, Transducer, equivalent, from_document, load, save, to_document, zoo
+from exactvat import InputError, Rewarded, Transducer, equivalent, from_document, load, quotient, save, to_document, zoo
 from tests import oracle
 from tests.strategies import documents
 
@@ -113,6 +113,15 @@ def test_arrays_have_beliefs_as_rows():
     assert Transducer.from_array(array, start, **names) == tiger
     assert Transducer.from_array(array.astype(np.float32), [0.5, 0.5], **names) == tiger
     assert zoo.delay().to_array()[1, 0, 0, 1] == 1
+
+
+def test_arguments_of_the_wrong_shape_are_not_guessed_at():
+    with pytest.raises(InputError, match="not a mapping"):
+        Transducer.from_array(np.ones((1, 2, 2, 2)) / 4, {0: 1, 1: 0})
+    with pytest.raises(InputError, match="not the text 'go'"):
+        Transducer.from_function(lambda state, _: {("y", state): 1}, 0, "go")
+    with pytest.raises(TypeError, match=r"exactvat\.load"):
+        quotient("tiger.pomdp")
 
 
 def test_sampling_is_seeded_and_follows_the_law():

@@ -5,7 +5,7 @@ import sympy
 from hypothesis import given
 from hypothesis import strategies as st
 
-from exactvat import InputError, Verdict, bisimilar, check, equivalent, load, quotient, save, zoo
+from exactvat import InputError, Transducer, Verdict, bisimilar, check, equivalent, load, quotient, save, zoo
 from exactvat.exact.expressions import parse_weight
 from exactvat.exact.weights import to_number
 from exactvat.model.values import to_weight
@@ -19,7 +19,7 @@ def test_the_early_slip_rewrite_holds_for_every_slip(slip, hidden):
     pair = zoo.gridworld(3, slip, hidden), zoo.gridworld_early_slip(3, slip, hidden)
     decision = equivalent(*pair)
     assert (decision.verdict, decision.bisimilar) == (Verdict.HOLDS, False)
-    assert "every parameter value" in check(decision.certificate).statement
+    assert "all admissible parameters" in check(decision.certificate).statement
     assert check(bisimilar(*pair).certificate).claim == "not-bisimilar"
 
 
@@ -34,6 +34,13 @@ def test_a_difference_comes_with_a_point(name):
 
 def test_models_that_agree_at_the_first_point_tried():
     assert equivalent(coin("p", "1 - p"), coin("1/2", "1/2")).witness.point["p"] != Fraction(1, 2)
+
+
+def test_a_special_point_does_not_lengthen_the_witness():
+    fair_then_heads = Transducer(
+        [*coin("1/2", "1/2").transitions[:1], ("s", "flip", "tails", "t", "1/2"), ("t", "flip", "heads", "t", 1)], "s"
+    )
+    assert len(equivalent(coin("p", "1 - p"), fair_then_heads).witness.word) == 1
 
 
 def test_an_empty_region_never_holds():

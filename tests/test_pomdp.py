@@ -25,6 +25,8 @@ def test_rewards_are_part_of_the_output():
     word = [("listen", Rewarded("hear-left", -1)), ("open-right", Rewarded("hear-left", 10))]
     assert tiger.probability(word) == Fraction(17, 80)
     assert read(TIGER, ignore_rewards=True).outputs == ("hear-left", "hear-right")
+    with pytest.raises(InputError, match="comes with a reward"):
+        tiger.probability([("listen", "hear-left")])
     save(tiger, "tiger.json")
     assert (load("tiger.json"), load("tiger.json").discount) == (tiger, Fraction(19, 20))
 
@@ -180,6 +182,9 @@ def test_repairs_are_listed_or_refused():
         (HEADER + "values: utility\n", "line 4: expected 'reward' or 'cost'"),
         ("states: a b a\n", "line 1: two states are named 'a'"),
         ("states: a, b\n", "line 1: expected a count, or state names with only spaces"),
+        (HEADER + "start b\n" + PLAIN, "line 4: expected ':' after 'start'"),
+        (HEADER + "values cost\n" + PLAIN, "line 4: expected ':' after 'values'"),
+        ("states: a b // two\n", "line 1: .*a comment begins with '#'"),
         ("states: -3\n", "line 1: expected a count"),
         ("states: 0\n", "line 1: a model needs at least one state"),
         ("states: 2\nactions: 1\nO: 0 uniform", "line 3: 'O:' needs 'observations:'"),

@@ -10,27 +10,34 @@ those are the models that you care about: `exactvat check CERTIFICATE MODEL...` 
 from __future__ import annotations
 
 import argparse
+import copy
 import functools
 import hashlib
+import itertools
 import json
 import math
-import operator
+import operator as op
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-FORMAT, MODEL_FORMAT = "exactvat.certificate/1", "exactvat.transducer/1"
+FORMAT = "exactvat.certificate/1"
+TRANSDUCER, GENERALISED, TABLE = (f"exactvat.{kind}/1" for kind in ("transducer", "generalised", "table"))
 
 Number = Any  # a Fraction or a Ratio
 Polynomial = dict[tuple[str, ...], Fraction]  # p*q**2 has the key ("p", "q", "q")
-Letter = tuple[str, str, tuple[int, int]]  # action, observation, reward in lowest terms
-Row = dict[tuple[Letter, int], Number]  # letter and next state -> probability
-Vector = dict[int, Number]
+Output = tuple[str, tuple[int, int]]  # an observation, and a reward in lowest terms
+Letter = tuple[str, Output | None]  # an action and an output; in a word, None means any
+State = Any  # a number, or in a derived system a tuple of numbers
+Row = dict[tuple[Any, State], Number]  # letter and next state -> weight
+Vector = dict[State, Number]
+Point = dict[str, Fraction]
+Proof = dict[str, Any]
 
 
 class UnreadableError(Exception):
@@ -68,39 +75,52 @@ def times(left: Polynomial, right: Polynomial) -> Polynomial:
 
 
 class Ratio:
-    """One polynomial over another, not reduced. It is zero iff it is falsy; `==` is never used on it."""
+    """A sum of polynomials over polynomials, by denominator. It is zero iff it is falsy; `==` is never used on it."""
 
-    def __init__(self, top: Polynomial, bottom: Polynomial | None = None) -> None:
-        self.top = top
-        self.bottom: Polynomial = {(): Fraction(1)} if bottom is None else bottom
-        need(self.bottom, "a division by zero")
+    def __init__(self, parts: Iterable[tuple[Polynomial, Polynomial]]) -> None:
+        sums: dict[Any, list[Any]] = defaultdict(list)
+        for top, bottom in parts:
+            need(bottom, "a division by zero")
+            sums[frozenset(bottom.items())] += top.items()
+        self.parts = [(top, dict(bottom)) for bottom, terms in sums.items() if (top := collected(terms))]
 
     def __add__(self, other: Number) -> Ratio:
-        other = other if isinstance(other, Ratio) else Ratio(collected([((), other)]))
-        if self.bottom == other.bottom:
-            return Ratio(collected([*self.top.items(), *other.top.items()]), self.bottom)
-        terms = [*times(self.top, other.bottom).items(), *times(other.top, self.bottom).items()]
-        return Ratio(collected(terms), times(self.bottom, other.bottom))
+        return Ratio(self.parts + parts_of(other))
 
     def __mul__(self, other: Number) -> Ratio:
-        other = other if isinstance(other, Ratio) else Ratio({(): other})
-        return Ratio(times(self.top, other.top), times(self.bottom, other.bottom))
+        return Ratio((times(a, c), times(b, d)) for a, b in self.parts for c, d in parts_of(other))
 
     __radd__, __rmul__ = __add__, __mul__
 
     def __bool__(self) -> bool:
-        return bool(self.top)
+        top: Polynomial = {}
+        bottom = UNIT
+        for a, b in self.parts:
+            key = min(b)
+            if times(b, {(): (scale := a.get(key, 0) / b[key])}) == a:  # a constant, which needs no denominator
+                a, b = {(): scale}, UNIT
+            top, bottom = collected([*times(top, b).items(), *times(a, bottom).items()]), times(bottom, b)
+        return bool(top)
 
 
-def value_at(number: Number, point: dict[str, Fraction]) -> Fraction:
-    if isinstance(number, Fraction):
-        return number
-    top, bottom = (
-        sum((math.prod((point[name] for name in names), start=c) for names, c in part.items()), Fraction(0))
-        for part in (number.top, number.bottom)
-    )
-    need(bottom, "the point is a pole of a weight")
-    return top / bottom
+UNIT: Polynomial = {(): Fraction(1)}
+
+
+def parts_of(number: Number) -> list[tuple[Polynomial, Polynomial]]:
+    return number.parts if isinstance(number, Ratio) else [({(): Fraction(number)}, UNIT)]
+
+
+def value_at(number: Number, point: Mapping[str, Any]) -> Fraction:
+    def value(terms: Polynomial) -> Fraction:
+        return sum((math.prod((point[name] for name in names), start=c) for names, c in terms.items()), Fraction(0))
+
+    if not isinstance(number, Ratio):
+        return Fraction(number)
+    return sum((value(top) / value(bottom) for top, bottom in number.parts), Fraction(0))
+
+
+def equal(left: Number, right: Number) -> bool:
+    return not left + right * -1
 
 
 def rational(text: Any) -> Fraction:
@@ -108,7 +128,7 @@ def rational(text: Any) -> Fraction:
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))  # int() alone stops at 4300 digits
 
 
-def polynomial(text: str, parameters: list[str]) -> Polynomial:
+def polynomial(text: str, parameters: Collection[str]) -> Polynomial:
     """Expanded form only, as in `1 - 2/3*p*q**2`."""
     terms = []
     for term in text.replace(" - ", " + -").split(" + "):
@@ -124,39 +144,22 @@ def polynomial(text: str, parameters: list[str]) -> Polynomial:
     return collected(terms)
 
 
-def number(text: Any, parameters: list[str]) -> Number:
+def number(text: Any, parameters: Collection[str]) -> Number:
     need(isinstance(text, str), f"{show(text)} is not a number written as text")
     if not parameters:
         return rational(text)
     quotient = re.fullmatch(r"\(([^()]*)\)/\(([^()]*)\)", text)
-    return Ratio(*(polynomial(part, parameters) for part in (quotient.groups() if quotient else [text])))
+    top, bottom = quotient.groups() if quotient else (text, "1")
+    return Ratio([(polynomial(top, parameters), polynomial(bottom, parameters))])
 
 
-# ---- Models ----
-
-
-class World(NamedTuple):
-    """Two models side by side. The left model's states are numbered first."""
-
-    rows: list[Row]
-    starts: list[Vector]
-    left_size: int
-
-    def mapped(self, function: Callable[[Number], Number]) -> World:
-        rows, starts = (
-            [collected((key, function(value)) for key, value in vector.items()) for vector in vectors]
-            for vectors in (self.rows, self.starts)
-        )
-        return World(rows, starts, self.left_size)
-
-    def state(self, value: Any) -> int:
-        need(type(value) is int and 0 <= value < len(self.rows), f"{show(value)} is not the number of a state")
-        return int(value)
+# ---- Reading ----
 
 
 def items(value: Any, what: str, length: int | None = None) -> list[Any]:
-    need(isinstance(value, list) and length in (None, len(value)), f"malformed {what}: {show(value)[:60]}")
-    return list(value)
+    if not isinstance(value, list) or length not in (None, len(value)):
+        raise InvalidError(f"malformed {what}: {show(value)[:60]}")
+    return value
 
 
 def fields(value: Any, what: str, required: str, optional: str = "") -> None:
@@ -167,139 +170,283 @@ def fields(value: Any, what: str, required: str, optional: str = "") -> None:
         need(key in f"{required} {optional}".split(), f"{what} has the unknown key {show(key)}")
 
 
+def whole(value: Any, what: str, below: float = math.inf) -> int:
+    if type(value) is not int or not 0 <= value < below:
+        raise InvalidError(f"{show(value)} is not {what}")
+    return value
+
+
 def names(values: Any, what: str) -> dict[str, int]:
     need(all(isinstance(name, str) for name in items(values, what)), f"{what} are not all text")
     need(len(set(values)) == len(values), f"two {what} have the same name")
     return {name: i for i, name in enumerate(values)}
 
 
-def output(value: Any) -> tuple[str, tuple[int, int]]:
-    observation, reward = (value, "0") if isinstance(value, str) else items(value, "output", 2)
+def output(value: Any) -> Output:
+    return parsed_output(*((value, "0") if isinstance(value, str) else items(value, "output", 2)))
+
+
+@functools.cache
+def parsed_output(observation: Any, reward: Any) -> Output:
     need(isinstance(observation, str), f"{show(observation)} is not an observation")
     return observation, rational(reward).as_integer_ratio()
 
 
-def read_model(model: Any, first: int, point: dict[str, Fraction]) -> tuple[list[Row], Vector]:
-    """Rows and start, numbered from `first`, of a model that is a distribution everywhere and admits `point`."""
-    fields(model, "a model", "format states actions outputs initial transitions", "name parameters assume discount")
-    need(model["format"] == MODEL_FORMAT, f"unknown model format {show(model['format'])}")
-    states, actions = names(model["states"], "states"), names(model["actions"], "actions")
-    outputs = {output(value) for value in items(model["outputs"], "outputs")}
-    parameters = list(names(model.get("parameters", []), "parameters"))
-    need(actions and isinstance(model["initial"], dict), "a model needs actions and a start")
-    need(all(name in point for name in parameters), "the point does not fix every parameter")
-    for condition in items(model.get("assume", []), "assumptions"):
-        left, relation, right = items(re.split(" (<|<=|==|!=|>=|>) ", str(condition)), "assumption", 3)
-        sides = (value_at(number(side, parameters), point) for side in (left, right))
-        need(RELATIONS[relation](*sides), f"the point breaks the assumption {show(condition)}")
+# ---- Models ----
 
-    @functools.cache
-    def probability(text: str) -> Number:
-        value = number(text, parameters)
-        need(value_at(value, point) >= 0, f"the probability {show(text)} is negative")
-        return value
 
-    @functools.cache
-    def letter(action: str, value: Any) -> Letter:
-        shown = output(value if isinstance(value, str) else list(value))
-        need(action in actions and shown in outputs, f"unknown action or output in {show([action, value])}")
-        return action, *shown
+class Model:
+    """A model of any kind, as a weighted automaton whose states are numbered from `first`.
 
-    def state(name: str) -> int:
-        need(name in states, f"unknown state {show(name)}")
-        return states[name]
+    It is verified to be valid for all parameters and to admit `point`.
+    """
 
-    branches: list[list[tuple[tuple[Letter, int], Number]]] = [[] for _ in states]
-    for transition in items(model["transitions"], "transitions"):
-        source, action, value, target, text = items(transition, "transition", 5)
-        key = letter(action, tuple(value) if isinstance(value, list) else value), first + state(target)
-        branches[state(source)].append((key, probability(text)))
-    rows = [collected(row) for row in branches]
-    for name, row in zip(states, rows, strict=True):
-        excess = collected([*((key[0][0], p) for key, p in row.items()), *((a, Fraction(-1)) for a in actions)])
-        need(not excess, f"the probabilities of state {show(name)} do not sum to 1 under {show(list(excess))}")
-    start = collected((first + state(name), probability(text)) for name, text in model["initial"].items())
-    need(not sum(start.values(), Fraction(-1)), "the start probabilities do not sum to 1")
-    return rows, start
+    def __init__(self, document: Any, first: int, point: Point) -> None:
+        self.kind, self.first, self.point = document["format"], first, point
+        need(self.kind in (TRANSDUCER, GENERALISED, TABLE), f"unknown model format {show(self.kind)}")
+        own = (
+            "horizon entries"
+            if self.kind == TABLE
+            else "states initial transitions" + " final" * (self.kind == GENERALISED)
+        )
+        fields(document, "a model", f"format actions outputs {own}", "name parameters assume discount")
+        self.actions = list(names(document["actions"], "actions"))
+        self.outputs = {output(value) for value in items(document["outputs"], "outputs")}
+        self.parameters = list(names(document.get("parameters", []), "parameters"))
+        need(self.actions, "a model needs an action")
+        need(all(name in point for name in self.parameters), "the point does not fix every parameter")
+        for condition in items(document.get("assume", []), "assumptions"):
+            left, relation, right = items(re.split(" (<|<=|==|!=|>=|>) ", condition), "assumption", 3)
+            sides = (value_at(number(side, self.parameters), point) for side in (left, right))
+            need(RELATIONS[relation](*sides), f"the point breaks the assumption {show(condition)}")
+
+        @functools.cache
+        def weight(text: str) -> Number:
+            value = number(text, self.parameters)
+            need(value_at(value, point) >= 0 or self.kind == GENERALISED, f"the probability {show(text)} is negative")
+            return value
+
+        self.rows: dict[int, Row] = {}
+        self.length: float = math.inf
+        self.start, self.final = (self.read_table if self.kind == TABLE else self.read_machine)(document, weight)
+
+    @functools.cached_property
+    def at_point(self) -> Model:
+        return self.mapped(lambda x: value_at(x, self.point)) if self.parameters else self
+
+    def letter(self, action: Any, value: Any) -> Letter:
+        if action not in self.actions or (shown := output(value)) not in self.outputs:
+            raise InvalidError(f"unknown action or output in {show([action, value])}")
+        return action, shown
+
+    def state(self, name: Any) -> int:
+        if name not in self.names:
+            raise InvalidError(f"unknown state {show(name)}")
+        return self.first + self.names[name]
+
+    def read_machine(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
+        self.names = names(document["states"], "states")
+        branches: dict[int, list[Any]] = {self.state(name): [] for name in self.names}
+        for transition in items(document["transitions"], "transitions"):
+            source, action, value, target, text = items(transition, "transition", 5)
+            branches[self.state(source)].append(((self.letter(action, value), self.state(target)), weight(text)))
+        self.rows = {state: collected(row) for state, row in branches.items()}
+        start, final = (
+            collected((self.state(name), weight(text)) for name, text in vector.items())
+            for vector in (document["initial"], document.get("final", dict.fromkeys(self.names, "1")))
+        )
+        if self.kind == TRANSDUCER:
+            for name, row in zip(self.names, self.rows.values(), strict=True):
+                excess = collected([*((key[0][0], p) for key, p in row.items()), *((a, -1) for a in self.actions)])
+                need(not excess, f"the probabilities of state {show(name)} do not sum to 1 under {show(list(excess))}")
+            need(equal(sum(start.values()), 1), "the start probabilities do not sum to 1")
+        return start, final
+
+    def read_table(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
+        """A state for each prefix. A short word is taken to go on with the least action."""
+        self.length = whole(document["horizon"], "a horizon") + 1
+        self.entries: list[tuple[list[Letter], Number]] = []
+        prefixes: dict[tuple[Letter, ...], int] = {(): self.first}
+        self.rows, final = {self.first: {}}, []
+        for entry in items(document["entries"], "entries"):
+            actions, outputs, text = items(entry, "entry", 3)
+            word = list(map(self.letter, items(actions, "word", self.length), items(outputs, "word", self.length)))
+            self.entries.append((word, weight(text)))
+            for t in range(len(word) + 1):
+                if (state := prefixes.setdefault(tuple(word[:t]), self.first + len(prefixes))) not in self.rows:
+                    self.rows[state], self.rows[prefixes[tuple(word[: t - 1])]][word[t - 1], state] = {}, Fraction(1)
+                if all(action == min(self.actions) for action in actions[t:]):
+                    final.append((state, weight(text)))
+        masses = collected((tuple(action for action, _ in word), p) for word, p in self.entries)
+        complete = masses and len(masses) == len(self.actions) ** self.length
+        need(complete and all(equal(mass, 1) for mass in masses.values()), "the table's laws do not sum to 1")
+        return {self.first: Fraction(1)}, collected(final)
+
+    @functools.cached_property
+    def moves(self) -> dict[int, Row]:
+        """The rows with outputs summed out."""
+        return {s: collected(((letter[0], t), p) for (letter, t), p in row.items()) for s, row in self.rows.items()}
+
+    @functools.cached_property
+    def reachable(self) -> set[int]:
+        return closure(self.start, lambda state: (target for _, target in self.rows[state]))
+
+    def word(self, steps: Any) -> list[Letter]:
+        pairs = [items(step, "step", 2) for step in items(steps, "word")]
+        need(all(action in self.actions for action, _ in pairs), "a word has an unknown action")
+        need(len(pairs) <= self.length, "a word is longer than the table")
+        return [(action, None if value is None else output(value)) for action, value in pairs]
+
+    def after(self, vector: Vector, word: Iterable[Letter], prime: int = 0) -> Vector:
+        """With a `prime`, for weights that are residues modulo it."""
+        for action, shown in word:
+            rows, letter = (self.moves, action) if shown is None else (self.rows, (action, shown))
+            vector = collected((t, x * p) for s, x in vector.items() for (at, t), p in rows[s].items() if at == letter)
+            vector = collected((s, x % prime) for s, x in vector.items()) if prime else vector
+        return vector
+
+    def value(self, word: Iterable[Letter]) -> Number:
+        return dot(self.after(self.start, word), self.final)
+
+    def modulo(self, prime: Any, residues: Any) -> Model:
+        """Weights modulo `prime`, with the parameters at these values. What is not zero there is not zero."""
+        need(whole(prime, "a modulus") > 1, "the modulus is too small")
+        point = {name: Fraction(whole(residues[name], "a residue")) for name in self.parameters if residues is not None}
+
+        def residue(number: Number) -> int:
+            value = value_at(number, point)
+            return int(value.numerator * pow(value.denominator, -1, prime) % prime)
+
+        return self.mapped(residue)
+
+    def mapped(self, function: Callable[[Number], Number]) -> Model:
+        start, final, *rows = (
+            collected((key, function(x)) for key, x in vector.items())
+            for vector in (self.start, self.final, *self.rows.values())
+        )
+        return self.having(start, final, dict(zip(self.rows, rows, strict=True)))
+
+    def transposed(self) -> Model:
+        rows: dict[int, Row] = {state: {} for state in self.rows}
+        for state, row in self.rows.items():
+            for (letter, target), p in row.items():
+                rows[target][letter, state] = p
+        return self.having(self.final, self.start, rows)
+
+    def having(self, start: Vector, final: Vector, rows: dict[int, Row]) -> Model:
+        model = copy.copy(self)
+        vars(model).update(start=start, final=final, rows=rows)
+        for cached in ("moves", "reachable", "at_point"):
+            vars(model).pop(cached, None)
+        return model
+
+
+RELATIONS = {"<": op.lt, "<=": op.le, "==": op.eq, "!=": op.ne, ">=": op.ge, ">": op.gt}
+
+
+def dot(left: Vector, right: Vector) -> Number:
+    return sum(x * right[state] for state, x in left.items() if state in right)
+
+
+def closure(start: Iterable[State], successors: Callable[[State], Iterable[State]]) -> set[State]:
+    found = set(start)
+    for state in (queue := list(found)):
+        queue += (fresh := set(successors(state)) - found)
+        found |= fresh
+    return found
+
+
+def is_function(pairs: Iterable[tuple[Any, Any]]) -> bool:
+    distinct = set(pairs)
+    return len(distinct) == len(dict(distinct))
 
 
 # ---- Rules ----
 
 
-def word_differs(world: World, proof: dict[str, Any]) -> str:
-    """The two models give the word the stated probabilities, and those differ."""
-    steps = [items(step, "step", 2) for step in items(proof["word"], "word")]
-    for side, vector in zip(("left", "right"), world.starts, strict=True):
-        for action, value in steps:
-            letter = (action, *output(value))
-            vector = collected(
-                (target, x * p) for s, x in vector.items() for (at, target), p in world.rows[s].items() if at == letter
-            )
-        need(sum(vector.values()) == rational(proof[side]), f"the {side} model gives the word another probability")
-    need(rational(proof["left"]) != rational(proof["right"]), "both models give the word the same probability")
-    return f"the word {show(steps)} has probability {show(proof['left'])} and {show(proof['right'])}"
+class System(NamedTuple):
+    """A weighted automaton whose rows are computed on demand."""
+
+    start: Vector
+    row: Callable[[State], Iterable[tuple[tuple[Any, State], Number]]]
+    final: Callable[[State], Number]
 
 
-def mixtures_agree(world: World, mixtures: dict[int, Vector]) -> None:
-    """Each listed state behaves as its mixture of unlisted ones, and by those mixtures the starts are equal.
+def difference(left: Model, right: Model) -> System:
+    """Both models side by side, with the right one's start negated."""
+    need(set(left.actions) == set(right.actions), "the models have different actions")
+    rows, final = left.rows | right.rows, left.final | right.final
+    start = left.start | {state: p * -1 for state, p in right.start.items()}
+    return System(start, lambda state: rows[state].items(), lambda state: final.get(state, 0))
 
-    The vectors (state - mixture) then span a subspace that holds the difference of the starts, is closed under every
-    letter, and sums to zero. So every word has the same probability on both sides.
+
+def vanishes(system: System, mixtures: dict[State, Vector]) -> None:
+    """Every word has value zero: each listed state behaves as its mixture of unlisted ones, and so the start cancels.
+
+    The vectors (state - mixture) then span a subspace that holds the start, is closed under every letter, and has value
+    zero throughout.
     """
 
-    def rewritten(row: Iterable[tuple[tuple[Any, int], Number]]) -> Row:
+    def rewritten(row: Iterable[tuple[tuple[Any, State], Number]]) -> Row:
         return collected(
-            ((letter, part), p * share) for (letter, t), p in row for part, share in mixtures.get(t, {t: 1}).items()
+            ((letter, part), p if t not in mixtures else p * share)
+            for (letter, t), p in row
+            for part, share in mixtures.get(t, {t: 1}).items()
         )
 
-    row_of = functools.cache(lambda state: rewritten(world.rows[state].items()))
+    row_of = functools.cache(lambda state: rewritten(system.row(state)))
     for state, mixture in mixtures.items():
         need(not any(part in mixtures for part in mixture), f"the mixture of state {state} has a listed state in it")
-        need(not sum(mixture.values(), Fraction(-1)), f"the mixture of state {state} does not sum to 1")
+        value = sum(share * system.final(part) for part, share in mixture.items())
+        need(equal(value, system.final(state)), f"the mixture of state {state} does not sum to the state's own weight")
     for state, mixture in mixtures.items():
         parts = [(key, p * share) for part, share in mixture.items() for key, p in row_of(part).items()]
-        own = [(key, p * -1) for key, p in rewritten(world.rows[state].items()).items()]
+        own = [(key, p * -1) for key, p in rewritten(system.row(state)).items()]
         need(not collected(parts + own), f"state {state} does not behave as the states that stand for it")
-    signed = (
-        ((None, s), p * sign) for sign, start in zip((1, -1), world.starts, strict=True) for s, p in start.items()
-    )
-    need(not rewritten(signed), "the proof does not make the two starts equal")
+    need(not rewritten(((None, state), p) for state, p in system.start.items()), "the proof does not cancel the start")
 
 
-def read_mixtures(world: World, entries: Any, parameters: list[str]) -> dict[int, Vector]:
+def read_mixtures(proof: Proof, models: Sequence[Model], derived: bool = False) -> dict[State, Vector]:
+    size, parameters = sum(len(model.rows) for model in models), {name for m in models for name in m.parameters}
+
+    def state(value: Any) -> State:
+        if derived:
+            need(all(type(part) is int for part in items(value, "state")), f"{show(value)} is not a state")
+        return tuple(value) if derived else whole(value, "the number of a state", size)
+
     mixtures = {}
-    for entry in items(entries, "mixtures"):
-        state, parts = items(entry, "mixture", 2)
+    for entry in items(proof["mixtures"], "mixtures"):
+        listed, parts = items(entry, "mixture", 2)
+        need(state(listed) not in mixtures, f"state {listed} has two mixtures")
         shares = (items(part, "share", 2) for part in items(parts, "mixture"))
-        need(world.state(state) not in mixtures, f"state {state} has two mixtures")
-        mixtures[state] = collected((world.state(part), number(share, parameters)) for part, share in shares)
+        mixtures[state(listed)] = collected((state(part), number(share, parameters)) for part, share in shares)
     return mixtures
 
 
-def read_blocks(world: World, blocks: Any) -> dict[int, Vector]:
+def read_blocks(proof: Proof, size: int) -> dict[State, Vector]:
     """A partition is stable iff each state behaves as the first of its block. Unlisted states are blocks of one."""
-    members = [world.state(state) for block in items(blocks, "blocks") for state in items(block, "block")]
+    blocks = [items(block, "block") for block in items(proof["blocks"], "blocks")]
+    members = [whole(state, "the number of a state", size) for block in blocks for state in block]
     need(len(set(members)) == len(members), "a state is listed twice")
     return {state: {block[0]: 1} for block in blocks for state in block[1:]}
 
 
-def split(world: World, proof: dict[str, Any]) -> dict[int, int]:
+def split(proof: Proof, rows: dict[int, Row]) -> dict[int, int]:
     """The block of each state in `order` after the splits. Bisimilar states are never parted.
 
     That holds by induction: a union of blocks is a union of bisimulation classes, so bisimilar states enter it with
     equal probability under each letter.
     """
-    order = [world.state(state) for state in items(proof["order"], "order")]
+    order = [whole(state, "the number of a state") for state in items(proof["order"], "order")]
     block, sizes = dict.fromkeys(order, 0), [len(order)]
     need(len(block) == len(order), "a state is listed twice")
     entering = defaultdict(list)
     for state in order:
-        for (letter, target), p in world.rows[state].items():
+        for (letter, target), p in rows[state].items():
             need(target in block, f"the order lacks state {target}, which state {state} leads to")
             entering[target].append(((state, letter), p))
     for i, splitter in enumerate(items(proof["splitters"], "splitters")):
-        low, high = items(splitter, "splitter", 2)
-        need(type(low) is type(high) is int and 0 <= low < high <= len(order), f"splitter {i} is no slice of the order")
+        low, high = (whole(end, "a place in the order") for end in items(splitter, "splitter", 2))
         members = order[low:high]
         need(sum(sizes[b] for b in {block[s] for s in members}) == len(members), f"splitter {i} is no union of blocks")
         signatures = defaultdict(set)
@@ -315,66 +462,555 @@ def split(world: World, proof: dict[str, Any]) -> dict[int, int]:
     return block
 
 
-def starts_differ(world: World, block: dict[int, int]) -> None:
-    need(all(state in block for start in world.starts for state in start), "the order lacks a start state")
-    left, right = (collected((block[state], p) for state, p in start.items()) for start in world.starts)
-    need(left != right, "the starts put equal mass on every block")
-
-
-def right_is_minimal(world: World, block: dict[int, int]) -> None:
-    queue = list(world.starts[1])
-    reached = set(queue)
-    for state in queue:
-        fresh = {target for _, target in world.rows[state]} - reached
-        reached |= fresh
-        queue += fresh
-    need(len(reached) == len(world.rows) - world.left_size, "the right model has an unreachable state")
-    need(len({block[state] for state in reached if state in block}) == len(reached), "two states are not told apart")
+def independent(model: Model, words: Iterable[Sequence[Letter]], prime: int) -> int:
+    """The start's images under the words are independent modulo `prime`, and so exactly. Returns their number."""
+    images: dict[tuple[Letter, ...], Vector] = {(): model.start}
+    basis: dict[State, Vector] = {}
+    for word in map(tuple, words):
+        known = word[:-1] if word[:-1] in images else ()
+        rest = dict(images.setdefault(word, model.after(images[known], word[len(known) :], prime)))
+        for pivot, row in basis.items():
+            if scale := rest.get(pivot, 0) % prime:
+                for state, x in row.items():
+                    rest[state] = rest.get(state, 0) - scale * x
+        rest = collected((state, x % prime) for state, x in rest.items())
+        need(rest, "the words do not give independent vectors")
+        inverse = pow(rest[min(rest)], -1, prime)  # it exists only for a unit, so `prime` need not be trusted
+        basis[min(rest)] = {state: x * inverse % prime for state, x in rest.items()}
+    return len(basis)
 
 
 # ---- Claims ----
 
-RELATIONS = {
-    "<": operator.lt,
-    "<=": operator.le,
-    "==": operator.eq,
-    "!=": operator.ne,
-    ">=": operator.ge,
-    ">": operator.gt,
+
+class Claim(NamedTuple):
+    prove: Callable[..., str]
+    """Takes the claim's name, the proof and the models. Returns what it established."""
+    kinds: Sequence[Collection[str]]
+    keys: str
+    optional: str
+
+
+CLAIMS: dict[str, Claim] = {}
+ORDINARY, MACHINE, ANY = [TRANSDUCER], [TRANSDUCER, GENERALISED], [TRANSDUCER, GENERALISED, TABLE]
+
+
+def proves(claims: str, kinds: Sequence[Collection[str]], keys: str = "", optional: str = "") -> Callable[..., Any]:
+    """A claim that begins with "not-" or "infinite-" is about the certificate's point; any other, about all points."""
+
+    def register(prove: Callable[..., str]) -> Callable[..., str]:
+        CLAIMS.update(dict.fromkeys(claims.split(), Claim(prove, kinds, keys, optional)))
+        return prove
+
+    return register
+
+
+def there(model: Model) -> str:
+    return " (the size is that at the point)" if model.point else ""
+
+
+def generic(model: Model) -> str:
+    return " (special points may have less)" if model.point else ""
+
+
+def both(claims: str) -> str:
+    return f"{claims} {negated(claims)}"
+
+
+def negated(claims: str) -> str:
+    return " ".join(f"not-{claim}" for claim in claims.split())
+
+
+@proves("equivalent", [MACHINE, MACHINE], "mixtures")
+def equivalent(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    vanishes(difference(left, right), read_mixtures(proof, [left, right]))
+    return "the two models give every word the same probability"
+
+
+@proves("equivalent-through", [ANY, ANY], "mixtures")
+def equivalent_through(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    """The states are (steps taken, state)."""
+    start, row, final = difference(left, right)
+    length = min(left.length, right.length)
+    need(length < math.inf, "neither model is a table")
+    clocked = System(
+        {(0, state): p for state, p in start.items()},
+        lambda s: (((letter, (s[0] + 1, t)), p) for (letter, t), p in (row(s[1]) if s[0] != length else ())),
+        lambda s: final(s[1]),
+    )
+    vanishes(clocked, read_mixtures(proof, [left, right], derived=True))
+    return f"the two models give every word of at most {length} steps the same probability"
+
+
+@proves("not-equivalent not-equivalent-through", [ANY, ANY], "word left right")
+def word_differs(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    difference(left, right)
+    need(claim.endswith("through") == (TABLE in (left.kind, right.kind)), "only a table sets a horizon")
+    for side, model in (("left", left), ("right", right)):
+        need(
+            model.value(model.word(proof["word"])) == rational(proof[side]),
+            f"the {side} model gives the word another probability",
+        )
+    need(rational(proof["left"]) != rational(proof["right"]), "both models give the word the same probability")
+    return f"the word {show(proof['word'])} has probability {show(proof['left'])} and {show(proof['right'])}"
+
+
+@proves("bisimilar", [ORDINARY, ORDINARY], "blocks")
+def bisimilar(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    vanishes(difference(left, right), read_blocks(proof, len(left.rows) + len(right.rows)))
+    return "a bisimulation relates the two starts"
+
+
+@proves("not-bisimilar", [ORDINARY, ORDINARY], "order splitters")
+def not_bisimilar(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    block, start = split(proof, left.rows | right.rows), difference(left, right).start
+    need(all(state in block for state in start), "the order lacks a start state")
+    need(collected((block[state], p) for state, p in start.items()), "the starts put equal mass on every block")
+    return "no bisimulation relates the two starts"
+
+
+def all_apart(model: Model, label: Mapping[int, Any]) -> None:
+    need(model.reachable == set(model.rows), "the right model has an unreachable state")
+    need(
+        len({label[state] for state in model.rows if state in label}) == len(model.rows),
+        "two states are not told apart",
+    )
+
+
+@proves("quotient", [ORDINARY, ORDINARY], "blocks order splitters")
+def quotient(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    bisimilar(claim, proof, left, right)
+    all_apart(right.at_point, split(proof, right.at_point.rows))
+    return f"the right model is bisimilar to the left, and no such model has fewer states{there(left)}"
+
+
+@proves("minimal", [MACHINE, MACHINE], "mixtures histories tests prime residues")
+def minimal(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    """Histories and tests that each span the right model give a non-singular Hankel minor of its size."""
+    equivalent(claim, proof, left, right)
+    model, prime = right.modulo(proof["prime"], proof["residues"]), proof["prime"]
+    forward = independent(model, map(model.word, items(proof["histories"], "histories")), prime)
+    backward = independent(model.transposed(), (model.word(w)[::-1] for w in items(proof["tests"], "tests")), prime)
+    need(forward == backward == len(right.rows), "the minor is smaller than the right model")
+    return f"the two models are equivalent, and the Hankel rank is {forward}, the right one's size{generic(right)}"
+
+
+@proves("canonical-dimension", [MACHINE], "mixtures tests prime residues")
+def canonical_dimension(claim: str, proof: Proof, model: Model) -> str:
+    mixtures = read_mixtures(proof, [model])
+    vanishes(System({}, lambda s: model.rows[s].items(), lambda s: model.final.get(s, 0)), mixtures)
+    backward = model.modulo(proof["prime"], proof["residues"]).transposed()
+    dimension = independent(backward, (model.word(w)[::-1] for w in items(proof["tests"], "tests")), proof["prime"])
+    need(dimension + len(mixtures) == len(model.rows), "the bounds on the dimension do not meet")
+    return f"the canonical dimension is {dimension}{generic(model)}"
+
+
+@proves("beliefs epsilon", [ORDINARY, ORDINARY], "mixtures", "order splitters")
+def predictor(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    equivalent(claim, proof, left, right)
+    need(one_path(right, lambda state: state), "the history does not determine the right model's state")
+    if claim == "epsilon":
+        all_apart(right.at_point, split(proof, right.at_point.rows))
+        return f"the right model is the left one's epsilon-transducer, and has {len(right.rows)} states{there(left)}"
+    beliefs = read_mixtures(proof, [left, right])
+    need(set(beliefs) == set(right.rows), "the mixtures are not the right model's states")
+    values = {
+        s: frozenset(collected((t, value_at(x, left.point)) for t, x in b.items()).items()) for s, b in beliefs.items()
+    }
+    all_apart(right.at_point, values)
+    return f"the right model is the left one's belief transducer, and has {len(right.rows)} states{there(left)}"
+
+
+@proves("infinite-beliefs infinite-epsilon", [ORDINARY], "history loop period prime", "test state")
+def pumping(claim: str, proof: Proof, model: Model) -> str:
+    """Beliefs converge along an aperiodic power of the loop. If finitely many, they would be constant by now."""
+    history, loop, period = model.word(proof["history"]), model.word(proof["loop"]), whole(proof["period"], "a period")
+    need(all(shown is not None for _, shown in history + loop), "the history leaves an output open")
+    successors = functools.cache(lambda state: set(model.after({state: 1}, loop)))
+    states = closure(model.after(model.start, history), successors)
+    reach = {state: closure([state], successors) for state in states}
+    for root in {min(t for t in reach[s] if s in reach[t]) for s in states}:
+        level = {root: 0}
+        for state in (queue := [root]):
+            for target in (t for t in successors(state) if root in reach[t]):
+                queue += [target] * (target not in level)
+                level.setdefault(target, level[state] + 1)
+        cycles = math.gcd(*(level[s] + 1 - level[t] for s in level for t in successors(s) if t in level))
+        need(period % (cycles or 1) == 0, f"the period is no multiple of {cycles}")
+    residues, prime = model.modulo(proof["prime"], None), proof["prime"]
+    before = residues.after(residues.start, history + loop * len(states), prime)
+    later = residues.after(before, loop * period, prime)
+    if claim == "infinite-epsilon":
+        first, second = (sum(residues.after(x, model.word(proof["test"]), prime).values()) for x in (before, later))
+    else:
+        first, second = (x.get(whole(proof["state"], "a state"), 0) for x in (before, later))
+    need((first * sum(later.values()) - second * sum(before.values())) % prime, "the loop changes nothing")
+    things = "laws of the future" if claim == "infinite-epsilon" else "beliefs"
+    return f"repeats of {show(proof['loop'])} after {show(proof['history'])} lead to infinitely many {things}"
+
+
+# ---- Classes ----
+
+
+def edges(model: Model) -> list[tuple[int, str, Any, int, Number]]:
+    return [(s, a, y, t, p) for s in model.reachable for ((a, y), t), p in model.rows[s].items()]
+
+
+def ignores_action(model: Model, part: int) -> bool:
+    """Whether the law of this part of an edge is the same under every action."""
+    laws = collected(((edge[0], edge[1], edge[part]), edge[4]) for edge in edges(model))
+    return all(equal(p, laws.get((s, other, x), 0)) for (s, _, x), p in laws.items() for other in model.actions)
+
+
+def factorises(model: Model) -> bool:
+    emits = collected(((s, a, y), p) for s, a, y, _, p in edges(model))
+    return all(equal(p, emits[s, a, y] * model.moves[s][a, t]) for s, a, y, t, p in edges(model))
+
+
+def one_path(model: Model, block: Callable[[int], Any]) -> bool:
+    """Whether the history determines the block of the state."""
+    steps = (((s, a, y), block(t)) for s, a, y, t, _ in edges(model))
+    return len(set(map(block, model.start))) == 1 and is_function(steps)
+
+
+KERNEL_CLASSES: dict[str, Callable[[Model], bool]] = {
+    "input-moore": lambda model: ignores_action(model, 2),
+    "output-moore": factorises,
+    "io-moore": lambda model: ignores_action(model, 2) and factorises(model),
+    "action-agnostic": lambda model: ignores_action(model, 3),
+    "unifilar": lambda model: is_function(((s, a, y), t) for s, a, y, t, _ in edges(model)),
+    "counifilar": lambda model: is_function(((t, a, y), s) for s, a, y, t, _ in edges(model)),
+    "action-unifilar": lambda model: is_function(((s, a), t) for s, a, _, t, _ in edges(model)),
+    "action-counifilar": lambda model: is_function(((t, a), s) for s, a, _, t, _ in edges(model)),
+    "observable": lambda model: one_path(model, lambda state: state),
 }
-PROOF_KEYS = {
-    "equivalent": "mixtures",
-    "not-equivalent": "word left right",
-    "bisimilar": "blocks",
-    "not-bisimilar": "order splitters",
-    "quotient": "blocks order splitters",
+
+
+@proves(both(" ".join(KERNEL_CLASSES)), [ORDINARY])
+def kernel_class(claim: str, proof: Proof, model: Model) -> str:
+    name = claim.removeprefix("not-")
+    need(KERNEL_CLASSES[name](model) == (name == claim), "the kernel says otherwise")
+    return f"on its reachable states, the model is {claim.replace('not-', 'not ')}"
+
+
+@proves("predictive", [ORDINARY], "blocks")
+def predictive(claim: str, proof: Proof, model: Model) -> str:
+    mixtures = read_blocks(proof, len(model.rows))
+    vanishes(System({}, lambda state: model.rows[state].items(), lambda state: 1), mixtures)
+    need(one_path(model, lambda state: min(mixtures.get(state, [state]))), "a history leaves two blocks possible")
+    return "the states that a history leaves possible are bisimilar"
+
+
+@proves("not-predictive", [ORDINARY], "order splitters")
+def not_predictive(claim: str, proof: Proof, model: Model) -> str:
+    need(not one_path(model, split(proof, model.rows).__getitem__), "each history leaves one block possible")
+    return "a history leaves states possible that are not bisimilar"
+
+
+REMEMBERED: dict[str, Callable[[Letter], Any]] = {
+    "memoryless": lambda letter: (None, None),
+    "fully-observable": lambda letter: letter,
+    "last-output-is-state": lambda letter: (None, letter[1]),
 }
+DEPENDS_ON = {
+    "memoryless": "its own action",
+    "fully-observable": "the action and output before it",
+    "last-output-is-state": "its own action and the output before it",
+}
+
+
+@proves(" ".join(REMEMBERED), [ORDINARY], "chain mixtures")
+def markov(claim: str, proof: Proof, model: Model) -> str:
+    """The model equals a chain whose state is what the class may remember. States are (0, state) and (1, entry)."""
+    memories, laws = {}, []
+    for i, entry in enumerate(items(proof["chain"], "chain")):
+        (action, value), law = items(entry, "entry", 2)
+        memories[action, None if value is None else output(value)] = i
+        laws.append(collected((model.letter(a, y), number(p, model.parameters)) for a, y, p in law))
+        same = all(equal(p, laws[-1].get((b, y), 0)) for (_, y), p in laws[-1].items() for b in model.actions)
+        need(same or claim != "fully-observable", "an output depends on its own action")
+
+    def row(state: State) -> Iterable[Any]:
+        if state[0] == 0:
+            return (((letter, (0, t)), p) for (letter, t), p in model.rows[state[1]].items())
+        law = laws[state[1]] if state[1] >= 0 else {}
+        return (((letter, (1, memories.get(REMEMBERED[claim](letter), -1))), p) for letter, p in law.items())
+
+    start = {(0, state): p for state, p in model.start.items()} | {(1, memories[None, None]): -1}
+    vanishes(System(start, row, lambda state: 1), read_mixtures(proof, [model], derived=True))
+    return f"each output depends on {DEPENDS_ON[claim]} alone"
+
+
+@proves(negated(" ".join(REMEMBERED)), [ORDINARY], "runs")
+def not_markov(claim: str, proof: Proof, model: Model) -> str:
+    name, (left, right) = claim.removeprefix("not-"), map(model.word, items(proof["runs"], "two runs", 2))
+    need(all(shown is not None for _, shown in left + right), "a run leaves an output open")
+    memories = {REMEMBERED[name](run[-2]) if len(run) > 1 else (None, None) for run in (left, right)}
+    last_steps = {run[-1][1] if name == "fully-observable" else run[-1] for run in (left, right)}
+    need(len(memories) == len(last_steps) == 1, "the runs differ in what an output may depend on")
+    need(model.value(left) * model.value(right[:-1]) != model.value(right) * model.value(left[:-1]), "the runs agree")
+    return f"an output depends on more than {DEPENDS_ON[name]}: compare the last steps of {show(proof['runs'])}"
+
+
+@proves(both("homomorphism"), [ORDINARY, ORDINARY], "states actions outputs")
+def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
+    states = {source.state(old): target.state(new) for old, new in proof["states"].items()}
+    outputs = {output(old): output(new) for old, new in items(proof["outputs"], "outputs")}
+    actions = {action: proof["actions"][action] for action in source.actions}
+    need(set(actions.values()) <= set(target.actions), "an action is mapped to an unknown one")
+    terms: list[Any] = [((None, states[s]), p) for s, p in source.start.items()] + [
+        ((None, s), p * -1) for s, p in target.start.items()
+    ]
+    terms += [((s, a, outputs[y], states[t]), p) for s, a, y, t, p in edges(source)]
+    for state, action in itertools.product(source.reachable, actions):
+        terms += [
+            ((state, action, y, t), p * -1)
+            for ((b, y), t), p in target.rows[states[state]].items()
+            if b == actions[action]
+        ]
+    need((not collected(terms)) == (claim == "homomorphism"), "the kernels say otherwise")
+    return (
+        f"the maps in the proof {'carry' if claim == 'homomorphism' else 'do not carry'} the left model onto the right"
+    )
+
+
+# ---- Anticipation ----
+
+READINGS = {
+    "anticipation-free": "the values are consistent, and outputs never depend on later actions",
+    "lookahead-free": "the values of each length add up to 1, and outputs never depend on later actions",
+    "post-selected-anticipation-free": "given how a run ends, outputs never depend on later actions",
+    "input-moore-interface": "outputs never depend on their own or later actions",
+    "reversed-anticipation-free": "outputs never depend on the actions of earlier steps whose outputs are left open",
+}
+BEFORE, AFTER, MASS, UNIT_MASS, SWITCH = range(5)
+
+
+def relevant(reading: str, word: Sequence[Letter]) -> tuple[Any, ...]:
+    """What the probability of a word's stated outputs may depend on, if there is no anticipation."""
+    steps = list(word[::-1] if reading.startswith("reversed") else word)
+    while steps and steps[-1][1] is None:
+        steps.pop()
+    if steps and reading.startswith("input-moore"):
+        steps[-1] = "", steps[-1][1]
+    return *steps, None if reading == "anticipation-free" else len(word)
+
+
+def selected(reading: str, proof: Proof, model: Model) -> tuple[Model, str]:
+    """The model with the final weights that the claim is about."""
+    need(("end" in proof) == reading.startswith("post"), "only post-selection has an ending")
+    need(model.kind != TABLE or not reading.startswith(("post", "lookahead")), "a table has no such reading")
+    if proof.get("end") is None:
+        return model, READINGS[reading]
+    final = {model.state(name): 1 for name in items(proof["end"], "end states")}
+    return model.having(model.start, final, model.rows), f"{READINGS[reading]} (it ends in {show(proof['end'])})"
+
+
+@proves(" ".join(READINGS), [ANY], "mixtures", "end")
+def no_anticipation(claim: str, proof: Proof, model: Model) -> str:
+    model, statement = selected(claim, proof, model)
+    if model.kind != TABLE:
+        system = post_selected(model) if claim.startswith("post") else switching(claim, model)
+        vanishes(system, read_mixtures(proof, [model], derived=True))
+        return statement
+    times = range(length := len(model.entries[0][0]))
+    for shown in (times[-k:] if claim.startswith("reversed") else times[:k] for k in range(1, length + 1)):
+        laws = collected(
+            (tuple((a, y if t in shown else None) for t, (a, y) in enumerate(w)), p) for w, p in model.entries
+        )
+        alike = defaultdict(list)
+        for word, p in laws.items():
+            alike[relevant(claim, word)].append(p)
+        free = length - len(shown) + claim.startswith("input-moore")
+        for values in alike.values():
+            need(
+                len(values) == len(model.actions) ** free and all(equal(p, values[0]) for p in values), "it anticipates"
+            )
+    return statement
+
+
+def switching(reading: str, model: Model) -> System:
+    """Run, take one step minus another that should change nothing, and run on. Beside that, all outputs add up to 1."""
+    before, after = (model.moves, model.rows) if reading.startswith("reversed") else (model.rows, model.moves)
+    switch = model.rows if reading.startswith("input-moore") else model.moves
+
+    def row(label: State) -> Iterator[Any]:
+        part, state = label
+        if part == UNIT_MASS:
+            yield from ((((MASS, action), label), 1) for action in model.actions)
+        elif part != AFTER or reading != "anticipation-free":
+            steps = {BEFORE: before, AFTER: after, MASS: model.moves}[part][state]
+            yield from ((((part, letter), (part, t)), p) for (letter, t), p in steps.items())
+        if part == BEFORE:
+            steps_ = [(*(x if switch is model.rows else (x, None)), t, p) for (x, t), p in switch[state].items()]
+            idle = (
+                [(None, state, 1)]
+                if reading == "anticipation-free"
+                else [s[1:] for s in steps_ if s[0] == model.actions[0]]
+            )
+            yield from ((((SWITCH, a, y), (AFTER, t)), p) for a, y, t, p in steps_)
+            yield from ((((SWITCH, a, y), (AFTER, t)), p * -1) for a in model.actions for y, t, p in idle)
+
+    start = {(part, state): p for part in (BEFORE, MASS) for state, p in model.start.items()} | {(UNIT_MASS, 0): -1}
+    return System(start, row, lambda s: 0 if s[0] == BEFORE else 1 if s[0] == UNIT_MASS else model.final.get(s[1], 0))
+
+
+def post_selected(model: Model) -> System:
+    """The cross product of two conditional probabilities: a word and its total, under two futures and swapped."""
+
+    def row(label: State) -> Iterator[Any]:
+        part, i, j = label
+        first = model.rows if part == BEFORE else model.moves
+        for ((a, k), x), ((b, m), z) in itertools.product(first[i].items(), model.moves[j].items()):
+            if part != BEFORE or a[0] == b:
+                yield (
+                    (
+                        (BEFORE, a) if part == BEFORE else (AFTER, a, b) if part == AFTER else (AFTER, b, a),
+                        (part, k, m),
+                    ),
+                    x * z,
+                )
+        if part == BEFORE:
+            yield from (((SWITCH, (AFTER, i, j)), 1), ((SWITCH, (MASS, i, j)), -1))
+
+    start = {(BEFORE, i, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
+    return System(start, row, lambda s: 0 if s[0] == BEFORE else model.final.get(s[1], 0) * model.final.get(s[2], 0))
+
+
+@proves(negated(" ".join(READINGS)), [ANY], "runs", "end")
+def anticipates(claim: str, proof: Proof, model: Model) -> str:
+    reading, runs = claim.removeprefix("not-"), list(map(model.word, items(proof["runs"], "runs")))
+    model, statement = selected(reading, proof, model)
+    values = [model.value(run) for run in runs]
+    if reading.startswith("post"):
+        values = [Fraction(x) / model.value((a, None) for a, _ in run) for x, run in zip(values, runs, strict=True)]
+    if len(runs) == 1 and all(shown is None for _, shown in runs[0]):
+        need(values[0] != 1, "the outputs do add up to 1")
+    else:
+        need(len(runs) == 2 and relevant(reading, runs[0]) == relevant(reading, runs[1]), "the runs may rightly differ")
+        need(values[0] != values[1], "the runs have the same probability")
+    return f"it is false that {statement}: see {show(proof['runs'])}"
+
+
+# ---- Reversibility ----
+
+REVERSIBLE = "reversible reversible-through one-kernel-reversible one-kernel-reversible-through"
+
+
+def scope(claim: str, proof: Proof) -> tuple[bool, float, str]:
+    need(("horizon" in proof) == claim.endswith("through"), "the claim and the proof disagree about a horizon")
+    horizon = whole(proof["horizon"], "a horizon") if "horizon" in proof else math.inf
+    one_kernel = "one-kernel" in claim
+    return (
+        one_kernel,
+        horizon,
+        "reversible" + " with one kernel" * one_kernel + f" through step {horizon}" * ("horizon" in proof),
+    )
+
+
+@proves(REVERSIBLE, [ORDINARY], "method", "horizon ratios mixtures")
+def reversible(claim: str, proof: Proof, model: Model) -> str:
+    """All words of actions give proportional laws on each set of states that an action can lead to one state."""
+    (one_kernel, horizon, statement), method = scope(claim, proof), proof["method"]
+    need(method in ("ratios", "shared-ratios") or not one_kernel, "the method gives a kernel for each step")
+    if method == "action-agnostic":
+        need(ignores_action(model, 3), "the moves depend on the action")
+    elif method == "square":
+        vanishes(square(model), read_mixtures(proof, [model], derived=True))
+    else:
+        need(
+            method == "ratios" or (method in ("shared-ratios", "timed-ratios") and horizon < math.inf), "unknown method"
+        )
+        system = fixed_ratios(model, proof, None if method == "ratios" else int(horizon), method == "timed-ratios")
+        vanishes(system, read_mixtures(proof, [model], derived=True))
+    return f"the model is {statement}"
+
+
+def square(model: Model) -> System:
+    """Two words of actions side by side, and a last letter for each minor of their two laws that must vanish."""
+
+    def row(state: State) -> Iterator[Any]:
+        if state != (-1, -1):
+            (i, j), moves = state, model.moves
+            yield from (
+                (((a, b), (k, m)), x * z)
+                for ((a, k), x), ((b, m), z) in itertools.product(moves[i].items(), moves[j].items())
+            )
+            if i != j and moves[i].keys() & moves[j].keys():
+                yield (frozenset(state), (-1, -1)), 1 if i < j else -1
+
+    start = {(i, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
+    return System(start, row, lambda state: int(state == (-1, -1)))
+
+
+def fixed_ratios(model: Model, proof: Proof, horizon: int | None, timed: bool) -> System:
+    """States are (time, state). For each ratio, a last letter tests that a state's mass is so times its anchor's."""
+    anchor, tests = {}, defaultdict(list)
+    for entry in items(proof["ratios"], "ratios"):
+        *place, ratio = items(entry, "ratio", 4)
+        kernel, state, other = (whole(x, "a time or state") for x in place)
+        need((kernel, state) not in anchor, "a state has two ratios")
+        anchor[kernel, state] = other
+        tests[kernel, state].append((((kernel, state), (-1, -1)), 1))
+        tests[kernel, other].append((((kernel, state), (-1, -1)), number(ratio, model.parameters) * -1))
+
+    def moves(label: State) -> list[Any]:
+        time, state = label
+        steps = model.moves[state].items() if time != horizon else ()
+        return [((action, (0 if horizon is None else time + 1, t)), p) for (action, t), p in steps]
+
+    start = {(0, state): p for state, p in model.start.items()}
+    possible = {(time * timed, s) for time, s in closure(start, lambda label: (key[1] for key, _ in moves(label)))}
+    shared = (((kernel, step), anchor.get((kernel, s), s)) for kernel, s in possible for step in model.moves[s])
+    need(is_function(shared), "two states with a common successor have different anchors")
+    return System(
+        start, lambda s: [] if s == (-1, -1) else moves(s) + tests[s[0] * timed, s[1]], lambda s: int(s == (-1, -1))
+    )
+
+
+@proves(negated(REVERSIBLE), [ORDINARY], "left right action state", "horizon")
+def not_reversible(claim: str, proof: Proof, model: Model) -> str:
+    one_kernel, horizon, statement = scope(claim, proof)
+    words = [model.word([[action, None] for action in items(proof[side], "actions")]) for side in ("left", "right")]
+    need(
+        max(map(len, words)) <= horizon and (one_kernel or len(words[0]) == len(words[1])),
+        "the words' lengths do not fit",
+    )
+    step = proof["action"], whole(proof["state"], "a state")
+    x, z = ({s: p for s, p in model.after(model.start, word).items() if step in model.moves[s]} for word in words)
+    need(
+        x and z and any(x.get(s, 0) * sum(z.values()) != z.get(s, 0) * sum(x.values()) for s in x | z), "the laws agree"
+    )
+    return f"the model is not {statement}: compare the actions {show(proof['left'])} and {show(proof['right'])}"
+
+
+# ---- Certificates ----
 
 
 class Verified(NamedTuple):
     claim: str
     statement: str
+    """What was proved, with every option and repair that the certificate states."""
     digests: list[str]
 
 
-def prove(claim: str, proof: dict[str, Any], world: World, point: dict[str, Fraction]) -> str:
-    """Apply the claim's rules, and say what they established."""
-    everywhere = " at every parameter value that both admit" if point else ""
-    there = f" at {show({name: str(value) for name, value in point.items()})}" if point else ""
-    fixed = world.mapped(lambda value: value_at(value, point)) if point else world
-    if claim == "equivalent":
-        mixtures_agree(world, read_mixtures(world, proof["mixtures"], list(point)))
-        return f"the two models give every word the same probability{everywhere}"
-    if claim == "not-equivalent":
-        return word_differs(fixed, proof) + there
-    if claim == "not-bisimilar":
-        starts_differ(fixed, split(fixed, proof))
-        return f"no bisimulation relates the two starts{there}"
-    mixtures_agree(world, read_blocks(world, proof["blocks"]))
-    if claim == "bisimilar":
-        return f"a bisimulation relates the two starts{everywhere}"
-    right_is_minimal(fixed, split(fixed, proof))
-    return f"the right model is bisimilar to the left{everywhere}, and no such model has fewer states{there}"
+def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> str:
+    need(claim in CLAIMS, f"unknown claim {show(claim)}")
+    rule, kinds, keys, optional = CLAIMS[claim]
+    fields(proof, "the proof", keys, optional)
+    point, fixed = {name: rational(x) for name, x in written_point.items()}, claim.startswith(("not-", "infinite-"))
+    models: list[Model] = []
+    for document, allowed in zip(items(documents, "list of models", len(kinds)), kinds, strict=True):
+        models.append(Model(document, sum(len(model.rows) for model in models), point))
+        need(models[-1].kind in allowed, f"the claim is not about the format {show(models[-1].kind)}")
+    need(set(point) == {name for model in models for name in model.parameters}, "the point has a spare name")
+    statement = rule(claim, proof, *(model.at_point if fixed else model for model in models))
+    if point:
+        at = json.dumps(written_point)
+        statement += (
+            f", at the parameters {at}" if fixed else f", for all admissible parameters (such as the point {at})"
+        )
+    return statement
 
 
 def verify(certificate: Any, expect: str | None = None) -> Verified:
@@ -384,40 +1020,52 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
         raise UnreadableError(f"format: expected {show(FORMAT)}, found {show(found)}")
     try:
         fields(certificate, "the certificate", "format claim models proof point sources options")
-        claim, models = certificate["claim"], items(certificate["models"], "list of two models", 2)
-        need(claim in PROOF_KEYS, f"unknown claim {show(claim)}")
-        fields(certificate["proof"], "the proof", PROOF_KEYS[claim])
-        for source in items(certificate["sources"], "sources", 2):
-            fields(source, "a source", "", "file sha256 format ignore_rewards set repaired_rows largest_repair")
-        fields(certificate["options"], "the options", "", "match rename shared_actions")
-        point = {name: rational(value) for name, value in certificate["point"].items()}
-        left_rows, left_start = read_model(models[0], 0, point)
-        right_rows, right_start = read_model(models[1], len(left_rows), point)
-        need(set(models[0]["actions"]) == set(models[1]["actions"]), "the models have different actions")
-        need(set(point) == {name for m in models for name in m.get("parameters", [])}, "the point has a spare name")
-        world = World(left_rows + right_rows, [left_start, right_start], len(left_rows))
-        statement = prove(claim, certificate["proof"], world, point)
+        models, parts = items(certificate["models"], "models"), [certificate]
+        if certificate["claim"] == "all":
+            fields(certificate["proof"], "the proof", "claims")
+            need(parts := items(certificate["proof"]["claims"], "claims"), "there are no claims")
+            for part in parts:
+                fields(part, "a claim", "claim point proof")
+        statements = [prove(part["claim"], part["proof"], models, part["point"]) for part in parts]
+        if certificate["claim"] == "all":
+            statements = [f"{part['claim']} ({statement})" for part, statement in zip(parts, statements, strict=True)]
+        statement = "; ".join(statements) + shaping(certificate)
         digests = [hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest() for model in models]
-    except (AttributeError, TypeError, ValueError, RecursionError) as error:
-        raise InvalidError(f"a value has the wrong type: {error!a}") from None
-    need(expect in (None, claim), f"it proves {show(claim)}, not {show(expect)}")
-    return Verified(claim, statement, digests)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise InvalidError(f"a value does not fit its place: {error!a}") from None
+    claims = [certificate["claim"], *(part["claim"] for part in parts)]
+    need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
+    return Verified(certificate["claim"], statement, digests)
 
 
-def describe(certificate: dict[str, Any], verified: Verified, sources_verified: bool = False) -> str:
-    status = "verified against the files" if sources_verified else "not verified"
-    shaping = {f"{side} {key}": value for side, source in zip(("left", "right"), certificate["sources"], strict=True)
-               for key, value in source.items() if key not in ("file", "sha256", "format")}  # fmt: skip
-    shaping |= certificate["options"]
-    after = f" Options and repairs ({status}): {json.dumps(shaping)}" if shaping else ""
-    lines = [f"VALID: {verified.claim}: {verified.statement}.{after}"]
-    for i, side in enumerate(("left", "right")):
-        model, source = certificate["models"][i], certificate["sources"][i]
+def shaping(certificate: dict[str, Any]) -> str:
+    fields(certificate["options"], "the options", "", "match rename shared_actions")
+    stated = dict(certificate["options"])
+    for i, source in enumerate(items(certificate["sources"], "sources", len(certificate["models"]))):
+        fields(source, "a source", "", "file sha256 format ignore_rewards set repaired_rows largest_repair")
+        need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
+        stated |= {f"{key} of model {i + 1}": value for key, value in source.items() if key not in FILE_KEYS}
+    return f", after these options and repairs: {json.dumps(stated)}" if stated else ""
+
+
+FILE_KEYS = ("file", "sha256", "format")
+
+
+def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequence[str] = ()) -> str:
+    """`read_again` names what the first few models were compared with."""
+    lines = [f"VALID: {verified.claim}: {verified.statement}."]
+    for i, (model, source) in enumerate(zip(certificate["models"], certificate["sources"], strict=True)):
+        size = f"horizon: {model['horizon']}" if model["format"] == TABLE else f"states: {len(model['states'])}"
         assumed = f", assuming {json.dumps(model['assume'])}" if model.get("assume") else ""
-        sizes = f"states: {len(model['states'])}, actions: {show(model['actions'])}{assumed}"
-        lines += [f"  {side} model: {sizes}", f"    digest {verified.digests[i]}"]
-        if "file" in source:
-            lines.append(f"    source {show(source['file'])}, sha256 {show(source.get('sha256'))}: {status}")
+        lines += [
+            f"  model {i + 1}: {size}, actions: {show(model['actions'])}{assumed}",
+            f"    digest {verified.digests[i]}",
+        ]
+        if i < len(read_again):
+            lines.append(f"    source, options and repairs: verified against {show(read_again[i])}")
+        elif source:
+            origin = f"{show(source.get('file'))}, sha256 {show(source.get('sha256'))}"
+            lines.append(f"    source {origin}, options and repairs: not verified")
     return "\n".join(lines)
 
 
@@ -436,7 +1084,7 @@ def decode(data: bytes) -> Any:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("certificate", type=Path)
-    parser.add_argument("--expect", choices=list(PROOF_KEYS), help="fail unless this is the claim")
+    parser.add_argument("--expect", choices=[*CLAIMS, "all"], metavar="CLAIM", help="fail unless this is the claim")
     arguments = parser.parse_args()
     try:
         certificate = decode(arguments.certificate.read_bytes())

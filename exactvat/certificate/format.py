@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from exactvat.exact.arrays import Ints, grouped
-from exactvat.exact.closure import Mixtures
 from exactvat.exact.refinement import Refinement
+from exactvat.exact.residues import Modulus
+from exactvat.exact.weights import Weight
+from exactvat.model.base import Model
 from exactvat.model.document import to_document, written_output
 from exactvat.model.files import FilePath, json_text, write_files
-from exactvat.model.names import Word
+from exactvat.model.names import Pattern
 from exactvat.model.provenance import Provenance
-from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_weight
 
 FORMAT = "exactvat.certificate/1"
@@ -32,7 +33,7 @@ class Certificate(dict[str, Any]):
 
 def certify(
     claim: str,
-    models: Sequence[Transducer],
+    models: Sequence[Model],
     sources: Sequence[Provenance],
     options: Mapping[str, Any],
     point: Mapping[str, object],
@@ -62,17 +63,19 @@ def source_entry(source: Provenance) -> dict[str, Any]:
     return {key: value for key, value in entry.items() if value}
 
 
-def word_proof(word: Word, left: object, right: object) -> Proof:
-    steps = [[action, written_output(output)] for action, output in word]
-    return {"word": steps, "left": str(to_weight(left)), "right": str(to_weight(right))}
+def written_pattern(pattern: Pattern) -> list[list[Any]]:
+    return [[action, None if output is None else written_output(output)] for action, output in pattern]
 
 
-def mixtures_proof(mixtures: Mixtures, states: Ints) -> Proof:
-    """`states` gives the number, in the certificate's models, of each state that `mixtures` speaks of."""
-    number = states.tolist()
+def word_proof(word: Pattern, left: object, right: object) -> Proof:
+    return {"word": written_pattern(word), "left": str(to_weight(left)), "right": str(to_weight(right))}
+
+
+def mixtures_proof(mixtures: Mapping[Any, Mapping[Any, Weight]], name: Callable[[Any], Any] = list) -> Proof:
+    """`name` gives the form that the certificate has for each state."""
     return {
         "mixtures": [
-            [number[state], [[number[part], str(share)] for part, share in sorted(mixture.items())]]
+            [name(state), [[name(part), str(share)] for part, share in sorted(mixture.items())]]
             for state, mixture in sorted(mixtures.items())
         ]
     }
@@ -84,3 +87,8 @@ def partition_proof(block: Ints, states: Ints) -> Proof:
 
 def splits_proof(refinement: Refinement, states: Ints) -> Proof:
     return {"order": states[refinement.order].tolist(), "splitters": refinement.splitters.tolist()}
+
+
+def modulus_proof(modulus: Modulus, parameters: Iterable[str]) -> Proof:
+    """The prime, and the residue that each parameter takes."""
+    return {"prime": modulus.prime, "residues": {name: modulus.parameter(name) for name in parameters}}

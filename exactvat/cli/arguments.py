@@ -74,6 +74,21 @@ _limit = _argument(
     "--limit", type=_count, default=DEFAULT_LIMIT, help=f"work before the verdict is unknown ({DEFAULT_LIMIT:_})"
 )
 
+_horizon = _argument("--horizon", type=_count, metavar="T", help="the last step that counts; the first is step 0")
+_max_states = _argument(
+    "--max-states", type=_count, metavar="N", default=100_000, help="the most states to build (100_000)"
+)
+
+
+def _history(purpose: str, required: bool = False) -> Group:
+    help = f"{purpose}: steps as ACTION:OUTPUT, or ACTION if the output is not known"
+    return _argument("--history", nargs="*", metavar="STEP", required=required, help=help)
+
+
+def _flag(option: str, help: str) -> Group:
+    return _argument(option, action="store_true", help=help)
+
+
 COMMANDS: dict[str, tuple[str, list[Group]]] = {
     "equiv": (
         "prove that no agent can tell two models apart, or give the shortest experiment that does",
@@ -83,14 +98,107 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
         "decide whether two models have the same mechanism, once states that act alike are merged",
         [_models("LEFT", "RIGHT"), _matching, _certificate],
     ),
+    "homomorphism": (
+        "decide whether maps of states, actions and outputs carry one model onto another",
+        [
+            _models("SOURCE", "TARGET"),
+            _argument(
+                "--map", metavar="FILE", required=True, help='JSON with any of "states", "actions" and "outputs"'
+            ),
+            _certificate,
+        ],
+    ),
     "minimize": (
-        "build the smallest bisimilar model",
-        [_models("MODEL"), _argument("--to", choices=["quotient"], required=True), _output, _certificate],
+        "build a smallest model of one kind, or show the sizes of all",
+        [
+            _models("MODEL"),
+            _argument("--to", choices=["quotient", "linear", "epsilon"]),
+            _output,
+            _certificate,
+            _max_states,
+            _limit,
+        ],
+    ),
+    "reversible": (
+        "decide whether a model can be run backwards",
+        [
+            _models("MODEL"),
+            _horizon,
+            _flag("--one-kernel", "ask for one reverse kernel for all steps"),
+            _certificate,
+            _limit,
+        ],
+    ),
+    "reverse": (
+        "build the model that runs a reversible one backwards",
+        [
+            _models("MODEL"),
+            _horizon,
+            _argument("--end", metavar="STATE", help="the state to go back from"),
+            _output,
+            _limit,
+        ],
+    ),
+    "anticipation": (
+        "decide whether outputs ignore later actions",
+        [
+            _models("MODEL"),
+            _flag("--input-moore", "and their own step's action too"),
+            _flag("--reversed", "with time reversed"),
+            _flag("--lookahead", "read a generalised transducer as one table for each length"),
+            _argument(
+                "--post-selected",
+                nargs="*",
+                metavar="STATE",
+                help="given that runs end in these states, or by the final weights",
+            ),
+            _certificate,
+            _limit,
+        ],
+    ),
+    "classify": ("decide which of the paper's classes a model is in", [_models("MODEL"), _certificate, _limit]),
+    "beliefs": (
+        "build the transducer of an agent's beliefs, or follow them along a history or to a depth",
+        [
+            _models("MODEL"),
+            _history("filter along these"),
+            _argument("--depth", type=_count, metavar="N", help="list the beliefs after at most N steps"),
+            _argument("--plot", metavar="FILE", help="draw those in the simplex, as .svg or .png"),
+            _output,
+            _certificate,
+            _max_states,
+            _limit,
+        ],
+    ),
+    "retrodict": (
+        "say where a history came from: the posterior of each earlier state, and the likeliest paths",
+        [
+            _models("MODEL"),
+            _history("what happened", required=True),
+            _argument("--end", metavar="STATE", action="append", help="it ended here; repeat it for one of several"),
+            _argument("--paths", type=_count, metavar="N", default=3, help="how many paths to give (3)"),
+        ],
+    ),
+    "draw": (
+        "draw a model's state diagram",
+        [
+            _models("MODEL"),
+            _argument("-o", "--output", metavar="FILE", required=True, help="a .svg, .png or .dot file"),
+            _flag("--blocks", "give bisimilar states one colour"),
+            _history("mark these"),
+            _argument("--against", metavar="OTHER", help="mark the shortest experiment that tells it from this model"),
+        ],
     ),
     "info": ("validate a model, and show its sizes and any repairs", [_models("MODEL")]),
     "convert": (
-        "write a model in the native format",
-        [_models("IN"), _argument("output", metavar="OUT", help="the .json file to write")],
+        "write a model in the native format, or as another kind",
+        [
+            _models("IN"),
+            _argument("output", metavar="OUT", help="the .json file to write"),
+            _argument("--to", choices=["table", "history", "prophet"], help="a model's table, or a table's transducer"),
+            _horizon,
+            _max_states,
+        ],
     ),
     "zoo": (
         "list the classic models, or write one",

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import inspect
+from argparse import Namespace
 from typing import Any
 
-from exactvat.cli.reports import Report, model_report
+from exactvat.cli.inputs import settings
+from exactvat.cli.reports import Report, model_report, write
 from exactvat.errors import InputError, located, quoted
-from exactvat.formats import save
 from exactvat.model.names import unknown_name
 from exactvat.zoo import MODELS
 
@@ -23,19 +24,18 @@ def listing() -> Report:
     ]
     lines = []
     for entry, name in zip(entries, MODELS, strict=True):
-        settings = " ".join(f"{key}={str(value).lower()}" for key, value in _defaults(name).items())
-        lines += [f"{name}  {settings}".rstrip(), f"    {entry['description']}"]
+        defaults = " ".join(f"{key}={str(value).lower()}" for key, value in _defaults(name).items())
+        lines += [f"{name}  {defaults}".rstrip(), f"    {entry['description']}"]
     return Report("\n".join(lines), lambda: {"models": entries})
 
 
-def build(name: str, settings: dict[str, str], output: str | None) -> Report:
+def build(options: Namespace) -> Report:
+    name = options.name
     if name not in MODELS:
         raise unknown_name("model", name, MODELS)
     with located(name):
-        model = MODELS[name](**{key: _argument(key, text, _defaults(name)) for key, text in settings.items()})
-    if output is not None:
-        save(model, output)
-    return model_report(model, name, output)
+        model = MODELS[name](**{key: _argument(key, text, _defaults(name)) for key, text in settings(options).items()})
+    return model_report(model, name, write(options, model))
 
 
 def _argument(key: str, text: str, defaults: dict[str, Any]) -> object:

@@ -3,49 +3,90 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable
 from typing import Any
 
 import exactvat
-from exactvat.cli.inputs import matching, read_models, settings
-from exactvat.cli.reports import Exit, Report, decision_report, model_data, model_report, written
-from exactvat.errors import InvalidCertificateError
-from exactvat.formats import model_text
-from exactvat.model.files import FilePath, json_text, write_files
+from exactvat.cli.histories import parse_history
+from exactvat.cli.inputs import matching, read_maps, read_models, refuse_unused
+from exactvat.cli.reports import Exit, Report, context, decision_report, model_report, plain, write
+from exactvat.errors import InputError, InvalidCertificateError
 from exactvat.model.phrases import printable
-from exactvat.theory import explain, remarks
 
 
 def equiv(options: Namespace) -> Report:
-    result = exactvat.equivalent(*read_models(options), limit=options.limit, **matching(options))
-
-    def evidence() -> dict[str, Any]:
-        return {"witness": result.witness, "bisimilar": result.bisimilar, "notes": explain.equivalence_notes(result)}
-
-    return decision_report(result, result.pair, options.certificate, evidence)
+    decision = exactvat.equivalent(*read_models(options), limit=options.limit, **matching(options))
+    return decision_report(decision, options, "bisimilar")
 
 
 def bisim(options: Namespace) -> Report:
-    result = exactvat.bisimilar(*read_models(options), **matching(options))
+    decision = exactvat.bisimilar(*read_models(options), **matching(options))
+    return decision_report(decision, options, *("blocks", "isomorphism") * (decision.verdict == "holds"))
 
-    def evidence() -> dict[str, Any]:
-        blocks = result.blocks if result.verdict == "holds" else None
-        return {"witness": result.witness, "blocks": blocks, "notes": list(remarks.pair_notes(result.pair))}
 
-    return decision_report(result, result.pair, options.certificate, evidence)
+def homomorphism(options: Namespace) -> Report:
+    source, target = read_models(options)
+    return decision_report(exactvat.homomorphism(source, target, **read_maps(options.map)), options)
 
 
 def minimize(options: Namespace) -> Report:
-    result = exactvat.quotient(*read_models(options))
-    files: dict[FilePath, Iterable[str]] = {}
-    if options.output is not None:
-        files[options.output] = model_text(result.model, options.output)
-    if options.certificate is not None:
-        files[options.certificate] = json_text(result.certificate)
-    write_files(files)
-    sizes = {"original_states": len(result.original.states), "reachable_states": len(result.reachable)}
-    text = str(result) + written(model=options.output, certificate=options.certificate)
-    return Report(text, lambda: model_data(result.model) | sizes | {"block_of": result.block_of})
+    from exactvat.cli import constructions
+
+    return constructions.minimize(read_models(options)[0], options)
+
+
+def beliefs(options: Namespace) -> Report:
+    from exactvat.cli import constructions
+
+    return constructions.beliefs(read_models(options)[0], options)
+
+
+def reversible(options: Namespace) -> Report:
+    question = {"horizon": options.horizon, "one_kernel": options.one_kernel, "limit": options.limit}
+    return decision_report(exactvat.reversible(*read_models(options), **question), options, "first_failure")
+
+
+def reverse(options: Namespace) -> Report:
+    model = exactvat.reverse(*read_models(options), horizon=options.horizon, end=options.end, limit=options.limit)
+    return model_report(model, f"The reverse of {options.models[0]}", write(options, model))
+
+
+def anticipation(options: Namespace) -> Report:
+    question = {key: getattr(options, key) for key in ("input_moore", "reversed", "lookahead", "limit")}
+    selection = options.post_selected is not None and (options.post_selected or True)
+    decision = exactvat.anticipation_free(*read_models(options), post_selected=selection, **question)
+    return decision_report(decision, options)
+
+
+def classify(options: Namespace) -> Report:
+    classes = exactvat.classify(*read_models(options), limit=options.limit)
+    answers = {name: None if decision.reason else bool(decision) for name, decision in classes.items()}
+    evidence = {name: plain(decision.witness) or decision.reason for name, decision in classes.items()}
+    known = any(answer is not None for answer in answers.values())
+    text = str(classes) + write(options, certificate=(lambda: classes.certificate) if known else None)
+    code = Exit.UNKNOWN if None in answers.values() else Exit.HOLDS
+    return Report(text, lambda: answers | {"evidence": evidence} | context(classes.subject), code)
+
+
+def retrodict(options: Namespace) -> Report:
+    (model,) = read_models(options)
+    result = exactvat.retrodict(model, parse_history(model, options.history), end=options.end, paths=options.paths)
+    keys = "history", "end", "probability", "posteriors", "paths"
+    return Report(str(result), lambda: {key: plain(getattr(result, key)) for key in keys})
+
+
+def draw(options: Namespace) -> Report:
+    if options.against is not None:
+        refuse_unused(options, "with --against", "history")
+        options.models.append(options.against)
+    model, *others = read_models(options)
+    word: Any = None if options.history is None else parse_history(model, options.history)
+    lines = []
+    for other in others:
+        decision = exactvat.equivalent(model, other)
+        word, lines = decision.witness and decision.witness.word, [str(decision)]
+    exactvat.draw(model, options.output, blocks=options.blocks, word=word)
+    text = "\n".join([*lines, f"Picture written to {printable(options.output)}"])
+    return Report(text, lambda: {"output": options.output, "word": plain(word)})
 
 
 def info(options: Namespace) -> Report:
@@ -54,16 +95,25 @@ def info(options: Namespace) -> Report:
 
 def convert(options: Namespace) -> Report:
     (model,) = read_models(options)
-    exactvat.save(model, options.output)
-    return model_report(model, options.models[0], options.output)
+    if options.to != "table":
+        refuse_unused(options, "without --to table", "horizon")
+    elif options.horizon is None:
+        raise InputError("--to table needs --horizon")
+    else:
+        model = exactvat.InterfaceTable.of(model, options.horizon)
+    if options.to == "history":
+        model = exactvat.history_transducer(model)
+    if options.to == "prophet":
+        model = exactvat.prophet_transducer(model, max_states=options.max_states)
+    return model_report(model, options.output if options.to else options.models[0], write(options, model))
 
 
 def zoo(options: Namespace) -> Report:
     from exactvat.cli import catalogue
 
     if options.name is None:
-        return catalogue.listing()
-    return catalogue.build(options.name, settings(options), options.output)
+        refuse_unused(options, "without a model's name", "output")
+    return catalogue.listing() if options.name is None else catalogue.build(options)
 
 
 def check(options: Namespace) -> Report:
@@ -72,7 +122,7 @@ def check(options: Namespace) -> Report:
     except InvalidCertificateError as error:
         data = {"verdict": "fails", "valid": False, "reason": str(error)}
         return Report(f"INVALID: {printable(error)}", lambda: data, Exit.FAILS)
-    keys = "claim", "statement", "digests", "sources_verified"
+    keys = "claim", "statement", "digests", "options", "sources", "sources_verified"
     return Report(str(result), lambda: {"verdict": "holds", "valid": True} | {k: getattr(result, k) for k in keys})
 
 

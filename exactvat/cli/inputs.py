@@ -5,11 +5,13 @@ from __future__ import annotations
 import itertools
 import os
 from argparse import Namespace
+from typing import Any
 
 from exactvat.errors import InputError, located, quoted
 from exactvat.formats import load
+from exactvat.model.document import parse_json, read_output
+from exactvat.model.files import read_bytes
 from exactvat.model.names import unknown_name
-from exactvat.model.transducer import Transducer
 from exactvat.theory.matching import Matching
 
 
@@ -21,7 +23,7 @@ def settings(options: Namespace) -> dict[str, str]:
     return values
 
 
-def read_models(options: Namespace) -> list[Transducer]:
+def read_models(options: Namespace) -> list[Any]:
     _refuse_overwriting(options)
     values = settings(options)
     models = [
@@ -44,8 +46,36 @@ def matching(options: Namespace) -> Matching:
 
 def _refuse_overwriting(options: Namespace) -> None:
     """Before any work: a slip of the keyboard must not cost a model."""
-    written = [path for key in ("output", "certificate") if (path := getattr(options, key, None)) is not None]
-    for output, other in [*itertools.product(written, options.models), *itertools.combinations(written, 2)]:
+    written = [path for key in ("output", "certificate", "plot") if (path := getattr(options, key, None)) is not None]
+    read = [*options.models, *filter(None, [getattr(options, "map", None)])]
+    for output, other in [*itertools.product(written, read), *itertools.combinations(written, 2)]:
         if os.path.realpath(output) == os.path.realpath(other):
-            verb = "reads" if other in options.models else "writes"
+            verb = "reads" if other in read else "writes"
             raise InputError(f"{output}: this command also {verb} that file; name another")
+
+
+def refuse_unused(options: Namespace, situation: str, *names: str) -> None:
+    """An option that has no effect would leave the user waiting for a file or trusting a setting."""
+    for name in names:
+        if getattr(options, name) is not None:
+            raise InputError(f"--{name} has no use {situation}")
+
+
+def read_maps(path: str) -> dict[str, dict[Any, Any]]:
+    """Each map is an object, or a list of pairs where outputs have rewards."""
+    data = read_bytes(path)
+    with located(path):
+        if not isinstance(document := parse_json(data), dict):
+            raise InputError(f"expected a JSON object, found {quoted(document)}")
+        maps = {}
+        for key, value in document.items():
+            if key not in (keys := ("states", "actions", "outputs")):
+                raise unknown_name("key", key, keys)
+            pairs = [list(pair) for pair in value.items()] if isinstance(value, dict) else value
+            with located(key):
+                if not isinstance(pairs, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in pairs):
+                    raise InputError(f"expected an object or a list of pairs, found {quoted(value)}")
+                maps[key] = {read_output(old): read_output(new) for old, new in pairs}
+                if len(maps[key]) < len(pairs):
+                    raise InputError("a name is mapped twice")
+    return maps

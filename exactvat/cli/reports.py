@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import IntEnum
 from fractions import Fraction
 from typing import Any
 
-from exactvat.certificate.format import source_entry
+from exactvat.certificate.format import Certificate, source_entry
+from exactvat.formats import model_text
+from exactvat.model.base import Model
 from exactvat.model.document import written_output
-from exactvat.model.files import json_text, write_files
+from exactvat.model.files import Content, FilePath, json_text, write_files
 from exactvat.model.names import Rewarded
 from exactvat.model.phrases import counted, listed, printable
-from exactvat.model.transducer import Transducer
+from exactvat.model.table import InterfaceTable
 from exactvat.model.values import to_rational
 from exactvat.theory import remarks
 from exactvat.theory.decision import Decision, Verdict
-from exactvat.theory.pair import Pair
+from exactvat.theory.subject import Subject
 
 
 class Exit(IntEnum):
@@ -50,20 +53,47 @@ def plain(value: Any) -> Any:
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
         return {key: plain(item) for key, item in value.items()}
-    return list(map(plain, value)) if isinstance(value, tuple | list) else value
+    if isinstance(value, tuple | list):
+        return list(map(plain, value))
+    return value if value is None or isinstance(value, str | int) else str(value)  # a sympy expression
 
 
-def written(**paths: str | None) -> str:
-    return "".join(f"\n{what.capitalize()} written to {printable(path)}" for what, path in paths.items() if path)
+def write(
+    options: Namespace,
+    model: Model | None = None,
+    certificate: Callable[[], Certificate] | None = None,
+    plot: bytes | None = None,
+) -> str:
+    """Write what the options ask for, all or nothing, and return the lines that say so."""
+    wanted = {key: getattr(options, key, None) for key in ("output", "certificate", "plot")}
+    files: dict[FilePath, Content] = {}
+    if (path := wanted["output"]) is not None and model is not None:
+        files[path] = model_text(model, path)
+    if (path := wanted["certificate"]) is not None and certificate is not None:
+        files[path] = json_text(certificate())
+    if (path := wanted["plot"]) is not None and plot is not None:
+        files[path] = plot
+    write_files(files)
+    things = {"output": "model", "certificate": "certificate", "plot": "plot"}
+    return "".join(
+        f"\n{things[key].capitalize()} written to {printable(path)}"
+        if path in files
+        else f"\nThere is no {things[key]} to write."
+        for key, path in wanted.items()
+        if path is not None
+    )
 
 
-def model_data(model: Transducer) -> dict[str, Any]:
+def model_data(model: Model) -> dict[str, Any]:
+    sizes = {"states": len(model.states), "transitions": model.transition_count}
+    if isinstance(model, InterfaceTable):
+        sizes = {"horizon": model.horizon, "entries": len(model.entries)}
     return {
         "name": model.name,
-        "states": len(model.states),
+        "kind": model.kind,
+        **sizes,
         "actions": len(model.actions),
         "outputs": len(model.outputs),
-        "transitions": model.transition_count,
         "parameters": list(model.parameters),
         "assume": [str(condition) for condition in model.assume],
         "discount": plain(model.discount),
@@ -71,10 +101,11 @@ def model_data(model: Transducer) -> dict[str, Any]:
     }
 
 
-def model_report(model: Transducer, label: str, output: str | None = None) -> Report:
+def model_report(model: Model, label: str, written: str = "") -> Report:
     lines = [", ".join([f"{label}: {model.sizes}", *remarks.source_qualifiers([model.provenance], [label])]) + "."]
     details = {
-        "states": listed(model.states),
+        "kind": "" if model.kind == "transducer" else model.kind,
+        "states": "" if isinstance(model, InterfaceTable) else listed(model.states),
         "actions": listed(model.actions),
         "outputs": listed(model.outputs),
         "parameters": ", ".join(model.parameters),
@@ -83,22 +114,25 @@ def model_report(model: Transducer, label: str, output: str | None = None) -> Re
     if repairs := model.provenance.repairs:
         details["repairs"] = f"{counted(len(repairs), 'row')}; most moved: {max(repairs, key=lambda r: r.change).place}"
     lines += [f"  {key:<10}  {text}" for key, text in details.items() if text]
-    return Report("\n".join(map(printable, lines)) + written(model=output), lambda: model_data(model))
+    return Report("\n".join(map(printable, lines)) + written, lambda: model_data(model))
 
 
-def decision_report(
-    decision: Decision, pair: Pair, certificate: str | None, evidence: Callable[[], dict[str, Any]]
-) -> Report:
-    """Writes the certificate too, if there is one."""
-    if decision.verdict is Verdict.UNKNOWN:
-        certificate = None
-    if certificate is not None:
-        write_files({certificate: json_text(decision.certificate)})
+def decision_report(decision: Decision[Any], options: Namespace, *attributes: str) -> Report:
+    """Writes the certificate too, if there is one. `attributes` are further keys for JSON."""
+    text, known = str(decision), decision.verdict is not Verdict.UNKNOWN
+    written = write(options, certificate=(lambda: decision.certificate) if known else None)
 
     def data() -> dict[str, Any]:
-        sources = [source_entry(source) for source in pair.sources]
-        context = {"reason": decision.reason, "options": pair.options, "sources": sources, "certificate": certificate}
-        return {"verdict": decision.verdict, "summary": text.partition("\n")[0], **plain(evidence()), **context}
+        evidence = {key: plain(getattr(decision, key)) for key in ("witness", *attributes, "notes", "reason")}
+        return {
+            "verdict": decision.verdict,
+            "summary": text.partition("\n")[0],
+            **evidence,
+            **context(decision.subject),
+        }
 
-    text = str(decision)
-    return Report(text + written(certificate=certificate), data, _EXITS[decision.verdict])
+    return Report(text + written, data, _EXITS[decision.verdict])
+
+
+def context(subject: Subject[Any]) -> dict[str, Any]:
+    return {"options": subject.options, "sources": [source_entry(source) for source in subject.sources]}

@@ -1,7 +1,7 @@
 """The least subspace that holds some vectors and is closed under every letter, over the exact field.
 
 This is where every proof of equivalence ends. The modular searches only suggest vectors to start from: a closed
-subspace that holds the start vector and sums to zero is a proof, wherever its vectors came from.
+subspace that holds the start vector and has value zero throughout is a proof, wherever it came from.
 """
 
 from __future__ import annotations
@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from exactvat.exact.graph import Graph, Vector
-from exactvat.exact.weights import ONE, Weight, bulk, total
+from exactvat.exact.graph import Graph, Vector, add_multiple, without_zeros
+from exactvat.exact.weights import ONE, bulk
 from exactvat.exact.work import Work
 from exactvat.progress import report
 
@@ -44,9 +44,9 @@ class Subspace:
             for state, scale in vector.items():
                 if scale and (mixture := mixtures.get(state)):
                     spent += len(mixture) * (self._bulk[state] + bulk(scale))
-                    _add_multiple(rest, scale, mixture)
+                    add_multiple(rest, scale, mixture)
         self._work.spend(spent)
-        return {state: scale for state, scale in rest.items() if scale}
+        return without_zeros(rest)
 
     def insert(self, residual: Vector) -> Vector:
         """Add a non-zero residual, and return it scaled to -1 at the state that it removes."""
@@ -62,7 +62,7 @@ class Subspace:
             share = other.pop(pivot)
             self._bulk[user] = max(self._bulk[user], weight, bulk(share))
             self._work.spend(len(mixture) * (weight + self._bulk[user]))
-            _add_multiple(other, share, mixture)
+            add_multiple(other, share, mixture)
             for state in mixture:
                 if other[state]:
                     users[state].add(user)
@@ -75,15 +75,9 @@ class Subspace:
         return {**mixture, pivot: -ONE}
 
 
-def _add_multiple(vector: Vector, scale: Weight, other: Vector) -> None:
-    for state, value in other.items():
-        known = vector.get(state)
-        vector[state] = scale * value if known is None else known + scale * value
-
-
 @dataclass(frozen=True)
 class Imbalance:
-    """A vector that does not sum to zero was reached by `word`. With no seeds or hints, that is a shortest witness."""
+    """A vector with a non-zero value was reached by `word`. With no seeds or hints, that is a shortest witness."""
 
     word: list[int]
 
@@ -95,20 +89,20 @@ def close(
     hints: Hints | None = None,
     depth_limit: int | None = None,
 ) -> Mixtures | Imbalance:
-    """Close the seeds and the start vector under the letters, breadth first, as long as everything sums to zero.
+    """Close the seeds and the start vector under the letters, breadth first, as long as every value is zero.
 
     With a `depth_limit`, mixtures only prove that every word up to that length has value zero.
     """
-    space, offsets = Subspace(work), graph.offsets
+    space = Subspace(work)
     layer: list[tuple[Vector, _Trail]] = []
 
     def admit(vector: Vector, trail: _Trail, depth: int) -> bool:
-        """False if `vector` does not sum to zero."""
+        """False if the value of `vector` is not zero."""
         if depth == depth_limit:
             work.spend(len(vector))
-            return not total(vector.values())
+            return not graph.value(vector)
         if residual := space.residual(vector):
-            if total(residual.values()):
+            if graph.value(residual):
                 return False
             layer.append((space.insert(residual), trail))
             if len(space.mixtures) % 256 == 0:
@@ -126,7 +120,7 @@ def close(
         depth += 1
         previous, layer = layer, []
         for vector, trail in previous:
-            work.spend(sum(int(offsets[s + 1] - offsets[s]) * bulk(scale) for s, scale in vector.items()))
+            work.spend(graph.cost(vector))
             for letter, image in sorted(graph.images(vector).items()):
                 if any(image.values()) and not admit_with_hints(image, (trail, letter), depth):
                     return Imbalance(_word((trail, letter)))

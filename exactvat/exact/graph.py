@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
+from flint import fmpq
 
 from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, run_starts, sort_keys
 from exactvat.exact.compiled import Kernel
 from exactvat.exact.residues import Modulus, draw, reductions
-from exactvat.exact.table import ZERO_ID, WeightTable
-from exactvat.exact.weights import Weight
+from exactvat.exact.table import ONE_ID, ZERO_ID, WeightTable
+from exactvat.exact.weights import Point, Weight, bulk, substituted, total
 
 Vector: TypeAlias = dict[int, Weight]
 """Weights by state, without zeros."""
@@ -49,6 +50,11 @@ class Masses(NamedTuple):
     state: Ints
     weight: Ints
 
+    def dense(self, states: int) -> Ints:
+        numbers = np.full(states, ZERO_ID, INDEX)
+        numbers[self.state] = self.weight
+        return numbers
+
     def merged(self, table: WeightTable, states: int) -> Masses:
         nothing = np.zeros(len(self.state), INDEX)
         return Masses(*Edges(nothing, nothing, *self).merged(table, states, 1)[2:])
@@ -58,8 +64,8 @@ class Masses(NamedTuple):
 class Graph:
     """`edges` are sorted by source, and neither they nor `start` hold a zero or a repeat.
 
-    The value of a word is the sum of the start vector after the word's edges. With the difference of two models' starts
-    as its start, the graph of their union has value zero on every word exactly when they are equivalent.
+    The value of a word is the start vector after the word's edges, dotted with the final weights. With the difference
+    of two models' starts as its start, their union has value zero on every word exactly when they are equivalent.
     """
 
     size: int
@@ -67,6 +73,59 @@ class Graph:
     edges: Edges
     start: Masses
     table: WeightTable
+    final: Ints | None = None
+    """A weight's number for each state. None means 1 for all, as in a transducer."""
+
+    @classmethod
+    def of(
+        cls, letters: int, edges: Iterable[tuple[int, int, int, Weight]], start: Vector, final: Sequence[Weight]
+    ) -> Graph:
+        """From Python values. There is a state for each final weight, and parallel edges add up."""
+        table = WeightTable()
+        rows = [(source, letter, target, table.number(weight)) for source, letter, target, weight in edges]
+        columns = Edges(*map(indices, indices(rows).reshape(-1, 4).T)).merged(table, len(final), letters)
+        masses = Masses(indices(list(start)), table.numbers(start.values())).merged(table, len(final))
+        finals = table.numbers(final)
+        return cls(len(final), letters, columns, masses, table, None if (finals == ONE_ID).all() else finals)
+
+    @property
+    def finals(self) -> Ints:
+        return np.full(self.size, ONE_ID, INDEX) if self.final is None else self.final
+
+    @cached_property
+    def final_weights(self) -> list[Weight]:
+        return list(map(self.table.values.__getitem__, self.finals.tolist()))
+
+    @property
+    def rational(self) -> bool:
+        return all(isinstance(value, fmpq) for value in self.table.values)
+
+    def value(self, vector: Vector) -> Weight:
+        if self.final is None:
+            return total(vector.values())
+        finals = self.final_weights
+        return total(x * finals[state] for state, x in vector.items() if finals[state])
+
+    def transposed(self) -> Graph:
+        """The graph that gives the same values to words read backwards."""
+        source, letter, target, weight = self.edges
+        ends, final = indices(np.flatnonzero(self.finals)), self.start.dense(self.size)
+        edges = Edges(target, letter, source, weight).merged(self.table, self.size, self.letters)
+        return Graph(self.size, self.letters, edges, Masses(ends, self.finals[ends]), self.table, final)
+
+    def at(self, point: Point) -> Graph:
+        """With parameters fixed. Raises `ZeroDivisionError` at a pole."""
+        table = WeightTable()
+        number = table.numbers(substituted(weight, point) for weight in self.table.values)
+        edges = self.edges._replace(weight=number[self.edges.weight]).merged(table, self.size, self.letters)
+        start = self.start._replace(weight=number[self.start.weight]).merged(table, self.size)
+        return Graph(self.size, self.letters, edges, start, table, None if self.final is None else number[self.final])
+
+    def relettered(self, letter: Ints, count: int) -> Graph:
+        """Each letter replaced by its entry in `letter`. Those that become one add up."""
+        table = self.table.copy()
+        edges = self.edges._replace(letter=letter[self.edges.letter]).merged(table, self.size, count)
+        return replace(self, letters=count, edges=edges, table=table)
 
     @cached_property
     def offsets(self) -> Ints:
@@ -84,13 +143,15 @@ class Graph:
 
     def compacted(self) -> Graph:
         """The same graph with a table of its own, which holds only the weights in use."""
-        used, ranks = distinct(np.concatenate([self.edges.weight, self.start.weight]), len(self.table))
+        columns = [self.edges.weight, self.start.weight, *([] if self.final is None else [self.final])]
+        used, ranks = distinct(np.concatenate(columns), len(self.table))
         table = WeightTable()
         numbers = table.absorb(self.table, used.tolist())[ranks]
+        weight, start, final = np.split(numbers, np.cumsum([self.edge_count, len(self.start.state)]))
         # Copies, because a column may be a view that keeps a much larger array alive.
         source, letter, target = (column if column.base is None else column.copy() for column in self.edges[:3])
-        edges = Edges(source, letter, target, numbers[: self.edge_count])
-        return replace(self, edges=edges, start=self.start._replace(weight=numbers[self.edge_count :]), table=table)
+        edges, masses = Edges(source, letter, target, weight), Masses(self.start.state, start)
+        return Graph(self.size, self.letters, edges, masses, table, None if self.final is None else final)
 
     def reachable_part(self) -> tuple[Graph, Ints]:
         """The graph on the states that the start can reach, and those states' numbers here."""
@@ -102,7 +163,8 @@ class Graph:
         source, letter, target, weight = self.edges.take(seen[self.edges.source])
         edges = Edges(number[source], letter, number[target], weight)
         start = Masses(number[self.start.state], self.start.weight)
-        return replace(self, size=len(states), edges=edges, start=start), states
+        final = None if self.final is None else self.final[states]
+        return replace(self, size=len(states), edges=edges, start=start, final=final), states
 
     def reductions(self) -> Iterator[tuple[Modulus, Ints]]:
         """Primes drawn from a hash of the graph, each with the residues of the table."""
@@ -141,7 +203,30 @@ class Graph:
     def after(self, vector: Vector, word: Iterable[int]) -> Vector:
         for letter in word:
             vector = self.images(vector, letter).get(letter, {})
-        return vector
+        return without_zeros(vector)
+
+    def cost(self, vector: Vector) -> int:
+        """The work that `images` does."""
+        offsets = self.offsets
+        return sum(int(offsets[state + 1] - offsets[state]) * bulk(scale) for state, scale in vector.items())
+
+
+def without_zeros(vector: Vector) -> Vector:
+    return {state: value for state, value in vector.items() if value}
+
+
+def combination(vector: Vector, meaning: Mapping[int, Vector]) -> Vector:
+    """`vector` with each state replaced by its `meaning`, or dropped if it has none."""
+    result: Vector = {}
+    for state, scale in vector.items():
+        add_multiple(result, scale, meaning.get(state, {}))
+    return without_zeros(result)
+
+
+def add_multiple(vector: Vector, scale: Weight, other: Vector) -> None:
+    for state, value in other.items():
+        known = vector.get(state)
+        vector[state] = scale * value if known is None else known + scale * value
 
 
 @Kernel

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 
 import numpy as np
 from flint import fmpq
 
 from exactvat.exact.arrays import Ints
+from exactvat.exact.echelon import Echelon
+from exactvat.exact.graph import Vector
 from exactvat.exact.work import Work
 
 SAFETY_BITS = 10
@@ -29,7 +32,31 @@ def reconstruct(residue: int, modulus: int) -> fmpq | None:
     return fmpq(next_remainder, next_factor) if abs(next_factor) <= bound else None
 
 
-class Lift:
+class Lifts:
+    """Recognises a subspace from its echelon forms modulo one prime after another."""
+
+    def __init__(self, work: Work) -> None:
+        # An unlucky prime gives other pivots, and so spoils no lift but its own.
+        self.by_pivots: defaultdict[bytes, _Lift] = defaultdict(_Lift)
+        self.work = work
+
+    def basis(self, span: Echelon) -> dict[int, Vector] | None:
+        """A guess at the reduced basis, by pivot, if the primes so far are enough for one."""
+        span.clear_pivot_columns()
+        order = np.argsort(span.pivots)
+        pivots = span.pivots[order]
+        lift = self.by_pivots[pivots.tobytes()]
+        lift.add(span.rows[order], span.prime, self.work)
+        if (entries := lift.rationals(self.work)) is None:
+            return None
+        rows: list[Vector] = [{} for _ in pivots]
+        for position, value in entries.items():
+            row, column = divmod(position, span.rows.shape[1])
+            rows[row][column] = value
+        return dict(zip(pivots.tolist(), rows, strict=True))
+
+
+class _Lift:
     """The entries of one matrix, known modulo a growing product of primes."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from exactvat.exact.arrays import INDEX, Flags, Ints, indices, spans
 from exactvat.exact.compiled import Kernel, helper
 from exactvat.exact.graph import Edges, Graph, Masses, Vector
-from exactvat.exact.weights import ZERO
+from exactvat.exact.weights import ONE, ZERO
 
 _SLOTS = 2**16
 
@@ -23,6 +23,7 @@ class Lumping:
     quotient: Graph
     unstable: Ints
     """States whose weight into some block, under some letter, is not their representative's. Repeats are left out."""
+    finals_agree: bool
     into_blocks: Graph
     """The rows of those states at least, with blocks as their targets."""
 
@@ -37,12 +38,22 @@ class Lumping:
                 vector[block] = rest
         return {letter: vector for letter, vector in sorted(differences.items()) if vector}
 
+    def unlumped(self, mixtures: dict[int, Vector]) -> dict[int, Vector]:
+        """Mixtures of blocks as mixtures of states, together with the merges themselves."""
+        first = self.representative.tolist()
+        of_block = {block: {first[i]: x for i, x in mixture.items()} for block, mixture in mixtures.items()}
+        return {
+            state: of_block[block] if block in of_block else {first[block]: ONE}
+            for state, block in enumerate(self.block.tolist())
+            if block in of_block or state != first[block]
+        }
+
 
 def lump(graph: Graph, labels: Ints, count: int) -> Lumping:
     """Merge states with equal labels, over the exact field. Every label below `count` must be in use."""
     if count == graph.size:
         states = np.arange(count, dtype=INDEX)
-        return Lumping(states, states, graph, states[:0], graph)
+        return Lumping(states, states, graph, states[:0], True, graph)
     block, representative = np.empty(graph.size, INDEX), np.empty(count, INDEX)
     _renumber(graph.size / 2, labels, np.full(count, -1, INDEX), block, representative)
     table, rows = graph.table.copy(), np.empty((2, 4, graph.edge_count), INDEX)
@@ -54,9 +65,13 @@ def lump(graph: Graph, labels: Ints, count: int) -> Lumping:
     quotient = Graph(
         count, graph.letters, Edges(*rows[0, :, :own_count]).merged(table, count, graph.letters), start, table
     )
+    finals_agree = True
+    if graph.final is not None:
+        quotient = replace(quotient, final=graph.final[representative])
+        finals_agree = np.array_equal(quotient.finals[block], graph.final)
     edges = Edges(*rows[1, :, :other_count]).merged(table, graph.size, graph.letters)
     unstable = _differing_rows(np.flatnonzero(copied), edges, block, quotient)
-    return Lumping(block, representative, quotient, unstable, replace(graph, edges=edges, table=table))
+    return Lumping(block, representative, quotient, unstable, finals_agree, replace(graph, edges=edges, table=table))
 
 
 def _differing_rows(states: Ints, edges: Edges, block: Ints, quotient: Graph) -> Ints:

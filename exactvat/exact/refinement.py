@@ -36,7 +36,7 @@ def coarsest_partition(graph: Graph) -> Refinement:
         block, count, order, splitters = _search(graph, *next(attempts))
         report(f"confirming {count:,} blocks exactly")
         lumping = lump(graph, block, count)
-        if not len(lumping.unstable):
+        if lumping.finals_agree and not len(lumping.unstable):
             return Refinement(lumping, order, splitters)
 
 
@@ -51,9 +51,13 @@ _UNTOUCHED = -1
 
 def _search(graph: Graph, modulus: Modulus, residues: Ints) -> tuple[Ints, int, Ints, Ints]:
     # numpy allocates, because it asks for huge pages and numba does not.
-    size, (source, letter, target, weight) = graph.size, (column.view(np.uint32) for column in graph.edges)
-    offsets, entering = np.zeros(size + 2, np.uint32), np.empty(graph.edge_count, _EDGE)
-    letter_hash = modulus.random(graph.letters, "letters")
+    size, columns = graph.size, list(graph.edges)
+    if graph.final is not None:  # a loop with a letter of its own parts states whose final weights differ
+        own = np.arange(size, dtype=INDEX)
+        columns = [np.r_[pair] for pair in zip(columns, (own, 0 * own + graph.letters, own, graph.final), strict=True)]
+    source, letter, target, weight = (column.view(np.uint32) for column in columns)
+    offsets, entering = np.zeros(size + 2, np.uint32), np.empty(len(source), _EDGE)
+    letter_hash = modulus.random(graph.letters + 1, "letters")
     _reverse(
         4 * graph.edge_count, source, letter, target, weight, residues, letter_hash, modulus.prime, offsets, entering
     )

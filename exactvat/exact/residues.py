@@ -66,6 +66,9 @@ class Modulus:
     def random(self, count: int, *purpose: object) -> Ints:
         return draw_many(draw(self.seed, purpose), count) % self.prime
 
+    def parameter(self, name: str) -> int:
+        return draw(self.seed, name) % self.prime
+
     def residues(self, weights: Sequence[Weight]) -> Ints:
         """Raises `ZeroDivisionError` if the prime or the point hits a denominator."""
         return np.array([int(self._residue(weight)) for weight in weights], np.int64)
@@ -73,7 +76,7 @@ class Modulus:
     def _residue(self, weight: Weight) -> Any:
         if isinstance(weight, fmpq):
             return nmod(weight, self.prime)
-        return weight.evaluated(lambda name: nmod(draw(self.seed, name), self.prime), self._residue)
+        return weight.evaluated(lambda name: nmod(self.parameter(name), self.prime), self._residue)
 
 
 def reductions(weights: Sequence[Weight], seed: int) -> Iterator[tuple[Modulus, Ints]]:

@@ -11,12 +11,11 @@ from flint import fmpq
 
 from exactvat.exact.arrays import Ints
 from exactvat.exact.closure import Imbalance, close
-from exactvat.exact.echelon import Echelon
 from exactvat.exact.graph import Graph, Vector
-from exactvat.exact.probe import ModularGraph, Probe
+from exactvat.exact.modular import modular_graphs
+from exactvat.exact.probe import Probe
 from exactvat.exact.weights import ONE
 from exactvat.exact.work import Work
-from exactvat.progress import report
 
 
 def vanishes_by_twins(probe: Probe, length: int, work: Work) -> bool:
@@ -39,42 +38,24 @@ def vanishes_by_twins(probe: Probe, length: int, work: Work) -> bool:
 
 
 def vanishes_by_primes(graph: Graph, length: int, work: Work) -> bool:
-    """Decide it for a difference of two rational probability laws, by elimination modulo enough primes.
+    """Decide it for rational weights, by elimination modulo enough primes.
 
-    Such a value is an integer over a known denominator, and at most 1 in size. Once it is zero modulo primes whose
-    product exceeds that denominator, it is zero.
+    Over a known denominator, a word's value is an integer of bounded size. Once it is zero modulo primes whose product
+    exceeds that bound, it is zero.
     """
 
-    def common_denominator(numbers: Ints) -> int:
-        weights = map(graph.table.values.__getitem__, np.unique(numbers).tolist())
-        return math.lcm(*{int(weight.q) for weight in weights if isinstance(weight, fmpq)})
+    def bits(numbers: Ints, terms: int) -> int:
+        """Of a sum of so many of these weights, over their common denominator."""
+        weights = [x for x in map(graph.table.values.__getitem__, set(numbers.tolist())) if isinstance(x, fmpq)]
+        denominator = math.lcm(*{int(weight.q) for weight in weights})
+        return int(terms * denominator * max(map(abs, weights), default=0)).bit_length()
 
-    needed = common_denominator(graph.start.weight).bit_length()
-    needed += length * common_denominator(graph.edges.weight).bit_length()
-    primes, bits, attempts = set(), 0, graph.reductions()
-    while bits < needed:
-        modulus, residues = next(attempts)
-        report(f"proving the witness shortest: {bits:,} of {needed:,} bits")
-        if not _vanishes(ModularGraph(graph, modulus, residues, work), length):
+    needed = bits(graph.start.weight, len(graph.start.weight)) + bits(graph.finals, 1)
+    needed += length * bits(graph.edges.weight, int(np.diff(graph.offsets).max()))
+    primes, attempts = set[int](), modular_graphs(graph, work)
+    while sum(prime.bit_length() - 1 for prime in primes) < needed:
+        modular = next(attempts)
+        if any(modular.values_after(row, modular.final).any() for row in modular.span(length - 1)[0].rows):
             return False
-        if modulus.prime not in primes:
-            primes.add(modulus.prime)
-            bits += modulus.prime.bit_length() - 1
-    return True
-
-
-def _vanishes(modular: ModularGraph, length: int) -> bool:
-    """Nothing here is random: the answer is exact modulo this prime."""
-    span, ones = Echelon(modular.graph.size, modular.prime, modular.work), np.ones(modular.graph.size, np.int64)
-    source, letter, _, _ = modular.graph.edges
-    span.insert(modular.start)
-    done = 0
-    for depth in range(1, length + 1):
-        layer, done = span.rows[done:], span.rank
-        for vector in layer:
-            if modular.values_after(vector, ones).any():
-                return False
-            if depth < length:
-                for enabled in np.flatnonzero(np.bincount(letter[vector[source] != 0])).tolist():
-                    span.insert(modular.after(vector, enabled))
+        primes.add(modular.prime)
     return True

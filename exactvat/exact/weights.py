@@ -11,7 +11,10 @@ from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
+from exactvat.errors import UndecidedError
+
 ZERO, ONE = fmpq(0), fmpq(1)
+MAX_TERM_PRODUCTS = 4_000_000
 
 Point: TypeAlias = Mapping[str, fmpq]
 Number: TypeAlias = Any
@@ -38,11 +41,13 @@ class RationalFunction:
 
     def __add__(self, other: Weight) -> Weight:
         names, a, b, c, d = _in_one_ring(self, other)
-        return _lowest_terms(names, a + c, b) if b == d else _lowest_terms(names, a * d + c * b, b * d)
+        if b == d:
+            return _lowest_terms(names, a + c, b)
+        return _lowest_terms(names, _product(a, d) + _product(c, b), _product(b, d))
 
     def __mul__(self, other: Weight) -> Weight:
         names, a, b, c, d = _in_one_ring(self, other)
-        return _lowest_terms(names, a * c, b * d)
+        return _lowest_terms(names, _product(a, c), _product(b, d))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -107,6 +112,14 @@ class RationalFunction:
 
 
 Weight: TypeAlias = fmpq | RationalFunction
+
+
+def _product(left: fmpq_mpoly, right: fmpq_mpoly) -> fmpq_mpoly:
+    """A sum of thirty small fractions can have a billion terms, and flint ends the process when memory runs out."""
+    if len(left) * len(right) > MAX_TERM_PRODUCTS:
+        sizes = f"{len(left):,} and {len(right):,} terms"
+        raise UndecidedError(f"polynomials of {sizes} are too large to multiply; fix some parameters with --set")
+    return left * right
 
 
 def _lowest_terms(names: tuple[str, ...], top: fmpq_mpoly, bottom: fmpq_mpoly) -> Weight:

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from typing import TypeVar
+
 DEFAULT_LIMIT = 1_000_000_000
 """One unit is about one operation on small rationals; the default is a few minutes."""
 
 RESIDUES_PER_UNIT = 200
 """Compiled operations modulo a prime are that much cheaper."""
+
+Result = TypeVar("Result")
 
 
 class OutOfWorkError(Exception):
@@ -27,6 +32,10 @@ class Work:
     def spend_on_residues(self, operations: int) -> None:
         self.spend(1 + operations // RESIDUES_PER_UNIT)
 
-    def allowance(self, units: int) -> Work:
-        """A smaller limit for one attempt, whose spending also counts here."""
-        return Work(units, self)
+    def attempt(self, allowance: int, route: Callable[[Work], Result]) -> Result | None:
+        """None if `route` needs more than its allowance. What it spends also counts here."""
+        try:
+            return route(Work(allowance, self))
+        except OutOfWorkError:
+            self.spend(0)
+            return None

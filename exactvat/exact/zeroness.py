@@ -10,29 +10,23 @@ The cheap routes come first, each under an allowance:
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
 
-import numpy as np
-from flint import fmpq
-
 from exactvat.exact.closure import Imbalance, Mixtures, close
 from exactvat.exact.echelon import Echelon
-from exactvat.exact.graph import Graph, Vector
-from exactvat.exact.lifting import Lift
-from exactvat.exact.lumping import Lumping, lump
-from exactvat.exact.probe import ModularGraph, Probe
+from exactvat.exact.graph import Graph
+from exactvat.exact.lifting import Lifts
+from exactvat.exact.lumping import lump
+from exactvat.exact.modular import modular_graphs
+from exactvat.exact.probe import Probe
 from exactvat.exact.shortest import vanishes_by_primes, vanishes_by_twins
-from exactvat.exact.weights import ONE
-from exactvat.exact.work import RESIDUES_PER_UNIT, OutOfWorkError, Work
+from exactvat.exact.spans import complement, exact_allowance, relations
+from exactvat.exact.work import OutOfWorkError, Work
 from exactvat.progress import report
 
 Result = TypeVar("Result")
-
-PASSES = 24
-"""An exact attempt may cost this many passes over the edges before dense elimination takes over."""
 
 
 @dataclass(frozen=True)
@@ -44,19 +38,15 @@ class NonZeroWord:
 
 
 def decide_zeroness(graph: Graph, work: Work) -> Mixtures | NonZeroWord:
-    """For a graph whose start is the difference of two distributions. Raises `OutOfWorkError` at the limit."""
-    rational = all(isinstance(value, fmpq) for value in graph.table.values)
-    probes = (Probe(ModularGraph(graph, *reduction, work)) for reduction in graph.reductions())
-    # Rational functions are not lifted, so with parameters the exact routes get all the work there is.
-    dense_cost = min(graph.size**3 // (8 * RESIDUES_PER_UNIT), work.left // 4)
-    allowance = PASSES * graph.edge_count + dense_cost if rational else work.left // 2
+    """Raises `OutOfWorkError` at the limit. The graph is best reduced to its quotient first."""
+    if graph.value(graph.start_vector()):
+        return NonZeroWord([], shortest=True)
+    if not len(graph.start.state):
+        return {}
+    rational, probes, allowance = graph.rational, map(Probe, modular_graphs(graph, work)), exact_allowance(graph, work)
 
     def attempt(route: Callable[[Work], Result]) -> Result | None:
-        try:
-            return route(work.allowance(allowance))
-        except OutOfWorkError:
-            work.spend(0)
-            return None
+        return work.attempt(allowance, route)
 
     def witness(probe: Probe) -> NonZeroWord | None:
         """None if the prime hid a shorter word."""
@@ -79,14 +69,14 @@ def decide_zeroness(graph: Graph, work: Work) -> Mixtures | NonZeroWord:
         if (outcome := attempt(lambda share: close(graph, share)) if rational else close(graph, work)) is not None:
             return NonZeroWord(outcome.word, shortest=True) if isinstance(outcome, Imbalance) else outcome
 
-    lifts: defaultdict[bytes, Lift] = defaultdict(Lift)
+    lifts = Lifts(work)
     while True:
         span = _span_backwards(probe)
         if probe.differs:
             if found := witness(probe):
                 return found
-        elif (kernel := _lift_kernel(span, lifts, work)) is not None:
-            outcome = close(graph, work, kernel)
+        elif (basis := lifts.basis(span)) is not None:
+            outcome = close(graph, work, relations(complement(basis, graph.size)))
             if not isinstance(outcome, Imbalance):
                 return outcome
         probe = next(probes)
@@ -113,20 +103,11 @@ def _merge_and_close(probe: Probe, work: Work) -> Mixtures | None:
         return None
     report(f"merging {graph.size:,} states into {count:,}")
     lumping = lump(graph, labels, count)
+    if not lumping.finals_agree:
+        return None
     seeds = [vector for state in lumping.unstable.tolist() for vector in lumping.discrepancies(state).values()]
     outcome = close(lumping.quotient, work, seeds)
-    return None if isinstance(outcome, Imbalance) else unlumped(lumping, outcome)
-
-
-def unlumped(lumping: Lumping, mixtures: Mixtures) -> Mixtures:
-    """Mixtures of blocks as mixtures of states, together with the merges themselves."""
-    representative = lumping.representative.tolist()
-    of_block = {block: {representative[i]: x for i, x in mixture.items()} for block, mixture in mixtures.items()}
-    return {
-        state: of_block[block] if block in of_block else {representative[block]: ONE}
-        for state, block in enumerate(lumping.block.tolist())
-        if block in of_block or state != representative[block]
-    }
+    return None if isinstance(outcome, Imbalance) else lumping.unlumped(outcome)
 
 
 def _span_backwards(probe: Probe) -> Echelon:
@@ -139,20 +120,3 @@ def _span_backwards(probe: Probe) -> Echelon:
         misses = 0 if span.insert(vector) else misses + 1
         depth += 1
     return span
-
-
-def _lift_kernel(span: Echelon, lifts: defaultdict[bytes, Lift], work: Work) -> list[Vector] | None:
-    """The vectors orthogonal to the span, if the primes so far are enough to recognise them."""
-    span.clear_pivot_columns()
-    order = np.argsort(span.pivots)
-    pivots = span.pivots[order]
-    free = np.setdiff1d(np.arange(span.rows.shape[1]), pivots)
-    # An unlucky prime gives other pivots, and so spoils no lift but its own.
-    lift = lifts[pivots.tobytes()]
-    lift.add(span.rows[np.ix_(order, free)].T, span.prime, work)
-    if (entries := lift.rationals(work)) is None:
-        return None
-    kernel: list[Vector] = [{state: -ONE} for state in free.tolist()]
-    for position, value in entries.items():
-        kernel[position // len(pivots)][int(pivots[position % len(pivots)])] = value
-    return kernel

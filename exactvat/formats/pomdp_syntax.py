@@ -71,6 +71,9 @@ class Parser:
         offset = next((t.start() for t in itertools.islice(tokens, position, None)), len(self._text.rstrip()))
         return f"line {1 + len(re.findall(_LINE_BREAK, self._text[:offset]))}"
 
+    def _begins_line(self, position: int) -> bool:
+        return self.place(position) != self.place(position - 1)
+
     def error(self, problem: object, position: int | None = None) -> InputError:
         return InputError(f"{self.place(self.at if position is None else position)}: {problem}")
 
@@ -137,6 +140,11 @@ class Parser:
         positions = list(map(str, range(count)))
         for i, name in enumerate(() if counted else names):
             bad_count = len(names) == 1 and parse_decimal(name[:40].partition("e")[0])
+            if i and (name.lower() in _HEADERS) and self._begins_line(begin + i):
+                hint = "if it is a name, put it on the line before"
+                raise self.error(f"expected ':' after {quoted(name)}; {hint}", begin + i)
+            if name.startswith(("//", "/*", "%", "--", ";")):
+                raise self.error(f"found {quoted(name)} among the {kind}s; a comment begins with '#'", begin + i)
             if bad_count or name in ("*", ":") or "\ufffd" in name or name[-1] in ",;":
                 self.at = begin + i
                 raise self.unexpected(f"a count, or {kind} names with only spaces between them")

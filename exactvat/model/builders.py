@@ -16,7 +16,7 @@ from exactvat.model.names import Rewarded, numbered, to_output
 from exactvat.model.parts import Columns, Parts, looked_up
 from exactvat.model.phrases import row_place
 from exactvat.model.provenance import RepairLog
-from exactvat.model.values import to_row
+from exactvat.model.values import to_row, to_weight
 from exactvat.progress import report
 
 Transition: TypeAlias = tuple[Any, Any, Any, Any, Any]
@@ -29,7 +29,14 @@ def start_of(initial: object) -> Mapping[Any, Any]:
     return initial if isinstance(initial, Mapping) else {initial: 1}
 
 
-def collect(transitions: Iterable[Transition], initial: object, states: Names, actions: Names, outputs: Names) -> Parts:
+def collect(
+    transitions: Iterable[Transition],
+    initial: object,
+    states: Names,
+    actions: Names,
+    outputs: Names,
+    signed: bool = False,
+) -> Parts:
     """Lists of names that are not given are taken from the transitions, in order of appearance."""
     rows: dict[tuple[Hashable, Hashable], list[Transition]] = {}
     for i, transition in enumerate(transitions):
@@ -42,7 +49,7 @@ def collect(transitions: Iterable[Transition], initial: object, states: Names, a
 
     def weights(place: str, values: Sequence[object]) -> list[int]:
         with located(place):
-            row, literals = to_row(values)
+            row, literals = ([to_weight(value) for value in values], []) if signed else to_row(values)
         if literals:
             log.add(place, log.measure(literals, row))
         return list(map(table.number, row))
@@ -55,15 +62,15 @@ def collect(transitions: Iterable[Transition], initial: object, states: Names, a
     ]
     source, action, output, target = ([t[i] for row in rows.values() for t in row] for i in range(4))
 
-    state_names, (sources, targets, starts) = _named("state", states, source, target, list(start))
-    action_names, (action_numbers,) = _named("action", actions, action)
-    output_names, (output_numbers,) = _named("output", outputs, [_plain(value) for value in output])
+    state_names, (sources, targets, starts) = named("state", states, source, target, list(start))
+    action_names, (action_numbers,) = named("action", actions, action)
+    output_names, (output_numbers,) = named("output", outputs, [_plain(value) for value in output])
     columns = Columns(sources, action_numbers, output_numbers, targets, indices(edge_weights))
     masses = Masses(starts, indices(start_weights))
     return Parts(state_names, action_names, output_names, columns, masses, table, provenance=log.provenance())
 
 
-def _named(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Ints]]:
+def named(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Ints]]:
     """The names of one kind, and the columns as their numbers. Where equality and spelling disagree, it refuses."""
     spell: Callable[[object], Any] = to_output if kind == "output" else str
     spelling = {value: spell(value) for value in dict.fromkeys(itertools.chain(*columns))}
@@ -109,13 +116,17 @@ def explore(step: Step, initial: object, actions: Sequence[Any], max_states: int
             raise InputError(f"step reaches more than {max_states:,} states; raise max_states if that is meant")
 
 
-def from_array(array: Any, initial: Iterable[Any], states: Names, actions: Names, outputs: Names) -> Parts:
+def from_array(
+    array: Any, initial: Iterable[Any], states: Names, actions: Names, outputs: Names, signed: bool = False
+) -> Parts:
     # Nested lists stay objects, or numpy would turn a mix of integers and floats into floats.
     kernel = np.asarray(array, dtype=object if isinstance(array, list | tuple) else None)
     if kernel.ndim != 4 or kernel.shape[2] != kernel.shape[3]:
         raise InputError(f"expected an array T[action, output, state, next state], not one of shape {kernel.shape}")
 
     def labels(kind: str, given: Names, count: int) -> list[Any]:
+        if isinstance(given, Mapping):
+            raise InputError(f"the {kind} of an array are a list in the array's order, not a mapping")
         if len(values := list(range(count) if given is None else given)) != count:
             raise InputError(f"the array has {count} {kind}, not {len(values)}")
         return values
@@ -124,4 +135,4 @@ def from_array(array: Any, initial: Iterable[Any], states: Names, actions: Names
     s = labels("states", states, kernel.shape[2])
     start = dict(zip(s, labels("start probabilities", initial, len(s)), strict=True))
     transitions = ((s[k], a[i], y[j], s[m], kernel[i, j, k, m]) for i, j, k, m in np.argwhere(kernel != 0).tolist())
-    return collect(transitions, start, s, a, y)
+    return collect(transitions, start, s, a, y, signed)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import operator
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from flint import fmpq
 
-from exactvat.errors import InputError, quoted
+from exactvat.errors import InputError, located, quoted
 from exactvat.exact.expressions import parse_weight
 from exactvat.exact.weights import Point, Weight, substituted
 
@@ -55,3 +57,14 @@ def parse_conditions(text: str) -> list[Condition]:
         raise InputError(f"{quoted(text)} is not a comparison, such as 'p > 0'")
     sides = [parse_weight(side.strip()) for side in pieces[::2]]
     return [Condition(sides[i], _SPELLINGS.get(sign, sign), sides[i + 1]) for i, sign in enumerate(pieces[1::2])]
+
+
+def conditions_of(assume: Iterable[object]) -> list[Condition]:
+    """From one text, or from several texts or sympy relations."""
+    with located("assume"):
+        texts = [assume] if isinstance(assume, str) else assume
+        return [condition for text in texts for condition in parse_conditions(_spelled(text))]
+
+
+def _spelled(relation: Any) -> str:
+    return f"{relation.lhs} {relation.rel_op} {relation.rhs}" if hasattr(relation, "rel_op") else str(relation)

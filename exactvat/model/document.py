@@ -1,26 +1,38 @@
-"""The native file format, `exactvat.transducer/1`, as JSON values."""
+"""The native file formats, one for each kind of model, as JSON values."""
 
 from __future__ import annotations
 
 import json
 import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.arrays import Ints, indices
-from exactvat.exact.graph import Masses
+from exactvat.exact.graph import Masses, without_zeros
 from exactvat.exact.table import WeightTable
-from exactvat.exact.weights import parameters_of, to_fraction
+from exactvat.exact.weights import Weight, parameters_of, to_fraction
+from exactvat.model.base import Model
 from exactvat.model.conditions import parse_conditions
-from exactvat.model.names import Output, numbered, unknown_name, with_reward
+from exactvat.model.generalised import GeneralisedTransducer
+from exactvat.model.names import Output, number_of, numbered, unknown_name, with_reward
 from exactvat.model.parts import Columns, Parts, looked_up
+from exactvat.model.table import InterfaceTable, Steps, tree_parts
 from exactvat.model.transducer import Transducer
-from exactvat.model.values import to_constant, to_probability, to_rational
+from exactvat.model.values import to_constant, to_probability, to_rational, to_weight
 
-FORMAT = "exactvat.transducer/1"
-_REQUIRED = ("format", "states", "actions", "outputs", "initial", "transitions")
+FORMATS: dict[str, type[Model]] = {
+    "exactvat.transducer/1": Transducer,
+    "exactvat.generalised/1": GeneralisedTransducer,
+    "exactvat.table/1": InterfaceTable,
+}
+_REQUIRED = {
+    Transducer: ("states", "initial", "transitions"),
+    GeneralisedTransducer: ("states", "initial", "final", "transitions"),
+    InterfaceTable: ("horizon", "entries"),
+}
 _OPTIONAL = ("name", "parameters", "assume", "discount")
 _ROW = "[state, action, output, next state, probability]"
 
@@ -29,7 +41,7 @@ def written_output(output: Output) -> str | list[str]:
     return output if isinstance(output, str) else [output.observation, str(to_rational(output.reward))]
 
 
-def to_document(model: Transducer) -> dict[str, Any]:
+def to_document(model: Model) -> dict[str, Any]:
     """The model as the JSON object that its file holds."""
     weights, outputs = [str(weight) for weight in model.graph.table.values], list(map(written_output, model.outputs))
     optional = {
@@ -38,20 +50,34 @@ def to_document(model: Transducer) -> dict[str, Any]:
         "assume": [str(condition) for condition in model.assume],
         "discount": None if model.discount is None else str(to_rational(model.discount)),
     }
-    return {
-        "format": FORMAT,
+    header = {
+        "format": next(name for name, kind in FORMATS.items() if isinstance(model, kind)),
         **{key: value for key, value in optional.items() if value},
-        "states": list(model.states),
-        "actions": list(model.actions),
-        "outputs": outputs,
-        "initial": {model.states[state]: str(mass) for state, mass in model.graph.start_vector().items()},
-        "transitions": list(map(list, model.rows(outputs, weights))),
     }
+    alphabets = {"actions": list(model.actions), "outputs": outputs}
+    if isinstance(model, InterfaceTable):
+        entries = [[[a for a, _ in word], [written_output(y) for _, y in word], str(p)] for word, p in model.weights()]
+        return header | alphabets | {"horizon": model.horizon, "entries": entries}
+    vectors = {"initial": model.graph.start_vector()}
+    if model.signed:
+        vectors["final"] = without_zeros(dict(enumerate(model.graph.final_weights)))
+    named = {key: {model.states[state]: str(x) for state, x in vector.items()} for key, vector in vectors.items()}
+    transitions = list(map(list, model.rows(outputs, weights)))
+    return header | {"states": list(model.states)} | alphabets | named | {"transitions": transitions}
 
 
-def from_document(document: Any) -> Transducer:
-    """The model that a JSON object in the native format describes. Nothing is repaired."""
-    return Transducer.from_parts(parts_of_document(document))
+def from_document(document: Any) -> Any:
+    """The model, of whichever kind, that a JSON object in a native format describes. Nothing is repaired."""
+    reader = _Reader(document)
+    parts = reader.table_parts() if reader.kind is InterfaceTable else reader.machine_parts()
+    with located("name"):
+        parts.name = None if document.get("name") is None else _text(document["name"])
+    with located("discount"):
+        if document.get("discount") is not None:
+            parts.discount = to_fraction(to_constant(_text(document["discount"])))
+    parts.parameters = reader.parameters
+    parts.assume = [c for chain in _items(document, "assume", lambda x: parse_conditions(_text(x))) for c in chain]
+    return reader.kind.from_parts(parts)
 
 
 def parse_json(data: bytes) -> Any:
@@ -76,66 +102,89 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def parts_of_document(document: Any) -> Parts:
-    _check_keys(document)
-    states, actions = _items(document, "states", _text), _items(document, "actions", _text)
-    outputs, parameters = _items(document, "outputs", _output), _items(document, "parameters", _text)
-    assume = [c for chain in _items(document, "assume", lambda text: parse_conditions(_text(text))) for c in chain]
-    state_numbers, table = numbered(states, "state"), WeightTable()
+class _Reader:
+    def __init__(self, document: Any) -> None:
+        self.document, self.kind, self.table = document, _checked_kind(document), WeightTable()
+        self.actions, self.outputs = _items(document, "actions", _text), _items(document, "outputs", read_output)
+        self.action_numbers, self.output_numbers = numbered(self.actions, "action"), numbered(self.outputs, "output")
+        self.parameters = _items(document, "parameters", _text)
 
-    def weight(text: object) -> int:
-        value = to_probability(_text(text))
-        for name in sorted(parameters_of([value]).difference(parameters)):
+    def weight(self, text: object) -> int:
+        value = (to_weight if self.kind.signed else to_probability)(_text(text))
+        for name in sorted(parameters_of([value]).difference(self.parameters)):
             raise InputError(f'{quoted(text)} is not a number, and {quoted(name)} is not listed under "parameters"')
-        return table.number(value)
+        return self.table.number(value)
 
-    rows = document["transitions"]
-    if not isinstance(rows, list) or not set(map(type, rows)) <= {list, tuple} or not set(map(len, rows)) <= {5}:
-        _items(document, "transitions", _row)
-    output_numbers = numbered(outputs, "output")
+    def output(self, value: object) -> int:
+        return number_of(read_output(value), self.output_numbers, "output")
 
-    def output_number(value: object) -> int:
-        if (output := _output(value)) not in output_numbers:
-            raise unknown_name("output", output, outputs)
-        return output_numbers[output]
+    def machine_parts(self) -> Parts:
+        states, rows = _items(self.document, "states", _text), self.document["transitions"]
+        state_numbers = numbered(states, "state")
+        if not isinstance(rows, list) or not set(map(type, rows)) <= {list, tuple} or not set(map(len, rows)) <= {5}:
+            _items(self.document, "transitions", _row)
 
-    def column(i: int) -> list[Any]:
-        values = list(map(operator.itemgetter(i), rows))
-        if set(map(type, values)) != {str}:
-            values = _each(values, "transitions", _hashable_output if i == 2 else _text)
-        return values
+        def column(i: int) -> list[Any]:
+            values = list(map(operator.itemgetter(i), rows))
+            if set(map(type, values)) != {str}:
+                values = _each(values, "transitions", _hashable_output if i == 2 else _text)
+            return values
 
-    place = "transitions[{}]"
-    columns = Columns(
-        looked_up(column(0), state_numbers, "state", place),
-        looked_up(column(1), numbered(actions, "action"), "action", place),
-        _converted(column(2), output_number),
-        looked_up(column(3), state_numbers, "state", place),
-        _converted(column(4), weight),
-    )
-    with located("initial"):
-        if not isinstance(initial := document["initial"], dict):
-            raise InputError(f'expected an object such as {{"{states[0][:20]}": "1"}}, found {quoted(initial)}')
-        masses = [weight(text) for text in initial.values()]
-    start = Masses(looked_up(list(initial), state_numbers, "state", "initial"), indices(masses))
-    with located("name"):
-        name = None if document.get("name") is None else _text(document["name"])
-    with located("discount"):
-        discount = None if document.get("discount") is None else to_fraction(to_constant(_text(document["discount"])))
-    return Parts(states, actions, outputs, columns, start, table, name, parameters, assume, discount)
+        def masses(key: str) -> Masses:
+            with located(key):
+                if not isinstance(vector := self.document[key], dict):
+                    raise InputError(f'expected an object such as {{"{states[0][:20]}": "1"}}, found {quoted(vector)}')
+                weights = indices([self.weight(text) for text in vector.values()])
+            return Masses(looked_up(list(vector), state_numbers, "state", key), weights)
+
+        place = "transitions[{}]"
+        columns = Columns(
+            looked_up(column(0), state_numbers, "state", place),
+            looked_up(column(1), self.action_numbers, "action", place),
+            _converted(column(2), self.output),
+            looked_up(column(3), state_numbers, "state", place),
+            _converted(column(4), self.weight),
+        )
+        final = masses("final").dense(len(states)) if self.kind.signed else None
+        return Parts(states, self.actions, self.outputs, columns, masses("initial"), self.table, final=final)
+
+    def table_parts(self) -> Parts:
+        with located("horizon"):
+            if not re.fullmatch("[0-9]{1,6}", text := _text(self.document["horizon"])):
+                raise InputError(f"expected a whole number below a million, found {quoted(text)}")
+        length = int(text) + 1
+
+        def entry(value: Any) -> tuple[Steps, Weight]:
+            words: list[Any] = value[:2] if isinstance(value, list) and len(value) == 3 else [None]
+            if not all(isinstance(word, list) and len(word) == length for word in words):
+                raise InputError(
+                    f"expected [[{length} actions], [{length} outputs], probability], found {quoted(value)}"
+                )
+            actions = (number_of(_text(action), self.action_numbers, "action") for action in words[0])
+            return tuple(zip(actions, map(self.output, words[1]), strict=True)), self.table.values[
+                self.weight(value[2])
+            ]
+
+        return tree_parts(self.actions, self.outputs, length - 1, _items(self.document, "entries", entry))
 
 
-def _check_keys(document: Any) -> None:
+def _checked_kind(document: Any) -> type[Model]:
     if not isinstance(document, dict):
         raise InputError(f"expected a JSON object, found {quoted(document)}")
-    if document.get("format", FORMAT) != FORMAT:
-        raise InputError(f"format: unknown format {quoted(document['format'])}; this release reads {FORMAT!r}")
+    if "format" not in document:
+        raise InputError(f'the key "format" is missing; for a transducer it is "{next(iter(FORMATS))}"')
+    if (kind := FORMATS.get(str(document["format"]))) is None:
+        raise InputError(
+            f"format: unknown format {quoted(document['format'])}; this release reads {', '.join(FORMATS)}"
+        )
+    required = ("format", "actions", "outputs", *_REQUIRED[kind])
     for key in document:
-        if key not in _REQUIRED + _OPTIONAL:
-            raise unknown_name("key", key, _REQUIRED + _OPTIONAL)
-    for key in _REQUIRED:
+        if key not in required + _OPTIONAL:
+            raise unknown_name("key", key, required + _OPTIONAL)
+    for key in required:
         if key not in document:
-            raise InputError(f'the key "{key}" is missing' + (f'; it should be "{FORMAT}"' if key == "format" else ""))
+            raise InputError(f'the key "{key}" is missing')
+    return kind
 
 
 def _items(document: dict[str, Any], key: str, convert: Callable[[Any], Any]) -> list[Any]:
@@ -186,6 +235,6 @@ def _hashable_output(value: object) -> str | tuple[str, str]:
     return _text(value[0]), _text(value[1])
 
 
-def _output(value: object) -> Output:
+def read_output(value: object) -> Output:
     output = _hashable_output(value)
     return output if isinstance(output, str) else with_reward(output[0], to_constant(output[1]))

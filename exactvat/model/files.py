@@ -13,8 +13,10 @@ from exactvat.errors import InputError
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
+Content: TypeAlias = Iterable[str] | bytes
+
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_ONE_PER_LINE = ("models", "sources", "transitions", "mixtures")
+_ONE_PER_LINE = ("models", "sources", "transitions", "entries", "mixtures", "claims")
 
 
 @contextmanager
@@ -30,7 +32,7 @@ def read_bytes(path: FilePath) -> bytes:
         return Path(path).read_bytes()
 
 
-def write_files(contents: Mapping[FilePath, Iterable[str]]) -> None:
+def write_files(contents: Mapping[FilePath, Content]) -> None:
     """No file is replaced until all of them are written."""
     drafts: list[tuple[FilePath, Path, Path]] = []
     try:
@@ -44,8 +46,10 @@ def write_files(contents: Mapping[FilePath, Iterable[str]]) -> None:
                     drafts.append((path, draft, final))
                     draft.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666)
                 # A lone surrogate in a name comes out as its JSON escape.
-                with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
-                    file.writelines(pieces)
+                with draft.open("wb") as file:
+                    file.writelines(
+                        [pieces] if isinstance(pieces, bytes) else (x.encode(errors="backslashreplace") for x in pieces)
+                    )
         for path, draft, final in drafts:
             with _reported(path, "write"):
                 draft.replace(final)
@@ -65,7 +69,7 @@ def _json_object(document: Mapping[str, Any], indent: str) -> Iterator[str]:
     inner = indent + " "
     for i, (key, value) in enumerate(document.items()):
         yield f"{',' if i else '{'}\n{inner}{_encode(key)}: "
-        if key == "proof":
+        if key == "proof" and value:
             yield from _json_object(value, inner)
         elif key in _ONE_PER_LINE and value:
             for j, item in enumerate(value):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TypeAlias, TypeVar
@@ -15,6 +15,9 @@ from exactvat.exact.rounding import approximately
 from exactvat.exact.weights import Number, to_fraction
 from exactvat.model.phrases import listed
 from exactvat.model.values import to_constant, to_rational
+
+NOTHING = "⊥"
+"""The output of a step in which nothing can happen."""
 
 Name = TypeVar("Name", bound=Hashable)
 
@@ -44,6 +47,8 @@ class Rewarded:
 Output: TypeAlias = str | Rewarded
 Word: TypeAlias = tuple[tuple[str, Output], ...]
 """Pairs of action and output, earliest first."""
+Pattern: TypeAlias = tuple[tuple[str, Output | None], ...]
+"""A word in which an output of None means any."""
 
 
 def to_output(value: object) -> Output:
@@ -68,6 +73,12 @@ def numbered(names: Sequence[Name], kind: str) -> dict[Name, int]:
     if not names:
         raise InputError(f"a model needs at least one {kind}")
     return numbers
+
+
+def number_of(name: Name, numbers: Mapping[Name, int], kind: str) -> int:
+    if name not in numbers:
+        raise unknown_name(kind, name, numbers)
+    return numbers[name]
 
 
 def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError:

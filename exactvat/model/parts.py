@@ -42,6 +42,9 @@ class Parts:
     assume: Sequence[Condition] = ()
     discount: Fraction | None = None
     provenance: Provenance = field(default_factory=Provenance)
+    final: Ints | None = None
+    horizon: int | None = None
+    """Of a table."""
 
 
 def looked_up(names: Sequence[Any], numbers: Mapping[Any, int], kind: str, place: str) -> Ints:

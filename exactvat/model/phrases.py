@@ -1,8 +1,9 @@
 """Small pieces of text that messages and reports share."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 
-from exactvat.errors import quoted
+from exactvat.errors import InputError, quoted
 
 
 def counted(count: int, noun: str) -> str:
@@ -24,3 +25,8 @@ def written_point(point: Mapping[str, object]) -> str:
 def printable(text: object) -> str:
     """Text that cannot move a terminal's cursor or start a line of its own."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def whole_number(name: str, value: object, least: int = 0) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {quoted(value)}")

@@ -5,32 +5,35 @@ from __future__ import annotations
 import itertools
 import random
 from collections.abc import Iterator, Sequence
+from typing import TypeVar
 
 from flint import fmpq
 
 from exactvat.exact.weights import Point, RationalFunction, substituted
-from exactvat.model.transducer import Transducer
+from exactvat.model.base import Model
+
+Kind = TypeVar("Kind", bound=Model)
 
 CANDIDATES = 3000
 
 
-def is_admissible(model: Transducer, point: Point) -> bool:
+def is_admissible(model: Model, point: Point) -> bool:
     """For a point that fixes all of the model's parameters."""
     weights = (weight for weight in model.graph.table.values if isinstance(weight, RationalFunction))
     try:
         return all(condition.at(point) is True for condition in model.assume) and all(
-            isinstance(value := substituted(weight, point), fmpq) and value >= 0 for weight in weights
+            isinstance(value := substituted(weight, point), fmpq) and (model.signed or value >= 0) for weight in weights
         )
     except ZeroDivisionError:
         return False
 
 
-def admissible_points(models: Sequence[Transducer]) -> Iterator[Point]:
+def admissible_points(models: Sequence[Model]) -> Iterator[Point]:
     """Some points that all the models admit. Finding none proves nothing."""
     return (point for point in candidates(models) if all(is_admissible(model, point) for model in models))
 
 
-def candidates(models: Sequence[Transducer]) -> Iterator[Point]:
+def candidates(models: Sequence[Model]) -> Iterator[Point]:
     """Distinct rational points, plain ones first. Without parameters, the one empty point."""
     names = sorted({name for model in models for name in model.parameters})
     yield {name: fmpq(1, i + 2) for i, name in enumerate(names)}
@@ -61,5 +64,5 @@ def candidates(models: Sequence[Transducer]) -> Iterator[Point]:
             yield dict(zip(names, values, strict=True))
 
 
-def fixed_at(model: Transducer, point: Point) -> Transducer:
+def fixed_at(model: Kind, point: Point) -> Kind:
     return model.substitute({name: point[name] for name in model.parameters})

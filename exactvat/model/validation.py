@@ -27,11 +27,13 @@ def checked_graph(parts: Parts) -> tuple[Graph, Ints, Ints]:
     size, width, table = len(parts.states), len(parts.outputs), parts.table.copy()
     codes, letter = distinct(pair_keys(action, output, width), len(parts.actions) * width)
     edges = Edges(source, letter, target, weight).merged(table, size, len(codes))
-    graph = Graph(size, len(codes), edges, parts.start.merged(table, size), table).compacted()
-    letter_action = indices(codes // width)
+    graph = Graph(size, len(codes), edges, parts.start.merged(table, size), table, parts.final).compacted()
+    return graph, indices(codes // width), indices(codes % width)
+
+
+def check_distributions(parts: Parts, graph: Graph, letter_action: Ints) -> None:
     _check_signs(graph, letter_action, parts)
     _check_sums(graph, letter_action, parts)
-    return graph, letter_action, indices(codes % width)
 
 
 def _check_signs(graph: Graph, letter_action: Ints, parts: Parts) -> None:

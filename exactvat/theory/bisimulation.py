@@ -7,21 +7,25 @@ an agent can tell apart.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Unpack
 
 from exactvat.certificate.format import partition_proof, splits_proof
+from exactvat.errors import quoted
 from exactvat.exact.arrays import grouped
 from exactvat.exact.lumping import Lumping
 from exactvat.exact.weights import ONE, ZERO, Weight, to_number, total
+from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.names import Output
-from exactvat.model.transducer import Transducer
-from exactvat.theory import explain
-from exactvat.theory.decision import Decision, Verdict
+from exactvat.model.phrases import counted, listed
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.theory import remarks, text
+from exactvat.theory.decision import Decision, Finding
 from exactvat.theory.matching import Matching
-from exactvat.theory.pair import NO_DIFFERING_POINT, NO_POINT, Pair
+from exactvat.theory.pair import Pair
 
 
 @dataclass(frozen=True)
@@ -59,24 +63,60 @@ class Mismatch:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Bisimilarity(Decision):
-    pair: Pair = field(repr=False)
-    witness: Mismatch | None = None
+class Bisimilarity(Decision[Mismatch]):
+    subject: Pair = field(repr=False)
 
     @cached_property
     def blocks(self) -> tuple[Block, ...]:
         """The coarsest bisimulation on the reachable states of both models."""
-        members = grouped(self.pair.union.states, self.pair.refinement.lumping.block)
-        return tuple(_block(self.pair, states) for states in members)
+        members = grouped(self.subject.union.states, self.subject.refinement.lumping.block)
+        return tuple(_block(self.subject, states) for states in members)
 
-    def __str__(self) -> str:
-        return explain.bisimilarity(self)
+    @property
+    def isomorphism(self) -> dict[str, str] | None:
+        """From the states of the left model's quotient to those of the right one's, if the models are bisimilar."""
+        return {block.left[0]: block.right[0] for block in self.blocks} if self else None
+
+    @property
+    def notes(self) -> list[str]:
+        return list(remarks.pair_notes(self.subject))
+
+    def question(self) -> str:
+        return f"{' and '.join(self.subject.labels)} are bisimilar"
+
+    def explanation(self) -> tuple[str, Iterable[str]]:
+        pair, witness = self.subject, self.witness
+        left, right = pair.labels
+        if witness is None:
+            blocks = counted(pair.refinement.lumping.quotient.size, "block")
+            summary = (
+                f"Their {pair.union.graph.size:,} reachable states form {blocks}. No agent can tell the models apart."
+            )
+            return f"Bisimilar: {left} and {right} have the same mechanism", [summary]
+
+        def members(block: Block) -> str:
+            sides = (left, block.left), (right, block.right)
+            return " and ".join(f"{listed(states)} of {label}" for label, states in sides if states)
+
+        step = witness.step
+        move = f" and a move into the block of {members(step.into)}" if step.into else ""
+        origins = f"from {quoted(step.left_state)} of {left}", f"from {quoted(step.right_state)} of {right}"
+        return f"Not bisimilar: {left} and {right} have different mechanisms", [
+            "",
+            f"The probability of starting in the block of {members(witness.block)}:",
+            *text.probabilities([(left, witness.left), (right, witness.right)]),
+            "",
+            f"Under action {quoted(step.action)}, the probability of output {quoted(str(step.output))}{move}:",
+            *text.probabilities(zip(origins, (step.left, step.right), strict=True)),
+            "",
+            "Whether an agent can tell is another question: equiv answers it.",
+        ]
 
 
 def bisimilar(left: Transducer, right: Transducer, **matching: Unpack[Matching]) -> Bisimilarity:
     """Decide whether the starts put equal mass on each block of the coarsest bisimulation, in O(m log n).
 
-    Bisimilar models are equivalent, but equivalent ones need not be bisimilar.
+    That is so exactly when the two quotients are isomorphic. Bisimilar models are equivalent, but not the reverse.
 
     >>> from exactvat import quotient, zoo
     >>> bisimilar(zoo.deck(2, 2), quotient(zoo.deck(2, 2)).model).verdict
@@ -84,29 +124,15 @@ def bisimilar(left: Transducer, right: Transducer, **matching: Unpack[Matching])
     >>> bool(bisimilar(zoo.gridworld(), zoo.gridworld_early_slip()))
     False
     """
-    pair = Pair.of(left, right, **matching)
-    if (point := pair.admissible_point) is None:
-        return Bisimilarity(verdict=Verdict.UNKNOWN, reason=NO_POINT, pair=pair)
+    pair = Pair.matching(ordinary(left, "bisimulation"), ordinary(right, "bisimulation"), **matching)
+    return Bisimilarity.of("bisimilar", pair, _attempt, DEFAULT_LIMIT)
+
+
+def _attempt(pair: Pair, work: Work) -> Finding[Mismatch]:
+    refinement, states = pair.refinement, pair.union.states
     if pair.starts_agree:
-        block, states = pair.refinement.lumping.block, pair.union.states
-        return Bisimilarity(
-            verdict=Verdict.HOLDS,
-            pair=pair,
-            certify=lambda: pair.certificate("bisimilar", point, partition_proof(block, states)),
-        )
-    if (instance := not_bisimilar_instance(pair)) is None:
-        return Bisimilarity(verdict=Verdict.UNKNOWN, reason=NO_DIFFERING_POINT, pair=pair)
-    refinement, states = instance.refinement, instance.union.states
-    return Bisimilarity(
-        verdict=Verdict.FAILS,
-        pair=pair,
-        witness=_mismatch(instance),
-        certify=lambda: pair.certificate("not-bisimilar", instance.point, splits_proof(refinement, states)),
-    )
-
-
-def not_bisimilar_instance(pair: Pair) -> Pair | None:
-    return None if pair.starts_agree else pair.find_instance(lambda fixed: None if fixed.starts_agree else fixed)
+        return Finding(lambda: partition_proof(refinement.lumping.block, states))
+    return Finding(lambda: splits_proof(refinement, states), lambda: _mismatch(pair))
 
 
 def _block(pair: Pair, states: list[int]) -> Block:

@@ -2,21 +2,29 @@
 
 from __future__ import annotations
 
+import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 from typing import Unpack
 
-from exactvat.certificate.format import Certificate, mixtures_proof, word_proof
-from exactvat.exact.weights import to_number
-from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
-from exactvat.exact.zeroness import NonZeroWord, decide_zeroness, unlumped
+from exactvat.certificate.format import mixtures_proof, word_proof
+from exactvat.errors import InputError
+from exactvat.exact.systems import Branch, Label, NonZero, System
+from exactvat.exact.weights import Weight, to_number
+from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.exact.zeroness import NonZeroWord, decide_zeroness
+from exactvat.model.base import Model
 from exactvat.model.names import Word
+from exactvat.model.phrases import counted
+from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
-from exactvat.theory import explain
-from exactvat.theory.bisimulation import not_bisimilar_instance
-from exactvat.theory.decision import Decision, Verdict
+from exactvat.theory import remarks, text
+from exactvat.theory.anticipation import anticipation_free
+from exactvat.theory.decision import Decision, Finding, Verdict
 from exactvat.theory.matching import Matching
-from exactvat.theory.pair import NO_DIFFERING_POINT, NO_POINT, Pair
+from exactvat.theory.pair import Pair
 
 
 @dataclass(frozen=True)
@@ -33,20 +41,58 @@ class Witness:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Equivalence(Decision):
-    pair: Pair = field(repr=False)
-    witness: Witness | None = None
-    bisimilar: bool | None = None
-    """Whether the models are bisimilar too. None if that is unknown."""
+class Equivalence(Decision[Witness]):
+    subject: Pair = field(repr=False)
 
-    def __str__(self) -> str:
-        return explain.equivalence(self)
+    @cached_property
+    def bisimilar(self) -> bool | None:
+        """Whether the models are bisimilar too. None if that is unknown, or they are not ordinary transducers."""
+        pair = self.subject
+        if self.verdict is Verdict.UNKNOWN or not all(isinstance(model, Transducer) for model in pair.models):
+            return None
+        if pair.starts_agree or self.witness:
+            return not self.witness
+        return False if any(not instance.starts_agree for instance in pair.instances()) else None
+
+    @property
+    def notes(self) -> list[str]:
+        notes = list(remarks.pair_notes(self.subject))
+        if witness := self.witness:
+            notes += remarks.rounding_note(self.subject, witness.word, abs(witness.left - witness.right), witness.point)
+            notes += (
+                f"{label} anticipates. Its figure is for later actions that are all {table.padding!r}."
+                for label, table in zip(self.subject.labels, self.subject.models, strict=True)
+                if isinstance(table, InterfaceTable) and len(witness.word) <= table.horizon and _anticipates(table)
+            )
+        return notes
+
+    def question(self) -> str:
+        return f"{' and '.join(self.subject.labels)} are equivalent"
+
+    def explanation(self) -> tuple[str, Iterable[str]]:
+        (left, right), witness = self.subject.labels, self.witness
+        if witness is None:
+            within = "" if (length := _length(self.subject)) is None else f" within {counted(length, 'step')}"
+            return f"Equivalent: no agent can tell {left} from {right}{within}", {
+                True: ["They are bisimilar too: the same mechanism, once states that act alike are merged."],
+                False: ["They are not bisimilar: the mechanisms differ, in ways that never show."],
+                None: [],
+            }[self.bisimilar]
+        there = " at these values" if witness.point else ""
+        caveat = f"no shorter one works{there}" if witness.shortest else "a higher --limit may find a shorter one"
+        gap = abs(witness.left - witness.right)
+        return f"Not equivalent: an agent can tell {left} from {right} in {counted(len(witness.word), 'step')}", [
+            "",
+            f"Take these actions ({caveat}):",
+            *text.steps(witness.word),
+            "",
+            "The probability of seeing these outputs:",
+            *text.probabilities([(left, witness.left), (right, witness.right), ("difference", gap)]),
+        ]
 
 
-def equivalent(
-    left: Transducer, right: Transducer, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]
-) -> Equivalence:
-    """Decide whether two models give every word the same probability.
+def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]) -> Equivalence:
+    """Decide whether two models of any kinds give every word the same probability, to its horizon if one is a table.
 
     Bisimilar models and most rewrites cost little more than their size. The worst case is cubic in the number of
     states, times the length of the numbers. After `limit` units of work the verdict is unknown. With parameters,
@@ -60,45 +106,50 @@ def equivalent(
     >>> bool(decision), decision.bisimilar
     (True, False)
     """
-    pair = Pair.of(left, right, **matching)
-    try:
-        return _decide(pair, Work(limit))
-    except OutOfWorkError:
-        return _unknown(pair, f"the limit of {limit:,} units of work was reached; raise it with --limit")
+    pair = Pair.matching(left, right, **matching)
+    if (length := _length(pair)) is None:
+        return Equivalence.of("equivalent", pair, _attempt, limit)
+    for label, model in zip(pair.labels, pair.models, strict=True):
+        if isinstance(model, InterfaceTable) and model.horizon >= length and _anticipates(model):
+            raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
+    return Equivalence.of("equivalent-through", pair, _attempt_through, limit)
 
 
-def _decide(pair: Pair, work: Work) -> Equivalence:
-    if (point := pair.admissible_point) is None:
-        return _unknown(pair, NO_POINT)
+def _length(pair: Pair) -> int | None:
+    return min((model.horizon + 1 for model in pair.models if isinstance(model, InterfaceTable)), default=None)
+
+
+def _anticipates(table: InterfaceTable) -> bool:
+    return anticipation_free(table).verdict is not Verdict.HOLDS
+
+
+def _attempt(pair: Pair, work: Work) -> Finding[Witness]:
     lumping = pair.refinement.lumping
-    outcome = {} if pair.starts_agree else decide_zeroness(lumping.quotient, work)
-    if not isinstance(outcome, NonZeroWord):
-        mixtures = outcome
+    outcome = decide_zeroness(lumping.quotient, work)
+    if isinstance(outcome, NonZeroWord):
+        return _difference(pair, pair.union.word(outcome.letters), outcome.shortest)
+    return Finding(lambda: mixtures_proof(lumping.unlumped(outcome), pair.union.states.tolist().__getitem__))
 
-        def certify() -> Certificate:
-            proof = mixtures_proof(unlumped(lumping, mixtures), pair.union.states)
-            return pair.certificate("equivalent", point, proof)
 
-        bisimilar = True if pair.starts_agree else False if not_bisimilar_instance(pair) else None
-        return Equivalence(verdict=Verdict.HOLDS, pair=pair, bisimilar=bisimilar, certify=certify)
+def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
+    """With a clock that stops where the shorter table does."""
+    graph, length = pair.union.whole, _length(pair)
 
-    if pair.parametric:
-        witness = pair.find_instance(lambda instance: _decide(instance, work).witness)
-    else:
-        word = pair.union.word(outcome.letters)
+    def row(state: Label) -> Iterator[Branch]:
+        for letter, target, weight in graph.row(state[1]) if state[0] != length else ():
+            yield (letter,), (state[0] + 1, target), weight
+
+    start: dict[Label, Weight] = {(0, state): mass for state, mass in graph.start_vector().items()}
+    outcome = System(start, row, lambda state: graph.final_weights[state[1]]).decide(work)
+    if isinstance(outcome, NonZero):
+        return _difference(pair, pair.union.word(letter for (letter,) in outcome.word), outcome.shortest)
+    return Finding(lambda: mixtures_proof(outcome.mixtures()))
+
+
+def _difference(pair: Pair, word: Word, shortest: bool) -> Finding[Witness]:
+    @functools.cache
+    def witness() -> Witness:
         left, right = (to_number(model.weight_of(word)) for model in pair.models)
-        witness = Witness(word, left, right, pair.public_point, outcome.shortest)
-    if witness is None:
-        return _unknown(pair, NO_DIFFERING_POINT)
-    proof = word_proof(witness.word, witness.left, witness.right)
-    return Equivalence(
-        verdict=Verdict.FAILS,
-        pair=pair,
-        witness=witness,
-        bisimilar=False,
-        certify=lambda: pair.certificate("not-equivalent", witness.point, proof),
-    )
+        return Witness(word, left, right, pair.public_point, shortest)
 
-
-def _unknown(pair: Pair, reason: str) -> Equivalence:
-    return Equivalence(verdict=Verdict.UNKNOWN, reason=reason, pair=pair)
+    return Finding(lambda: word_proof(word, witness().left, witness().right), witness, len(word))

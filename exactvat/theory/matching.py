@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from exactvat.errors import InputError, located, quoted
+from exactvat.model.base import Model, checked_model
 from exactvat.model.names import unknown_name
 from exactvat.model.phrases import listed
-from exactvat.model.transducer import Transducer
 
 Renames: TypeAlias = Mapping[str, str] | Iterable[Sequence[str]]
 
@@ -23,13 +23,9 @@ class Matching(TypedDict, total=False):
     """Offer the agent only the actions that both models have."""
 
 
-def matched(
-    left: Transducer, right: Transducer, **matching: Unpack[Matching]
-) -> tuple[Transducer, Transducer, dict[str, Any]]:
+def matched(left: Model, right: Model, **matching: Unpack[Matching]) -> tuple[Model, Model, dict[str, Any]]:
     """The two models with the same actions, and the options that were in force, as JSON values."""
-    for model in (left, right):
-        if not isinstance(model, Transducer):
-            raise TypeError(f"expected a Transducer, not {quoted(model)}; exactvat.load reads one from a file")
+    left, right = checked_model(left), checked_model(right)
     for key in matching.keys() - Matching.__annotations__:
         raise TypeError(f"unexpected keyword argument {key!r}")
     options: dict[str, Any] = {}
@@ -52,7 +48,7 @@ def matched(
     return left, right, options
 
 
-def _renamed(left: Transducer, right: Transducer, pairs: list[list[str]]) -> tuple[Transducer, Transducer]:
+def _renamed(left: Model, right: Model, pairs: list[list[str]]) -> tuple[Model, Model]:
     # Both are indexed by side, then by kind: actions or observations.
     names = [[set(model.actions), set(model.observations)] for model in (left, right)]
     maps: list[list[dict[str, str]]] = [[{}, {}], [{}, {}]]
@@ -68,7 +64,7 @@ def _renamed(left: Transducer, right: Transducer, pairs: list[list[str]]) -> tup
     return left.renamed(*maps[0]), right.renamed(*maps[1])
 
 
-def _by_position(left: Transducer, right: Transducer) -> Transducer:
+def _by_position(left: Model, right: Model) -> Model:
     def mapping(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
         names, taken = dict(zip(theirs, ours, strict=False)), set(ours)
         # A position that the left model lacks must not match by its name after all.
@@ -82,7 +78,7 @@ def _by_position(left: Transducer, right: Transducer) -> Transducer:
     return right.renamed(mapping(left.actions, right.actions), mapping(left.observations, right.observations))
 
 
-def _different_actions(left: Transducer, right: Transducer) -> InputError:
+def _different_actions(left: Model, right: Model) -> InputError:
     only = [
         f"only {model.provenance.file or f'the {side} model'} has {listed(extra)}"
         for side, model, other in (("left", left, right), ("right", right, left))

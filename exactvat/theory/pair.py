@@ -2,78 +2,65 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar, Unpack
+from typing import Unpack
 
 import numpy as np
 
-from exactvat.certificate.format import Certificate, Proof, certify
 from exactvat.exact.arrays import Ints, distinct, indices, pair_keys
 from exactvat.exact.graph import Edges, Graph, Masses
 from exactvat.exact.refinement import Refinement, coarsest_partition
-from exactvat.exact.weights import Point, to_fraction
+from exactvat.model.base import Model
 from exactvat.model.names import Output, Word
-from exactvat.model.points import admissible_points, fixed_at
-from exactvat.model.provenance import Provenance
-from exactvat.model.transducer import Transducer
 from exactvat.theory.matching import Matching, matched
-
-Found = TypeVar("Found")
-
-POINTS_TRIED = 12
-NO_POINT = "no values of the parameters were found that both models admit; fix some with --set"
-NO_DIFFERING_POINT = (
-    "the models differ as functions of their parameters, but at none of the admissible points that were tried; "
-    "fix the parameters with --set"
-)
+from exactvat.theory.subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
 class Union:
-    """The reachable states of both models as one graph, whose start is the left start less the right one."""
+    """Both models as one graph, the left one's states first, whose start is the left start less the right one."""
 
-    graph: Graph
-    states: Ints
-    """The number of each among all states, the left model's first."""
+    whole: Graph
     letters: Ints
     """Each letter as action × len(outputs) + output."""
     actions: tuple[str, ...]
     outputs: tuple[Output, ...]
 
-    def word(self, letters: list[int]) -> Word:
-        codes = (divmod(code, len(self.outputs)) for code in self.letters[letters].tolist())
+    @cached_property
+    def _reachable(self) -> tuple[Graph, Ints]:
+        return self.whole.reachable_part()
+
+    @property
+    def graph(self) -> Graph:
+        """The part that the starts can reach."""
+        return self._reachable[0]
+
+    @property
+    def states(self) -> Ints:
+        """The number in `whole` of each state of that part."""
+        return self._reachable[1]
+
+    def word(self, letters: Iterable[int]) -> Word:
+        codes = (divmod(code, len(self.outputs)) for code in self.letters[list(letters)].tolist())
         return tuple((self.actions[action], self.outputs[output]) for action, output in codes)
 
 
 @dataclass(frozen=True, eq=False)
-class Pair:
-    left: Transducer
-    right: Transducer
-    options: dict[str, Any]
-    sources: tuple[Provenance, Provenance]
-    """Of the models as they were given, before their names were matched."""
-    point: Point
-    """Values that the parameters of the original pair were given to make this one."""
-
+class Pair(Subject[Model]):
     @classmethod
-    def of(cls, left: Transducer, right: Transducer, **matching: Unpack[Matching]) -> Pair:
-        return cls(*matched(left, right, **matching), (left.provenance, right.provenance), {})
+    def matching(cls, left: Model, right: Model, **matching: Unpack[Matching]) -> Pair:
+        ours, theirs, options = matched(left, right, **matching)
+        return cls((ours, theirs), (left.provenance, right.provenance), options)
 
     @property
-    def models(self) -> tuple[Transducer, Transducer]:
-        return self.left, self.right
+    def left(self) -> Model:
+        return self.models[0]
 
     @property
-    def parametric(self) -> bool:
-        return bool(self.left.parameters or self.right.parameters)
-
-    @property
-    def public_point(self) -> dict[str, Fraction]:
-        return {name: to_fraction(value) for name, value in self.point.items()}
+    def right(self) -> Model:
+        return self.models[1]
 
     @cached_property
     def union(self) -> Union:
@@ -106,8 +93,9 @@ class Pair:
             Edges(*map(np.concatenate, zip(own_letters, shifted, strict=True))),
             Masses(*map(np.concatenate, zip(left.start, (right.start.state + left.size, negated), strict=True))),
             table,
+            None if left.final is None and right.final is None else np.r_[left.finals, number[right.finals]],
         )
-        return Union(*graph.reachable_part(), letters, self.left.actions, outputs)
+        return Union(graph, letters, self.left.actions, outputs)
 
     @cached_property
     def refinement(self) -> Refinement:
@@ -117,21 +105,3 @@ class Pair:
     def starts_agree(self) -> bool:
         """Whether the starts put equal mass on each block. With parameters: as rational functions."""
         return not len(self.refinement.lumping.quotient.start.state)
-
-    @cached_property
-    def admissible_point(self) -> Point | None:
-        """Without one, a claim about all admissible points could be empty."""
-        return next(admissible_points(self.models), None)
-
-    def find_instance(self, test: Callable[[Pair], Found | None]) -> Found | None:
-        """The first result of `test` on this pair at one of its first few admissible points."""
-        if not self.parametric:
-            return test(self)
-        for point in itertools.islice(admissible_points(self.models), POINTS_TRIED):
-            instance = replace(self, left=fixed_at(self.left, point), right=fixed_at(self.right, point), point=point)
-            if (found := test(instance)) is not None:
-                return found
-        return None
-
-    def certificate(self, claim: str, point: Mapping[str, object], proof: Proof) -> Certificate:
-        return certify(claim, self.models, self.sources, self.options, point, proof)

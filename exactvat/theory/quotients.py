@@ -8,17 +8,20 @@ from functools import cached_property
 
 import numpy as np
 
-from exactvat.certificate.format import Certificate, partition_proof, splits_proof
+from exactvat.certificate.format import Certificate, Proof, partition_proof, splits_proof
 from exactvat.errors import UndecidedError
 from exactvat.exact.arrays import Ints
 from exactvat.exact.refinement import coarsest_partition
-from exactvat.model.transducer import Transducer
-from exactvat.theory import explain
-from exactvat.theory.pair import Pair
+from exactvat.exact.weights import Point
+from exactvat.model.phrases import counted
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.theory import remarks, text
+from exactvat.theory.decision import Result
+from exactvat.theory.subject import Subject
 
 
 @dataclass(frozen=True, eq=False)
-class Quotient:
+class Quotient(Result):
     model: Transducer
     """One state for each block, named after the block's first state."""
     original: Transducer = field(repr=False)
@@ -36,22 +39,31 @@ class Quotient:
     @cached_property
     def certificate(self) -> Certificate:
         """The proof that `model` is bisimilar to the original, and that no smaller model is."""
-        pair, size = Pair.of(self.original, self.model), len(self.model.states)
+        size, subject = len(self.model.states), Subject.of(self.original)
         own_states = np.arange(size) + len(self.original.states)
         merges = partition_proof(np.r_[self.blocks, np.arange(size)], np.r_[self.reachable, own_states])
-
-        def certify(instance: Pair) -> Certificate | None:
-            refinement = coarsest_partition(instance.right.graph.reachable_part()[0])
-            if refinement.lumping.quotient.size < size:
-                return None
-            return pair.certificate("quotient", instance.point, merges | splits_proof(refinement, own_states))
-
-        if (certificate := pair.find_instance(certify)) is None:
-            raise UndecidedError("no admissible values of the parameters were found that keep all the blocks apart")
-        return certificate
+        point, splits = splits_apart(subject, self.model)
+        return subject.certificate("quotient", point, merges | splits, self.model)
 
     def __str__(self) -> str:
-        return explain.quotient(self)
+        subject, size, reachable = Subject.of(self.original), len(self.model.states), len(self.reachable)
+        states = len(self.original.states)
+        return text.report(
+            f"Quotient: {subject.labels[0]} has {counted(states, 'state')}, and its quotient {size:,}",
+            remarks.qualifiers(subject),
+            [f"Unreachable: {states - reachable:,}. Merged into others: {reachable - size:,}."],
+            ["Special values of the parameters may merge more states."] if subject.parameters else [],
+        )
+
+
+def splits_apart(subject: Subject[Transducer], built: Transducer) -> tuple[Point, Proof]:
+    """A point, and the proof that there all the states of `built` are reachable and no two are bisimilar."""
+    size = len(built.states)
+    for instance in Subject.of(subject.model, built).instances():
+        refinement = coarsest_partition(instance.models[1].graph.reachable_part()[0])
+        if refinement.lumping.quotient.size == size:
+            return instance.point, splits_proof(refinement, np.arange(size) + len(subject.model.states))
+    raise UndecidedError("no admissible values of the parameters were found that keep all the states apart")
 
 
 def quotient(model: Transducer) -> Quotient:
@@ -64,7 +76,7 @@ def quotient(model: Transducer) -> Quotient:
     >>> len(result.original.states), len(result.model.states), result.block_of["R2 R1 B2 B1"]
     (24, 6, 'R1 R2 B1 B2')
     """
-    graph, reachable = model.graph.reachable_part()
+    graph, reachable = ordinary(model, "the quotient").graph.reachable_part()
     lumping = coarsest_partition(graph).lumping
     kept = np.zeros(len(model.states), bool)
     kept[reachable[lumping.representative]] = True

@@ -10,13 +10,13 @@ from fractions import Fraction
 from exactvat.errors import quoted
 from exactvat.exact.rounding import approximately
 from exactvat.exact.weights import to_number
+from exactvat.model.base import Model
 from exactvat.model.names import Word, parts_of
 from exactvat.model.phrases import listed, written_point
 from exactvat.model.points import candidates, fixed_at, is_admissible
 from exactvat.model.provenance import Provenance
-from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_rational
-from exactvat.theory.pair import Pair
+from exactvat.theory.subject import Subject
 
 
 def at_most(bound: Fraction) -> str:
@@ -24,11 +24,10 @@ def at_most(bound: Fraction) -> str:
     return approximately(to_rational(bound), 2, ROUND_CEILING)
 
 
-def labels(pair: Pair) -> tuple[str, str]:
-    left, right = (source.file or model.name for source, model in zip(pair.sources, pair.models, strict=True))
-    if left and right:
-        return (left, right) if left != right else (f"{left} (left)", f"{right} (right)")
-    return left or "the left model", right or "the right model"
+def everywhere(subject: Subject[Model]) -> str:
+    assumed = dict.fromkeys(str(condition) for model in subject.models for condition in model.assume)
+    phrase = f", for all admissible values of {', '.join(subject.parameters)}" if subject.parameters else ""
+    return phrase + (f" (assuming {', '.join(assumed)})" if assumed else "")
 
 
 def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> Iterator[str]:
@@ -43,22 +42,22 @@ def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> It
         yield f"after repairs of at most {at_most(change)}"
 
 
-def qualifiers(pair: Pair) -> list[str]:
+def qualifiers(subject: Subject[Model]) -> list[str]:
     phrases = []
-    if "match" in pair.options:
+    if "match" in subject.options:
         phrases.append("matching names by position")
-    if "rename" in pair.options:
+    if "rename" in subject.options:
         phrases.append(
-            "renaming " + ", ".join(f"{quoted(old)} to {quoted(new)}" for old, new in pair.options["rename"])
+            "renaming " + ", ".join(f"{quoted(old)} to {quoted(new)}" for old, new in subject.options["rename"])
         )
-    if "shared_actions" in pair.options:
-        phrases.append(f"on the shared actions {listed(pair.left.actions)}")
-    return [*phrases, *source_qualifiers(pair.sources, labels(pair))]
+    if "shared_actions" in subject.options:
+        phrases.append(f"on the shared actions {listed(subject.model.actions)}")
+    return [*phrases, *source_qualifiers(subject.sources, subject.labels)]
 
 
-def pair_notes(pair: Pair) -> Iterator[str]:
+def pair_notes(pair: Subject[Model]) -> Iterator[str]:
     left, right = pair.models
-    names = labels(pair)
+    names = pair.labels
     if left.discount is not None and right.discount is not None and left.discount != right.discount:
         first, second = (approximately(to_rational(model.discount), 15) for model in pair.models)
         yield f"The discounts differ ({first} and {second}), but a discount is no part of the interface."
@@ -81,15 +80,15 @@ def pair_notes(pair: Pair) -> Iterator[str]:
                     break
 
 
-def _has_rewards(model: Transducer) -> bool:
+def _has_rewards(model: Model) -> bool:
     return any(parts_of(output)[1] for output in model.outputs)
 
 
-def rounding_note(pair: Pair, word: Word, gap: Fraction, point: dict[str, Fraction]) -> Iterator[str]:
+def rounding_note(pair: Subject[Model], word: Word, gap: Fraction, point: dict[str, Fraction]) -> Iterator[str]:
     """A long word is improbable in both models, so the gap is judged in its last step, given the steps before."""
     # A step's probability is a product of two rounded numbers, each of which may be off by a unit.
     rounding = 2 * sum(max(source.rounding, source.largest_repair) for source in pair.sources)
     if rounding:
-        model = fixed_at(pair.left, {name: to_rational(value) for name, value in point.items()})
+        model = fixed_at(pair.model, {name: to_rational(value) for name, value in point.items()})
         if gap <= rounding * to_number(model.weight_of(word[:-1])):
             yield f"The difference is no larger than the rounding in the files ({at_most(Fraction(rounding))} a step)."

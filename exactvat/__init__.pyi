@@ -1,0 +1,46 @@
+# The one list of public names. `__init__.py` reads it, and imports each on first use.
+from . import zoo as zoo
+from .certificate.format import Certificate as Certificate
+from .errors import ExactvatError as ExactvatError
+from .errors import ImpossibleHistoryError as ImpossibleHistoryError
+from .errors import InputError as InputError
+from .errors import InvalidCertificateError as InvalidCertificateError
+from .errors import UndecidedError as UndecidedError
+from .formats import load as load
+from .formats import save as save
+from .model.clock import time_varying as time_varying
+from .model.document import from_document as from_document
+from .model.document import to_document as to_document
+from .model.generalised import GeneralisedTransducer as GeneralisedTransducer
+from .model.names import Rewarded as Rewarded
+from .model.table import InterfaceTable as InterfaceTable
+from .model.transducer import Transducer as Transducer
+from .pictures.diagrams import draw as draw
+from .pictures.simplex import plot_beliefs as plot_beliefs
+from .progress import reporting as reporting
+from .theory.anticipation import anticipation_free as anticipation_free
+from .theory.beliefs import belief_transducer as belief_transducer
+from .theory.beliefs import beliefs_to_depth as beliefs_to_depth
+from .theory.beliefs import epsilon_transducer as epsilon_transducer
+from .theory.bisimulation import bisimilar as bisimilar
+from .theory.classes import classify as classify
+from .theory.decision import Verdict as Verdict
+from .theory.equivalence import equivalent as equivalent
+from .theory.filtering import mixed_state_matrix as mixed_state_matrix
+from .theory.filtering import postdictive_beliefs as postdictive_beliefs
+from .theory.filtering import predictive_beliefs as predictive_beliefs
+from .theory.filtering import smoothed_beliefs as smoothed_beliefs
+from .theory.histories import history_transducer as history_transducer
+from .theory.histories import prophet_transducer as prophet_transducer
+from .theory.homomorphisms import homomorphism as homomorphism
+from .theory.linear import canonical_dimension as canonical_dimension
+from .theory.linear import minimal_linear as minimal_linear
+from .theory.quotients import quotient as quotient
+from .theory.retrodiction import retrodict as retrodict
+from .theory.reversal import reverse as reverse
+from .theory.reversal import reverse_kernel as reverse_kernel
+from .theory.reversal import run_backwards as run_backwards
+from .theory.reversibility import reversible as reversible
+from .verification import check as check
+
+__version__: str

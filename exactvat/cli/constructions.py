@@ -1,0 +1,134 @@
+"""The reports of `minimize` and `beliefs`, which each have several forms."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import exactvat
+from exactvat.cli.histories import parse_history
+from exactvat.cli.inputs import refuse_unused
+from exactvat.cli.reports import Exit, Report, context, model_data, plain, write
+from exactvat.errors import UndecidedError
+from exactvat.model.phrases import counted
+from exactvat.model.transducer import Transducer
+from exactvat.theory import remarks, text
+from exactvat.theory.subject import Subject
+
+if TYPE_CHECKING:
+    from exactvat.theory.beliefs import BeliefModel
+
+MOST_BELIEFS_SHOWN = 30
+PLOT_DEPTH = 6
+
+
+def minimize(model: Any, options: Namespace) -> Report:
+    if options.to is None:
+        refuse_unused(options, "without --to", "output", "certificate")
+        return _sizes(model, options)
+    if options.to == "epsilon":
+        return _belief_model(
+            exactvat.epsilon_transducer(model, max_states=options.max_states, limit=options.limit), options
+        )
+    result: Any = (
+        exactvat.quotient(model) if options.to == "quotient" else exactvat.minimal_linear(model, limit=options.limit)
+    )
+    keys = ["block_of"] if options.to == "quotient" else ["rank", "canonical_dimension", "core_tests", "core_histories"]
+    report = str(result)
+
+    def data() -> dict[str, Any]:
+        return (
+            model_data(result.model)
+            | {"original_states": len(model.states)}
+            | {k: plain(getattr(result, k)) for k in keys}
+        )
+
+    return Report(report + write(options, result.model, lambda: result.certificate), data)
+
+
+def _sizes(model: Any, options: Namespace) -> Report:
+    def unless_undecided(size: Callable[[], object]) -> object:
+        try:
+            return size() or "unknown"
+        except UndecidedError:
+            return "unknown"
+
+    limits = {"max_states": options.max_states, "limit": options.limit}
+    rank = unless_undecided(lambda: exactvat.minimal_linear(model, limit=options.limit).rank)
+    rows = [
+        ("raw", len(model.states), "as given"),
+        ("rank", rank, "the smallest equivalent model, if weights may be negative"),
+    ]
+    if isinstance(model, Transducer):
+        rows.insert(1, ("quotient", len(exactvat.quotient(model).model.states), "the smallest bisimilar model"))
+        epsilon = unless_undecided(lambda: exactvat.epsilon_transducer(model, **limits).states)
+        rows.append(("epsilon", epsilon, "the smallest model whose state an agent can track"))
+    subject, unknown = Subject.of(model), any(size == "unknown" for _, size, _ in rows)
+    body = text.table(
+        [(name, f"{size:,}" if isinstance(size, int) else str(size), meaning) for name, size, meaning in rows]
+    )
+    notes = ["A limit was reached; see --max-states and --limit."] * unknown
+    notes += ["Special values of the parameters may allow fewer."] * bool(subject.parameters)
+    report = text.report(f"The states of {subject.labels[0]}", remarks.qualifiers(subject), body, notes)
+    sizes = {name: size for name, size, _ in rows}
+    return Report(report, lambda: sizes | context(subject), Exit.UNKNOWN if unknown else Exit.HOLDS)
+
+
+def _belief_model(result: BeliefModel, options: Namespace) -> Report:
+    known = result.outcome != "unknown"
+    report = str(result) + write(options, result.model, (lambda: result.certificate) if known else None)
+
+    def data() -> dict[str, Any]:
+        evidence = {key: plain(getattr(result, key)) for key in ("outcome", "states", "witness", "reason", "histories")}
+        beliefs = {state: plain(result.belief(state)) for state in result.histories}
+        return (
+            ({} if known else {"verdict": "unknown"})
+            | evidence
+            | {"beliefs": beliefs}
+            | context(Subject.of(result.original))
+        )
+
+    return Report(report, data, Exit.HOLDS if known else Exit.UNKNOWN)
+
+
+def beliefs(model: Any, options: Namespace) -> Report:
+    if options.history is not None:
+        refuse_unused(options, "with --history", "output", "certificate", "depth", "plot")
+        return _filtering(model, options)
+    if options.depth is not None or options.plot is not None:
+        refuse_unused(options, "with --depth or --plot", "output", "certificate")
+        return _to_depth(model, options)
+    return _belief_model(exactvat.belief_transducer(model, max_states=options.max_states, limit=options.limit), options)
+
+
+def _filtering(model: Transducer, options: Namespace) -> Report:
+    history, subject = parse_history(model, options.history), Subject.of(model)
+    after, before = exactvat.predictive_beliefs(model, history), exactvat.postdictive_beliefs(model, history)
+    rows = [("start", "", text.distribution(after[0]))]
+    rows += [
+        (text.inline((step,)), text.distribution(was), text.distribution(now))
+        for step, was, now in zip(history, before, after[1:], strict=True)
+    ]
+    body = text.table([("step", "it was taken in", "it led to"), *text.shortened(rows)])
+    report = text.report(
+        f"Beliefs about {subject.labels[0]}, given the steps so far", remarks.qualifiers(subject), body
+    )
+    return Report(report, lambda: {"history": plain(history), "predictive": plain(after), "postdictive": plain(before)})
+
+
+def _to_depth(model: Transducer, options: Namespace) -> Report:
+    from exactvat.pictures.diagrams import picture_format
+    from exactvat.pictures.simplex import simplex_plot
+
+    format = None if options.plot is None else picture_format(options.plot, "svg", "png")
+    depth, subject = PLOT_DEPTH if options.depth is None else options.depth, Subject.of(model)
+    found = exactvat.beliefs_to_depth(model, depth, limit=options.limit)
+    rows = [(text.inline(found.history(i)), text.distribution(law)) for i, law in enumerate(found[:MOST_BELIEFS_SHOWN])]
+    rows += [("...", "(--json gives them all)")] * (len(found) > len(rows))
+    headline = f"{subject.labels[0]} has {counted(len(found), 'belief')} within {counted(depth, 'step')}"
+    report = text.report(
+        headline, remarks.qualifiers(subject), [] if format else text.table([("first reached by", "belief"), *rows])
+    )
+    written = write(options, plot=simplex_plot(found, format) if format else None)
+    return Report(report + written, lambda: {"depth": depth, "count": len(found), "beliefs": plain(list(found))})

@@ -1,0 +1,280 @@
+"""What every kind of model is: names, and a weighted graph that gives each word a value."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from fractions import Fraction
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from exactvat.errors import InputError, located, quoted
+from exactvat.exact.arrays import Ints, indices
+from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.weights import Number, Point, Weight, to_number
+from exactvat.model.builders import Transition
+from exactvat.model.conditions import Condition
+from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
+from exactvat.model.parts import Columns, Parts, looked_up
+from exactvat.model.phrases import counted, written_point
+from exactvat.model.provenance import Provenance
+from exactvat.model.validation import checked_graph, checked_parameters
+from exactvat.model.values import to_constant
+
+
+@dataclass(frozen=True, init=False, eq=False, repr=False)
+class Model:
+    """The base of `Transducer`, `GeneralisedTransducer` and `InterfaceTable`. Immutable, and valid once built."""
+
+    kind: ClassVar[str]
+    signed: ClassVar[bool] = False
+    """Whether weights may be negative."""
+
+    name: str | None
+    states: tuple[str, ...]
+    actions: tuple[str, ...]
+    outputs: tuple[Output, ...]
+    parameters: tuple[str, ...]
+    assume: tuple[Condition, ...]
+    discount: Fraction | None
+    """Kept from the source for information. It is no part of the interface."""
+    provenance: Provenance
+
+    # The integer form that the algorithms read. A letter is a pair of action and output.
+    graph: Graph
+    letter_action: Ints
+    letter_output: Ints
+
+    @classmethod
+    def from_parts(cls, parts: Parts) -> Self:
+        """The way in for readers, which deliver integer columns."""
+        model = object.__new__(cls)
+        model._assemble(parts)
+        return model
+
+    def _assemble(self, parts: Parts) -> None:
+        graph, letter_action, letter_output = checked_graph(parts)
+        vars(self).update(
+            name=parts.name,
+            states=tuple(parts.states),
+            actions=tuple(parts.actions),
+            outputs=tuple(parts.outputs),
+            parameters=tuple(checked_parameters(parts, graph)),
+            assume=tuple(parts.assume),
+            discount=parts.discount,
+            provenance=parts.provenance,
+            graph=graph,
+            letter_action=letter_action,
+            letter_output=letter_output,
+        )
+        self._check()
+
+    def _check(self) -> None:
+        """Refuse what this kind of model does not allow."""
+
+    def _unchecked(self, **changes: object) -> Self:
+        """A copy with changes that are valid by construction."""
+        model = object.__new__(type(self))
+        vars(model).update({field.name: getattr(self, field.name) for field in fields(self)}, **changes)
+        return model
+
+    def with_graph(self, graph: Graph, states: tuple[str, ...]) -> Self:
+        """For constructions whose `graph` has this model's letters and is a valid model by the way that it was made."""
+        return self._unchecked(graph=graph, states=states, provenance=self.provenance.derived())
+
+    def read_from(self, file: str, sha256: str, format: str) -> Self:
+        return self._unchecked(provenance=replace(self.provenance, file=file, sha256=sha256, format=format))
+
+    def made_from(self, source: Model, how: str) -> Self:
+        """With the parameters, assumptions and repairs of the model that this one was constructed from."""
+        name, provenance = source.name and f"{source.name}, {how}", source.provenance.derived()
+        return self._unchecked(name=name, parameters=source.parameters, assume=source.assume, provenance=provenance)
+
+    def parts_for(self, graph: Graph, states: Sequence[str]) -> Parts:
+        """The parts of a model that is made from this one, and whose `graph` has this one's letters."""
+        return self._unchecked(graph=graph, states=states, provenance=self.provenance.derived()).parts()
+
+    def parts(self) -> Parts:
+        source, letter, target, weight = self.graph.edges
+        columns = Columns(source, self.letter_action[letter], self.letter_output[letter], target, weight)
+        details = self.name, self.parameters, self.assume, self.discount, self.provenance, self.graph.final
+        return Parts(self.states, self.actions, self.outputs, columns, self.graph.start, self.graph.table, *details)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}{f' {self.name!r}' if self.name else ''}: {self.sizes}>"
+
+    def _repr_svg_(self) -> str | None:
+        """For notebooks. This is the one import that points up."""
+        from exactvat.pictures.diagrams import notebook_svg
+
+        return notebook_svg(self)
+
+    def __eq__(self, other: object) -> bool:
+        """Whether names and transitions are the same. To compare behaviour, use `equivalent`."""
+        return isinstance(other, Model) and type(other) is type(self) and self._content() == other._content()
+
+    def __hash__(self) -> int:
+        return hash((self.states, self.actions, self.outputs, self.transition_count))
+
+    def _content(self) -> tuple[object, ...]:
+        names = self.states, self.actions, self.outputs, self.parameters, self.assume
+        return (
+            names,
+            self.graph.start_vector(),
+            self.graph.final_weights,
+            list(self.rows(self.outputs, self.graph.table.values)),
+        )
+
+    @property
+    def sizes(self) -> str:
+        counts = len(self.states), len(self.actions), len(self.outputs), self.transition_count
+        return ", ".join(map(counted, counts, ("state", "action", "output", "transition")))
+
+    @property
+    def transition_count(self) -> int:
+        return self.graph.edge_count
+
+    @property
+    def observations(self) -> tuple[str, ...]:
+        """The outputs without their rewards."""
+        return tuple(dict.fromkeys(parts_of(output)[0] for output in self.outputs))
+
+    @property
+    def initial(self) -> dict[str, Number]:
+        return {self.states[state]: to_number(mass) for state, mass in self.graph.start_vector().items()}
+
+    @property
+    def transitions(self) -> list[Transition]:
+        return list(self.rows(self.outputs, [to_number(weight) for weight in self.graph.table.values]))
+
+    def rows(self, outputs: Sequence[Any], weights: Sequence[Any]) -> Iterator[Transition]:
+        """The transitions, with these stand-ins for the outputs and for the table of weights."""
+        names = self.states, self.actions, outputs, self.states, weights
+        source, action, output, target, weight = (
+            map(values.__getitem__, column.tolist()) for values, column in zip(names, self.parts().columns, strict=True)
+        )
+        return zip(source, action, output, target, weight, strict=True)
+
+    def to_array(self) -> NDArray[np.object_]:
+        """`T[action, output, state, next state]`, with exact entries."""
+        source, action, output, target, weight = self.parts().columns
+        array = np.full((len(self.actions), len(self.outputs), len(self.states), len(self.states)), Fraction(0))
+        array[action, output, source, target] = np.array([to_number(x) for x in self.graph.table.values])[weight]
+        return array
+
+    def letter(self, number: int) -> tuple[str, Output]:
+        return self.actions[self.letter_action[number]], self.outputs[self.letter_output[number]]
+
+    def word(self, letters: Iterable[int]) -> Word:
+        return tuple(map(self.letter, letters))
+
+    @functools.cached_property
+    def moves(self) -> Graph:
+        """The graph with outputs summed out, so that its letters are the actions."""
+        return self.graph.relettered(self.letter_action, len(self.actions))
+
+    def after(self, vector: Vector, action: str, output: Output | None) -> Vector:
+        """`vector` after one step. An output of None means any."""
+        if output is None:
+            return self.moves.after(vector, [self.actions.index(action)])
+        return self.graph.after(vector, [self._letter_numbers.get((action, output), -1)])
+
+    @functools.cached_property
+    def _letter_numbers(self) -> dict[tuple[str, Output], int]:
+        return {self.letter(number): number for number in range(self.graph.letters)}
+
+    def probability(self, word: Iterable[tuple[object, object]]) -> Number:
+        """The probability of a word's outputs, given its actions.
+
+        An output of None means any, and one that the model lacks has probability 0.
+        """
+        return to_number(self.weight_of(self.checked_steps(word)))
+
+    def checked_steps(self, word: Iterable[tuple[object, object]]) -> Pattern:
+        """A user's word, in this model's names."""
+        steps = []
+        for step in word:
+            if not isinstance(step, tuple | list) or len(step) != 2:
+                raise InputError(f"a step is a pair of action and output, not {quoted(step)}")
+            # A model may have an output that is named "None" because its step function returned that.
+            unseen = step[1] is None and "None" not in self.outputs
+            steps.append((str(step[0]), None if unseen else to_output(step[1])))
+        for action, output in dict.fromkeys(steps):
+            if action not in self.actions:
+                raise unknown_name("action", action, self.actions)
+            if output not in self.outputs and any(output in (str(y), parts_of(y)[0]) for y in self.outputs):
+                raise InputError(f"{quoted(output)} comes with a reward; give it as Rewarded(observation, reward)")
+        return tuple(steps)
+
+    def vector_after(self, pattern: Pattern) -> Vector:
+        vector = self.graph.start_vector()
+        for action, output in pattern:
+            vector = self.after(vector, action, output)
+        return vector
+
+    def weight_of(self, pattern: Pattern) -> Weight:
+        return self.graph.value(self.vector_after(pattern))
+
+    def substitute(self, values: Mapping[Any, object]) -> Self:
+        """Fix some or all of the parameters."""
+        point = {}
+        for name, value in values.items():
+            if str(name) not in self.parameters:
+                raise unknown_name("parameter", name, self.parameters)
+            with located(f"parameter {name}"):
+                point[str(name)] = to_constant(value)
+        with located(f"at {written_point(point)}"):
+            return self._at(point) if point else self
+
+    def _at(self, point: Point) -> Self:
+        remaining = [condition.at(point) for condition in self.assume]
+        if False in remaining:
+            raise InputError(f"the assumption {self.assume[remaining.index(False)]} fails")
+        try:
+            parts = self._unchecked(graph=self.graph.at(point)).parts()
+        except ZeroDivisionError as error:
+            raise InputError(str(error)) from None
+        fixed = tuple(sorted([*self.provenance.fixed, *((name, str(value)) for name, value in point.items())]))
+        return self.from_parts(
+            replace(
+                parts,
+                parameters=[name for name in self.parameters if name not in point],
+                assume=[condition for condition in remaining if isinstance(condition, Condition)],
+                provenance=replace(self.provenance, fixed=fixed),
+            )
+        )
+
+    def without_rewards(self) -> Self:
+        """The model whose outputs are the observations alone."""
+        parts, observations = self.parts(), self.observations
+        bare = [parts_of(output)[0] for output in self.outputs]
+        number = looked_up(bare, numbered(observations, "output"), "output", "outputs")
+        columns = parts.columns._replace(output=number[parts.columns.output])
+        provenance = replace(self.provenance, ignore_rewards=True)
+        return self.from_parts(replace(parts, outputs=observations, columns=columns, provenance=provenance))
+
+    def renamed(self, actions: Mapping[str, str], observations: Mapping[str, str]) -> Self:
+        """Rename actions and observations, one to one."""
+        new_actions = tuple(actions.get(name, name) for name in self.actions)
+        numbered(new_actions, "action")
+        numbered([observations.get(name, name) for name in self.observations], "observation")
+        outputs = tuple(with_reward(observations.get(name, name), x) for name, x in map(parts_of, self.outputs))
+        return self._unchecked(actions=new_actions, outputs=outputs, provenance=self.provenance.derived())
+
+    def restricted(self, actions: Iterable[str]) -> Self:
+        """The model that offers only these actions."""
+        parts, actions = self.parts(), list(actions)
+        number = np.full(len(self.actions), -1)
+        number[looked_up(actions, numbered(self.actions, "action"), "action", "actions")] = range(len(actions))
+        columns = parts.columns._replace(action=indices(number[parts.columns.action]))
+        columns = Columns(*(column[columns.action >= 0] for column in columns))
+        return self.from_parts(replace(parts, actions=actions, columns=columns, provenance=self.provenance.derived()))
+
+
+def checked_model(model: object) -> Model:
+    if not isinstance(model, Model):
+        raise TypeError(f"expected a model, not {quoted(model)}; exactvat.load reads one from a file")
+    return model

@@ -1,0 +1,81 @@
+"""Generalised transducers, whose weights may be negative and need not sum to anything."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from exactvat.errors import InputError, located
+from exactvat.exact.graph import Masses
+from exactvat.exact.weights import Number, to_number
+from exactvat.model import builders
+from exactvat.model.base import Model
+from exactvat.model.builders import Names, Transition
+from exactvat.model.conditions import conditions_of
+from exactvat.model.names import numbered
+from exactvat.model.parts import Parts, looked_up
+from exactvat.model.values import to_weight
+
+
+class GeneralisedTransducer(Model):
+    """The paper's (u, A, v): a word's value is `initial @ A[a, y] @ ... @ final`.
+
+    `final` is 1 for every state unless it is given. Nothing makes the values probabilities; `anticipation_free` decides
+    whether they are consistent.
+
+    >>> model = GeneralisedTransducer([("x", "-", "1", "x", "1/2"), ("y", "-", "1", "y", "1/4")], {"x": 2, "y": -1})
+    >>> model.probability([("-", "1")])
+    Fraction(3, 4)
+    """
+
+    kind = "generalised transducer"
+    signed = True
+
+    def __init__(
+        self,
+        transitions: Iterable[Transition],
+        initial: object,
+        final: Mapping[Any, Any] | None = None,
+        *,
+        states: Names = None,
+        actions: Names = None,
+        outputs: Names = None,
+        name: str | None = None,
+        assume: Iterable[object] = (),
+    ) -> None:
+        parts = builders.collect(transitions, initial, states, actions, outputs, signed=True)
+        self._assemble(replace(_with_final(parts, final), name=name, assume=conditions_of(assume)))
+
+    @classmethod
+    def from_array(
+        cls,
+        array: Any,
+        initial: Iterable[Any],
+        final: Iterable[Any] | None = None,
+        *,
+        states: Names = None,
+        actions: Names = None,
+        outputs: Names = None,
+        name: str | None = None,
+    ) -> GeneralisedTransducer:
+        """From `A[action, output, state, next state]`, the start row v and the final column u."""
+        parts = builders.from_array(array, initial, states, actions, outputs, signed=True)
+        if final is not None:
+            if isinstance(final, Mapping) or len(weights := list(final)) != len(parts.states):
+                raise InputError(f"final is a list of {len(parts.states)} weights in the array's order")
+            parts = _with_final(parts, dict(zip(parts.states, weights, strict=True)))
+        return cls.from_parts(replace(parts, name=name))
+
+    @property
+    def final(self) -> dict[str, Number]:
+        return {state: to_number(x) for state, x in zip(self.states, self.graph.final_weights, strict=True) if x}
+
+
+def _with_final(parts: Parts, final: Mapping[Any, Any] | None) -> Parts:
+    if final is None:
+        return parts
+    states = looked_up([str(state) for state in final], numbered(parts.states, "state"), "state", "final")
+    with located("final"):
+        weights = parts.table.numbers(map(to_weight, final.values()))
+    return replace(parts, final=Masses(states, weights).dense(len(parts.states)))

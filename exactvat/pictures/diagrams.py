@@ -1,0 +1,143 @@
+"""State diagrams, laid out by Graphviz."""
+
+from __future__ import annotations
+
+import colorsys
+import html
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from exactvat.errors import InputError, abridged, quoted
+from exactvat.exact.weights import ONE
+from exactvat.model.base import Model, checked_model
+from exactvat.model.files import FilePath, write_files
+from exactvat.model.names import Pattern
+from exactvat.model.phrases import printable
+from exactvat.model.table import InterfaceTable
+from exactvat.theory.filtering import History
+from exactvat.theory.quotients import quotient
+
+MOST_ARROWS = 600
+"""Beyond this, a layout takes minutes and nobody can read it."""
+MOST_ARROWS_IN_NOTEBOOKS = 80
+MARK, INK, FAINT = "#c62828", "#37474f", "#b0bec5"
+
+
+def draw(model: Model, path: FilePath, *, blocks: bool = False, word: History | None = None) -> None:
+    """Write a state diagram as .svg, .png or .dot. An edge is labelled `output|action: probability`.
+
+    `blocks` gives bisimilar states one colour. `word`, such as a witness's, is marked on every path that can emit it.
+    """
+    write_files({path: diagram(model, picture_format(path, "svg", "png", "dot"), blocks=blocks, word=word)})
+
+
+def picture_format(path: FilePath, *known: str) -> str:
+    if (suffix := Path(path).suffix.lower()[1:]) not in known:
+        raise InputError(
+            f"{os.fspath(path)}: cannot draw {quoted(suffix)}; use a name that ends in .{' or .'.join(known)}"
+        )
+    return suffix
+
+
+def notebook_svg(model: Model) -> str | None:
+    if isinstance(model, InterfaceTable) or _arrows(model) > MOST_ARROWS_IN_NOTEBOOKS or model.transition_count > 400:
+        return None
+    return diagram(model, "svg").decode()
+
+
+def diagram(model: Model, format: str, *, blocks: bool = False, word: History | None = None) -> bytes:
+    import pygraphviz
+
+    if isinstance(checked_model(model), InterfaceTable):
+        raise InputError("a table has no states to draw; convert it --to history first")
+    if format != "dot" and _arrows(model) > MOST_ARROWS:
+        raise InputError(
+            f"{_arrows(model):,} arrows are over the limit of {MOST_ARROWS}; draw the quotient, or write .dot"
+        )
+    marked = _marked_edges(model, steps := model.checked_steps(word or ()))
+    picture = pygraphviz.AGraph(
+        directed=True, strict=False, rankdir="LR", pad="0.2", nodesep="0.4", ranksep="0.9", fontname="Helvetica"
+    )
+    picture.node_attr.update(
+        fontname="Helvetica", fontsize="12", color=INK, style="filled", fillcolor="white", margin="0.05"
+    )
+    picture.edge_attr.update(fontname="Helvetica", fontsize="10", color=FAINT if marked else INK, arrowsize="0.7")
+    if format == "png":
+        picture.graph_attr.update(dpi="120", size="60,60")
+    if steps and not marked:
+        picture.graph_attr.update(label=_label([_text("The marked word cannot happen in this model.")]), fontcolor=MARK)
+    fills = _block_colours(model) if blocks else {}
+    for number, state in enumerate(model.states):
+        final = [_text(f"u = {model.graph.final_weights[number]}")] if model.graph.final is not None else []
+        picture.add_node(number, label=_label([_text(state), *final]), fillcolor=fills.get(state, "white"))
+    for number, mass in model.graph.start_vector().items():
+        picture.add_node(
+            f"start{number}",
+            label=_label([_text("start" if mass == ONE else mass)]),
+            shape="plaintext",
+            width="0",
+            height="0",
+            style="",
+            fontsize="10",
+        )
+        picture.add_edge(f"start{number}", number, color=INK)
+    for (source, target), lines in _edge_labels(model, marked).items():
+        emphasis = {"color": MARK, "penwidth": "2"} if any(line.startswith("<font") for line in lines) else {}
+        picture.add_edge(source, target, label=_label(lines), **emphasis)
+    return picture.string().encode() if format == "dot" else bytes(picture.draw(format=format, prog="dot"))
+
+
+def _arrows(model: Model) -> int:
+    return len(set(zip(model.graph.edges.source.tolist(), model.graph.edges.target.tolist(), strict=True)))
+
+
+def _text(value: object) -> str:
+    """Escaped for an HTML-like label, in which Graphviz still expands sequences such as \\N."""
+    return html.escape(abridged(printable(value), 60)).replace("\\", "\\\\") or " "
+
+
+def _label(lines: Sequence[str]) -> str:
+    return f"< {' <br/> '.join(lines)} >"
+
+
+def _edge_labels(model: Model, marked: dict[tuple[int, int, int], list[int]]) -> dict[tuple[int, int], list[str]]:
+    labels: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
+    for source in range(len(model.states)):
+        for letter, target, weight in model.graph.row(source):
+            action, output = model.letter(letter)
+            line = f"{_text(output)}|{_text(action)}: {_text(weight)}"
+            if times := marked.get((source, letter, target)):
+                line = f'<font color="{MARK}"><b>{line} (step {abridged(", ".join(map(str, times)), 24)})</b></font>'
+            labels[source, target].append(line)
+    return labels
+
+
+def _marked_edges(model: Model, steps: Pattern) -> dict[tuple[int, int, int], list[int]]:
+    """The steps, counted from 1, at which each edge lies on a path that emits the whole word."""
+    layers, states = [], set(model.graph.start_vector())
+    for action, output in steps:
+        edges = ((source, letter, target) for source in states for letter, target, _ in model.graph.row(source))
+        layers.append([e for e in edges if model.letter(e[1])[0] == action and output in (None, model.letter(e[1])[1])])
+        states = {target for _, _, target in layers[-1]}
+    marked: defaultdict[tuple[int, int, int], list[int]] = defaultdict(list)
+    for time in reversed(range(len(layers))):
+        useful = [edge for edge in layers[time] if edge[2] in states]
+        for edge in useful:
+            marked[edge].insert(0, time + 1)
+        states = {source for source, _, _ in useful}
+    return marked
+
+
+def _block_colours(model: Any) -> dict[str, str]:
+    reduced = quotient(model)
+    number = {state: i for i, state in enumerate(reduced.model.states)}
+
+    def colour(i: int) -> str:
+        # Steps of the golden angle keep neighbours apart, however many there are.
+        channels = colorsys.hls_to_rgb((0.55 + 0.381966 * i) % 1, 0.86 - 0.08 * (i // 8 % 2), 0.75)
+        return "#" + bytes(round(255 * channel) for channel in channels).hex()
+
+    return {state: colour(number[block]) for state, block in reduced.block_of.items()}

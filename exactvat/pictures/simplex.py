@@ -1,0 +1,75 @@
+"""The geometry of beliefs. Floats appear here only as places on a page."""
+
+from __future__ import annotations
+
+import io
+import warnings
+from typing import Any
+
+import numpy as np
+
+from exactvat.errors import InputError, abridged
+from exactvat.exact.work import DEFAULT_LIMIT
+from exactvat.model.files import FilePath, write_files
+from exactvat.model.phrases import counted, listed, printable
+from exactvat.model.transducer import Transducer
+from exactvat.pictures.diagrams import INK, picture_format
+from exactvat.theory.beliefs import Beliefs, beliefs_to_depth
+
+MOST_CORNER_LABELS = 24
+
+
+def plot_beliefs(model: Transducer, path: FilePath, *, depth: int = 6, limit: int = DEFAULT_LIMIT) -> None:
+    """Write the beliefs after at most `depth` steps as points in the simplex, to .svg or .png.
+
+    Two states give a line, with time going down. Three give a triangle. More are projected onto a regular polygon.
+    """
+    format = picture_format(path, "svg", "png")
+    write_files({path: simplex_plot(beliefs_to_depth(model, depth, limit=limit), format)})
+
+
+def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    model = beliefs.model
+    if model.parameters:
+        raise InputError(f"a plot needs values for the parameters {listed(model.parameters)}")
+    size, depths = len(model.states), np.array(beliefs.depths)
+    angles = np.pi / 2 + 2 * np.pi * np.arange(size) / size
+    corners = np.array([[-1.0, 0], [1, 0]]) if size == 2 else np.c_[np.cos(angles), np.sin(angles)]
+    points = np.zeros((len(beliefs), 2))
+    rows, states, masses = zip(*((i, s, x) for i, v in enumerate(beliefs.vectors) for s, x in v.items()), strict=True)
+    np.add.at(points, list(rows), np.array([int(x.p) / int(x.q) for x in masses])[:, None] * corners[list(states)])
+    if size == 2:
+        points[:, 1] = -1.2 * depths / max(depths.max(), 1)
+
+    figure = Figure(figsize=(7, 6.4), layout="constrained")
+    axes = figure.add_subplot(aspect="equal")
+    axes.set_axis_off()
+    axes.plot(*np.r_[corners, corners[:1]].T, color=INK, linewidth=0.8)
+    area = float(np.clip(6000 / len(points), 0.3, 40))
+    dots = axes.scatter(
+        points[::-1, 0],
+        points[::-1, 1],
+        c=depths[::-1],
+        cmap="viridis_r",
+        s=area,
+        linewidths=0,
+        zorder=3,
+        rasterized=len(points) > 2000,
+    )
+    figure.colorbar(dots, shrink=0.5, label="steps to reach it", ticks=matplotlib.ticker.MaxNLocator(integer=True))
+    plain: dict[str, Any] = {"parse_math": False, "ha": "center", "va": "center"}
+    for state, corner in zip(model.states if size <= MOST_CORNER_LABELS else (), corners, strict=False):
+        axes.text(1.12 * corner[0], 1.12 * corner[1], abridged(printable(state), 16), **plain)
+    axes.margins(0.1)
+    name = printable(model.name or model.provenance.file or "the model")
+    projected = f", {size} states projected onto a plane" if size > 3 else ""
+    axes.set_title(f"{counted(len(beliefs), 'belief')} of {abridged(name, 40)}{projected}", parse_math=False)
+
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.hashsalt": "exactvat", "svg.fonttype": "none"}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph")  # a name may have letters that the font lacks
+        figure.savefig(file, format=format, dpi=150, metadata={"Date": None} if format == "svg" else None)
+    return file.getvalue()

@@ -1,0 +1,296 @@
+"""The transducer of an agent's beliefs, and the ε-transducer, in which those that predict alike merge."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any, Literal
+
+from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
+from exactvat.errors import UndecidedError
+from exactvat.exact.closure import Mixtures
+from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.spans import restated
+from exactvat.exact.weights import ONE, Number, Point, Weight, bulk, identity, substituted, to_number, total
+from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
+from exactvat.model.names import Word
+from exactvat.model.phrases import counted, whole_number, written_point
+from exactvat.model.points import admissible_points
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.progress import report
+from exactvat.theory import remarks, text
+from exactvat.theory.decision import NO_POINT, Result, limited, out_of_work
+from exactvat.theory.filtering import law_of
+from exactvat.theory.linear import dependencies
+from exactvat.theory.pumping import Pump, PumpSearch
+from exactvat.theory.quotients import splits_apart
+from exactvat.theory.subject import Subject
+
+MAX_STATES = 100_000
+MOST_SHOWN = 20
+
+
+class Exploration:
+    """The distinct normalised vectors that histories lead to, breadth first."""
+
+    def __init__(self, graph: Graph, work: Work) -> None:
+        self.graph, self.work = graph, work
+        self.vectors: list[Vector] = [graph.start_vector()]
+        self.parents: list[tuple[int, int]] = [(0, -1)]
+        self.edges: list[tuple[int, int, int, Weight]] = []
+        self.done = 0
+        self._numbers: dict[Hashable, int] = {frozenset((s, identity(x)) for s, x in self.vectors[0].items()): 0}
+
+    @property
+    def complete(self) -> bool:
+        return self.done == len(self.vectors)
+
+    def expand(self) -> None:
+        """Add the successors of the next vector."""
+        source, vectors, numbers = self.done, self.vectors, self._numbers
+        if source % 1024 == 0:
+            report(f"exploring beliefs: {len(vectors):,} found")
+        size = 0
+        for letter, image in sorted(self.graph.images(vectors[source]).items()):
+            if chance := total(image.values()):
+                size += len(image)
+                belief = {state: x / chance for state, x in image.items() if x}
+                target = numbers.setdefault(
+                    frozenset(zip(belief, map(identity, belief.values()), strict=True)), len(vectors)
+                )
+                if target == len(vectors):
+                    vectors.append(belief)
+                    self.parents.append((source, letter))
+                self.edges.append((source, letter, target, chance))
+        # Each entry is kept, so this also bounds memory.
+        self.work.spend(self.graph.cost(vectors[source]) + 20 * size * max(map(bulk, vectors[source].values())))
+        self.done += 1
+
+    def history(self, number: int) -> list[int]:
+        letters = []
+        while number:
+            number, letter = self.parents[number]
+            letters.append(letter)
+        return letters[::-1]
+
+
+@dataclass(frozen=True)
+class Pumping:
+    """After `history`, repeats of `loop` lead to ever new beliefs."""
+
+    history: Word
+    loop: Word
+    point: dict[str, Fraction]
+
+
+@dataclass(frozen=True, eq=False)
+class BeliefModel(Result):
+    outcome: Literal["finite", "infinite", "unknown"]
+    model: Transducer | None = None
+    """If finite: a unifilar transducer that is equivalent to the original, with the states "b0", "b1", ..."""
+    witness: Pumping | None = None
+    reason: str | None = None
+    """Why the outcome is unknown."""
+    _search: _Search = field(kw_only=True, repr=False)
+
+    @property
+    def original(self) -> Transducer:
+        return self._search.subject.model
+
+    @property
+    def states(self) -> int | Literal["infinite"] | None:
+        return len(self.model.states) if self.model else "infinite" if self.witness else None
+
+    @cached_property
+    def histories(self) -> dict[str, Word]:
+        """A shortest history that leads to each state of `model`."""
+        states = self.model.states if self.model else ()
+        return {name: self.original.word(self._search.exploration.history(i)) for i, name in enumerate(states)}
+
+    def belief(self, state: str) -> dict[str, Number]:
+        """The law of the original's state after the history of this state of `model`."""
+        return law_of(self.original, self.original.vector_after(self.histories[state]))
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return self._search.certificate(self.model)
+
+    def __str__(self) -> str:
+        subject, merged = self._search.subject, self._search.merged
+        label, things = subject.labels[0], "ε-state" if merged else "belief"
+        if witness := self.witness:
+            there = f" when {written_point(witness.point)}" if witness.point else ""
+            headline = f"Infinite: {label} has infinitely many {things}s{there}"
+            body = [f"After the history {text.inline(witness.history)}, repeat {text.inline(witness.loop)}."]
+            body += [f"The {'predictions' if merged else 'beliefs'} never settle."]
+        elif self.model:
+            headline = f"Finite: {label} has {counted(len(self.model.states), things)}"
+            rows = [
+                (name, text.inline(self.histories[name]), text.distribution(self.belief(name)))
+                for name in self.model.states[:MOST_SHOWN]
+            ]
+            rows += [("...", "", "")] * (len(self.model.states) > MOST_SHOWN)
+            body = list(text.table([("state", "first reached by", "belief"), *rows]))
+        else:
+            headline, body = (
+                f"Unknown: it is not decided whether {label} has finitely many {things}s",
+                [f"Reason: {self.reason}."],
+            )
+        notes = ["Special values of the parameters may give fewer."] if subject.parameters and not self.reason else []
+        return text.report(headline, remarks.qualifiers(subject), body, notes)
+
+
+def belief_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+    """The transducer whose states are the agent's beliefs about the model's state (the paper's Proposition 2).
+
+    The outcome is finite, infinite with a witness, or unknown once `max_states` or `limit` is reached.
+
+    >>> from exactvat import zoo
+    >>> belief_transducer(zoo.deck(1, 1)).states
+    3
+    >>> belief_transducer(zoo.tiger()).witness.loop
+    (('listen', 'hearL'),)
+    """
+    return _Search(model, merged=False, limit=limit).run(max_states)
+
+
+def epsilon_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+    """The smallest predictive model: a state for each distinct law of the future, transient ones included.
+
+    Beliefs merge when they predict alike, which can happen even if no two states are bisimilar. Outcomes are as for
+    `belief_transducer`.
+
+    >>> from exactvat import zoo
+    >>> epsilon_transducer(zoo.deck(2, 2)).states
+    11
+    """
+    return _Search(model, merged=True, limit=limit).run(max_states)
+
+
+def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMIT) -> Beliefs:
+    """The distinct beliefs after histories of at most `depth` steps, nearest first.
+
+    >>> from exactvat import zoo
+    >>> beliefs = beliefs_to_depth(zoo.tiger(), 2)
+    >>> len(beliefs), beliefs[1]
+    (5, {'L': Fraction(17, 20), 'R': Fraction(3, 20)})
+    """
+    whole_number("depth", depth)
+    with limited(limit) as work:
+        exploration = Exploration(ordinary(model, "beliefs").graph, work)
+        for _ in range(depth):
+            if exploration.complete:
+                break
+            for _ in range(len(exploration.vectors) - exploration.done):
+                exploration.expand()
+    return Beliefs(model, exploration)
+
+
+class Beliefs(Sequence[dict[str, Number]]):
+    """Each is a law over the model's states, without its zeros."""
+
+    def __init__(self, model: Transducer, exploration: Exploration) -> None:
+        self.model, self.vectors, self._exploration = model, exploration.vectors, exploration
+
+    def __len__(self) -> int:
+        return len(self.vectors)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        return law_of(self.model, self.vectors[index])
+
+    @property
+    def depths(self) -> list[int]:
+        """The length of the shortest history of each."""
+        depths = [0]
+        for parent, _ in self._exploration.parents[1:]:
+            depths.append(depths[parent] + 1)
+        return depths
+
+    def history(self, index: int) -> Word:
+        return self.model.word(self._exploration.history(range(len(self))[index]))
+
+
+class _Search:
+    def __init__(self, model: Transducer, merged: bool, limit: int) -> None:
+        self.subject, self.merged, self.limit = Subject.of(ordinary(model, "beliefs")), merged, limit
+        self.work, self.kernel = Work(limit), Mixtures()
+        self.pumped: tuple[Pump, Point] | None = None
+
+    def run(self, max_states: int) -> BeliefModel:
+        whole_number("max_states", max_states)
+        if self.subject.admissible_point is None:
+            return BeliefModel("unknown", reason=NO_POINT, _search=self)
+        try:
+            return self._explore(max_states)
+        except OutOfWorkError:
+            return BeliefModel("unknown", reason=out_of_work(self.limit), _search=self)
+
+    def _explore(self, max_states: int) -> BeliefModel:
+        model, graph, tests = self.subject.model, self.subject.model.graph, None
+        if self.merged:
+            # With dependent states written in terms of the others, beliefs that predict alike are equal vectors.
+            self.kernel, tests, _ = dependencies(graph, self.work)
+            if self.kernel:
+                kept: Mixtures = {state: {state: ONE} for state in range(graph.size) if state not in self.kernel}
+                graph = restated(graph, [kept.get(s, {}) for s in range(graph.size)], kept | self.kernel, self.work)
+        self.exploration = exploration = Exploration(graph, self.work)
+        points = itertools.islice(admissible_points([model]), 3)  # one may be special
+        searches = [(PumpSearch(model.graph.at(point), tests, self.work), point) for point in points]
+        tried, checkpoint = 1, 4
+        while not exploration.complete:
+            exploration.expand()
+            count = len(exploration.vectors)
+            if count >= min(checkpoint, max_states + 1):
+                # A few of the oldest untried beliefs give short witnesses; the newest have the most loops in them.
+                numbers = [*range(tried, tried := min(tried + 2 * checkpoint.bit_length(), count)), count - 1]
+                allowance = 1000 * (graph.edge_count + len(exploration.edges) + 1000)
+                for search, point in searches:
+                    if pump := self.work.attempt(allowance, partial(search.attempt, map(exploration.history, numbers))):
+                        self.pumped, values = (pump, point), {name: to_number(x) for name, x in point.items()}
+                        witness = Pumping(model.word(pump.history), model.word(pump.loop), values)
+                        return BeliefModel("infinite", witness=witness, _search=self)
+                checkpoint = 2 * count
+            if count > max_states:
+                reason = f"there are more than {max_states:,}, and no loop was found that proves them infinitely many"
+                return BeliefModel("unknown", reason=f"{reason}; raise the limit with --max-states", _search=self)
+        count = len(exploration.vectors)
+        machine = Graph.of(graph.letters, exploration.edges, {0: ONE}, [ONE] * count)
+        built = Transducer.from_parts(model.parts_for(machine, [f"b{i}" for i in range(count)]))
+        return BeliefModel("finite", built.made_from(model, "ε" if self.merged else "beliefs"), _search=self)
+
+    def certificate(self, built: Transducer | None) -> Certificate:
+        subject, model = self.subject, self.subject.model
+        name = "epsilon" if self.merged else "beliefs"
+        if self.pumped:
+            pump, point = self.pumped
+            words = {"history": pump.history, "loop": pump.loop} | ({} if pump.test is None else {"test": pump.test})
+            proof: Proof = {key: written_pattern(model.word(word)) for key, word in words.items()}
+            proof |= {"period": pump.period, "prime": pump.prime} | (
+                {} if pump.state is None else {"state": pump.state}
+            )
+            return subject.certificate(f"infinite-{name}", point, proof)
+        if built is None:
+            raise UndecidedError("an unknown outcome has no certificate")
+        own = {len(model.states) + i: vector for i, vector in enumerate(self.exploration.vectors)}
+        proof = mixtures_proof(self.kernel | own, int)
+        if self.merged:
+            point, splits = splits_apart(subject, built)
+            return subject.certificate(name, point, proof | splits, built)
+        for instance in Subject.of(model, built).instances():
+            reachable = instance.models[1].graph.reachable_part()[0]
+            if _distinct_at(own.values(), instance.point) == reachable.size == len(own):
+                return subject.certificate(name, instance.point, proof, built)
+        raise UndecidedError("no admissible values of the parameters were found that keep all the beliefs apart")
+
+
+def _distinct_at(vectors: Iterable[Vector], point: Point) -> int:
+    try:
+        values = ({state: substituted(x, point) for state, x in vector.items()} for vector in vectors)
+        return len({frozenset((state, identity(x)) for state, x in vector.items() if x) for vector in values})
+    except ZeroDivisionError:
+        return 0

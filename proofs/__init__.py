@@ -1,0 +1,1 @@
+"""The paper's claims, machine-checked. `python -m proofs` replays them."""

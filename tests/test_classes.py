@@ -1,0 +1,83 @@
+from collections import defaultdict
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import exactvat as xv
+from exactvat import zoo
+from tests import oracle
+from tests.conftest import CASES
+from tests.strategies import documents, nearly_reversible
+
+
+def test_against_the_definitions():
+    seen = defaultdict(set)
+
+    @given(documents(max_states=3) | nearly_reversible().filter(lambda document: len(document["states"]) < 4))
+    def run(document):
+        classes, truth = xv.classify(xv.from_document(document)), oracle.classes(document)
+        assert {name: bool(decision) for name, decision in classes.items()} == truth
+        for name, holds in truth.items():
+            seen[name].add(holds)
+        assert xv.check(classes.certificate, expect="not-" * (not truth["io_moore"]) + "io-moore").claim == "all"
+
+    run()
+    assert list(seen.values()) == [{True, False}] * 13
+
+
+def test_figure_4():
+    assert xv.classify(zoo.fig4_memoryless()).memoryless
+    assert xv.classify(zoo.fig4_action_counifilar()).action_counifilar
+    classes = xv.classify(zoo.fig4_action_agnostic())
+    assert classes.action_agnostic and classes.counifilar and not classes.unifilar
+
+
+def test_with_parameters():
+    classes = xv.classify(zoo.gridworld_early_slip(2, "p"))
+    assert not classes.predictive and not classes.memoryless and classes.output_moore
+    assert xv.check(classes.certificate).claim == "all"
+    assert xv.check(xv.classify(zoo.golden_mean("p")).last_output_is_state.certificate).claim == "last-output-is-state"
+
+
+def test_homomorphisms_against_the_push_forward():
+    seen = set()
+
+    @given(documents(max_states=3), st.data())
+    def run(document, data):
+        source = xv.from_document(document)
+        states, outputs = (
+            {name: data.draw(st.sampled_from("xy")) for name in document[key]} for key in ("states", "outputs")
+        )
+        laws, start = defaultdict(lambda: defaultdict(int)), defaultdict(int)
+        for s, a, y, t, p in source.transitions:
+            if s in oracle.reachable(document):
+                laws[s, a][outputs[y], states[t]] += p
+        for state, p in source.initial.items():
+            start[states[state]] += p
+        images = {(states[s], a): law for (s, a), law in laws.items()}
+        rows = [(s, a.upper(), y, t, p) for (s, a), law in images.items() for (y, t), p in law.items()]
+        target = xv.Transducer(rows, start, outputs="xy")
+        decision = xv.homomorphism(source, target, states, {a: a.upper() for a in source.actions}, outputs)
+        assert bool(decision) == all(law == images[states[s], a] for (s, a), law in laws.items())
+        assert xv.check(decision.certificate).claim == "not-" * (not decision) + "homomorphism"
+        assert str(decision)
+        seen.add(bool(decision))
+
+    run()
+    assert seen == {True, False}
+
+
+def test_a_homomorphism_must_carry_the_start():
+    decision = xv.homomorphism(xv.load(CASES / "even_stationary.json"), zoo.even())
+    assert (decision.witness.state, decision.witness.target, decision.witness.right) == (None, "A", 1)
+    with pytest.raises(xv.InputError, match="the state map: it takes 'A' to 'Z', which the target lacks"):
+        xv.homomorphism(zoo.even(), zoo.even(), {"A": "Z"})
+
+
+def test_bisimilar_models_have_isomorphic_quotients():
+    left, right = zoo.deck(), xv.load(CASES / "deck_2_2.json")
+    mapping = xv.bisimilar(left, right).isomorphism
+    ours, theirs = xv.quotient(left).model, xv.quotient(right).model
+    assert xv.homomorphism(ours, theirs, mapping) and xv.homomorphism(theirs, ours, {v: k for k, v in mapping.items()})
+    assert xv.bisimilar(zoo.even(), zoo.golden_mean()).isomorphism is None
