@@ -62,8 +62,8 @@ def each_feature():
         cells = []
         for model in models.values():
             time, result = time_ours(task, model)
-            checking = ""
-            if hasattr(type(result), "certificate"):
+            checking = " (unknown)" * (getattr(result, "outcome", None) == "unknown")
+            if not checking and hasattr(type(result), "certificate"):
                 checking = (
                     f" + {seconds(best_time(xv.check, lambda result=result: [result.certificate], repeats=1)[0])}"
                 )

@@ -39,7 +39,8 @@ def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
     angles = np.pi / 2 + 2 * np.pi * np.arange(size) / size
     corners = np.array([[-1.0, 0], [1, 0]]) if size == 2 else np.c_[np.cos(angles), np.sin(angles)]
     points = np.zeros((len(beliefs), 2))
-    rows, states, masses = zip(*((i, s, x) for i, v in enumerate(beliefs.vectors) for s, x in v.items()), strict=True)
+    entries = ((i, state, x) for i in range(len(beliefs)) for state, x in beliefs.orbit.vector(i).items())
+    rows, states, masses = zip(*entries, strict=True)
     np.add.at(points, list(rows), np.array([int(x.p) / int(x.q) for x in masses])[:, None] * corners[list(states)])
     if size == 2:
         points[:, 1] = -1.2 * depths / max(depths.max(), 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, partial
@@ -12,15 +12,15 @@ from typing import Any, Literal
 from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
 from exactvat.errors import UndecidedError
 from exactvat.exact.closure import Mixtures
-from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.graph import Vector
+from exactvat.exact.orbits import Orbit
 from exactvat.exact.spans import restated
-from exactvat.exact.weights import ONE, Number, Point, Weight, bulk, identity, substituted, to_number, total
+from exactvat.exact.weights import ONE, Number, Point, identity, substituted, to_number
 from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.model.names import Word
 from exactvat.model.phrases import counted, whole_number, written_point
 from exactvat.model.points import admissible_points
 from exactvat.model.transducer import Transducer, ordinary
-from exactvat.progress import report
 from exactvat.theory import remarks, text
 from exactvat.theory.decision import NO_POINT, Result, limited, out_of_work
 from exactvat.theory.filtering import law_of
@@ -31,50 +31,6 @@ from exactvat.theory.subject import Subject
 
 MAX_STATES = 100_000
 MOST_SHOWN = 20
-
-
-class Exploration:
-    """The distinct normalised vectors that histories lead to, breadth first."""
-
-    def __init__(self, graph: Graph, work: Work) -> None:
-        self.graph, self.work = graph, work
-        self.vectors: list[Vector] = [graph.start_vector()]
-        self.parents: list[tuple[int, int]] = [(0, -1)]
-        self.edges: list[tuple[int, int, int, Weight]] = []
-        self.done = 0
-        self._numbers: dict[Hashable, int] = {frozenset((s, identity(x)) for s, x in self.vectors[0].items()): 0}
-
-    @property
-    def complete(self) -> bool:
-        return self.done == len(self.vectors)
-
-    def expand(self) -> None:
-        """Add the successors of the next vector."""
-        source, vectors, numbers = self.done, self.vectors, self._numbers
-        if source % 1024 == 0:
-            report(f"exploring beliefs: {len(vectors):,} found")
-        size = 0
-        for letter, image in sorted(self.graph.images(vectors[source]).items()):
-            if chance := total(image.values()):
-                size += len(image)
-                belief = {state: x / chance for state, x in image.items() if x}
-                target = numbers.setdefault(
-                    frozenset(zip(belief, map(identity, belief.values()), strict=True)), len(vectors)
-                )
-                if target == len(vectors):
-                    vectors.append(belief)
-                    self.parents.append((source, letter))
-                self.edges.append((source, letter, target, chance))
-        # Each entry is kept, so this also bounds memory.
-        self.work.spend(self.graph.cost(vectors[source]) + 20 * size * max(map(bulk, vectors[source].values())))
-        self.done += 1
-
-    def history(self, number: int) -> list[int]:
-        letters = []
-        while number:
-            number, letter = self.parents[number]
-            letters.append(letter)
-        return letters[::-1]
 
 
 @dataclass(frozen=True)
@@ -108,7 +64,7 @@ class BeliefModel(Result):
     def histories(self) -> dict[str, Word]:
         """A shortest history that leads to each state of `model`."""
         states = self.model.states if self.model else ()
-        return {name: self.original.word(self._search.exploration.history(i)) for i, name in enumerate(states)}
+        return {name: self.original.word(self._search.orbit.word(i)) for i, name in enumerate(states)}
 
     def belief(self, state: str) -> dict[str, Number]:
         """The law of the original's state after the history of this state of `model`."""
@@ -180,39 +136,39 @@ def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMI
     """
     whole_number("depth", depth)
     with limited(limit) as work:
-        exploration = Exploration(ordinary(model, "beliefs").graph, work)
+        orbit = Orbit(ordinary(model, "beliefs").graph, work)
         for _ in range(depth):
-            if exploration.complete:
+            if orbit.complete:
                 break
-            for _ in range(len(exploration.vectors) - exploration.done):
-                exploration.expand()
-    return Beliefs(model, exploration)
+            for _ in range(len(orbit) - orbit.done):
+                orbit.expand()
+    return Beliefs(model, orbit)
 
 
 class Beliefs(Sequence[dict[str, Number]]):
     """Each is a law over the model's states, without its zeros."""
 
-    def __init__(self, model: Transducer, exploration: Exploration) -> None:
-        self.model, self.vectors, self._exploration = model, exploration.vectors, exploration
+    def __init__(self, model: Transducer, orbit: Orbit) -> None:
+        self.model, self.orbit = model, orbit
 
     def __len__(self) -> int:
-        return len(self.vectors)
+        return len(self.orbit)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
             return [self[i] for i in range(len(self))[index]]
-        return law_of(self.model, self.vectors[index])
+        return law_of(self.model, self.orbit.vector(index))
 
     @property
     def depths(self) -> list[int]:
         """The length of the shortest history of each."""
         depths = [0]
-        for parent, _ in self._exploration.parents[1:]:
+        for parent, _ in self.orbit.parents[1:]:
             depths.append(depths[parent] + 1)
         return depths
 
     def history(self, index: int) -> Word:
-        return self.model.word(self._exploration.history(range(len(self))[index]))
+        return self.model.word(self.orbit.word(range(len(self))[index]))
 
 
 class _Search:
@@ -238,19 +194,19 @@ class _Search:
             if self.kernel:
                 kept: Mixtures = {state: {state: ONE} for state in range(graph.size) if state not in self.kernel}
                 graph = restated(graph, [kept.get(s, {}) for s in range(graph.size)], kept | self.kernel, self.work)
-        self.exploration = exploration = Exploration(graph, self.work)
+        self.orbit = orbit = Orbit(graph, self.work)
         points = itertools.islice(admissible_points([model]), 3)  # one may be special
         searches = [(PumpSearch(model.graph.at(point), tests, self.work), point) for point in points]
         tried, checkpoint = 1, 4
-        while not exploration.complete:
-            exploration.expand()
-            count = len(exploration.vectors)
+        while not orbit.complete:
+            orbit.expand()
+            count = len(orbit)
             if count >= min(checkpoint, max_states + 1):
                 # A few of the oldest untried beliefs give short witnesses; the newest have the most loops in them.
                 numbers = [*range(tried, tried := min(tried + 2 * checkpoint.bit_length(), count)), count - 1]
-                allowance = 1000 * (graph.edge_count + len(exploration.edges) + 1000)
+                allowance = 1000 * (graph.edge_count + len(orbit) + 1000)
                 for search, point in searches:
-                    if pump := self.work.attempt(allowance, partial(search.attempt, map(exploration.history, numbers))):
+                    if pump := self.work.attempt(allowance, partial(search.attempt, map(orbit.word, numbers))):
                         self.pumped, values = (pump, point), {name: to_number(x) for name, x in point.items()}
                         witness = Pumping(model.word(pump.history), model.word(pump.loop), values)
                         return BeliefModel("infinite", witness=witness, _search=self)
@@ -258,9 +214,7 @@ class _Search:
             if count > max_states:
                 reason = f"there are more than {max_states:,}, and no loop was found that proves them infinitely many"
                 return BeliefModel("unknown", reason=f"{reason}; raise the limit with --max-states", _search=self)
-        count = len(exploration.vectors)
-        machine = Graph.of(graph.letters, exploration.edges, {0: ONE}, [ONE] * count)
-        built = Transducer.from_parts(model.parts_for(machine, [f"b{i}" for i in range(count)]))
+        built = Transducer.from_parts(model.parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))]))
         return BeliefModel("finite", built.made_from(model, "ε" if self.merged else "beliefs"), _search=self)
 
     def certificate(self, built: Transducer | None) -> Certificate:
@@ -276,7 +230,7 @@ class _Search:
             return subject.certificate(f"infinite-{name}", point, proof)
         if built is None:
             raise UndecidedError("an unknown outcome has no certificate")
-        own = {len(model.states) + i: vector for i, vector in enumerate(self.exploration.vectors)}
+        own = {len(model.states) + i: self.orbit.vector(i) for i in range(len(self.orbit))}
         proof = mixtures_proof(self.kernel | own, int)
         if self.merged:
             point, splits = splits_apart(subject, built)
