@@ -6,6 +6,7 @@ from .errors import ImpossibleHistoryError as ImpossibleHistoryError
 from .errors import InputError as InputError
 from .errors import InvalidCertificateError as InvalidCertificateError
 from .errors import UndecidedError as UndecidedError
+from .exact.solver import solver_limit as solver_limit
 from .formats import load as load
 from .formats import save as save
 from .model.clock import time_varying as time_varying
@@ -35,12 +36,14 @@ from .theory.histories import prophet_transducer as prophet_transducer
 from .theory.homomorphisms import homomorphism as homomorphism
 from .theory.linear import canonical_dimension as canonical_dimension
 from .theory.linear import minimal_linear as minimal_linear
+from .theory.nonnegative import minimal_nonnegative as minimal_nonnegative
 from .theory.quotients import quotient as quotient
 from .theory.retrodiction import retrodict as retrodict
 from .theory.reversal import reverse as reverse
 from .theory.reversal import reverse_kernel as reverse_kernel
 from .theory.reversal import run_backwards as run_backwards
 from .theory.reversibility import reversible as reversible
+from .theory.validity import valid as valid
 from .verification import check as check
 
 __version__: str

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from exactvat.certificate import checker
 from exactvat.certificate.format import source_entry
-from exactvat.errors import InputError, InvalidCertificateError
+from exactvat.errors import InputError, InvalidCertificateError, UndecidedError
 from exactvat.formats import load
-from exactvat.model.base import Model
+from exactvat.model.base import Model, under_joint_equations
 from exactvat.model.document import to_document
 from exactvat.model.files import FilePath, read_bytes
 from exactvat.model.names import unknown_name
@@ -20,7 +21,7 @@ from exactvat.model.phrases import counted
 from exactvat.progress import report
 from exactvat.theory.matching import matched
 
-CONSTRUCTIONS = ("quotient", "minimal", "beliefs", "epsilon")
+CONSTRUCTIONS = ("quotient", "minimal", "beliefs", "epsilon", "minimal-nonnegative", "nonnegative-bounds", "valid")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,14 @@ class Checked:
     sources: tuple[dict[str, Any], ...]
     sources_verified: bool
     """Whether the models were read again and found to be the ones in the certificate."""
+    query: str | None = field(repr=False)
+    """If the proof leaves a step to a solver: that step in SMT-LIB. The claim is true if it is unsatisfiable."""
     text: str = field(repr=False)
+
+    def __bool__(self) -> bool:
+        if self.query:
+            raise UndecidedError("the certificate is conditional on a solver's answer; see .query")
+        return True
 
     def __str__(self) -> str:
         return self.text
@@ -62,7 +70,9 @@ def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, 
     read_again = _verify_sources(document, models) if models else []
     text = checker.describe(document, verified, read_again)
     context = document["options"], tuple(document["sources"])
-    return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), text)
+    return Checked(
+        verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), verified.query, text
+    )
 
 
 def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePath]) -> list[str]:
@@ -73,7 +83,8 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
     if not least <= len(given) <= len(embedded):
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
     hashes = [m.provenance.sha256 if isinstance(m, Model) else hashlib.sha256(read_bytes(m)).hexdigest() for m in given]
-    if None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
+    symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar)", certificate["claim"])
+    if symmetric and None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
         given, hashes = given[::-1], hashes[::-1]
     labels = [f"given model {i + 1}" if isinstance(m, Model) else os.fspath(m) for i, m in enumerate(given)]
     models = list(map(_read_again, given, labels, hashes, sources))
@@ -82,6 +93,8 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
             models[:] = matched(*models, **certificate["options"])[:2]
         except (TypeError, ValueError) as error:
             raise InvalidCertificateError(f"its options do not fit these models: {error}") from None
+    if certificate["claim"] not in CONSTRUCTIONS:
+        models[:] = under_joint_equations(models)
     for label, model, document in zip(labels, models, embedded, strict=False):
         if to_document(model) != document:
             raise InvalidCertificateError(f"{label} is not the model in the certificate")

@@ -151,15 +151,20 @@ def deck(red: int = 2, black: int = 2, rotate_back: bool = False) -> Transducer:
 class _Grid:
     """Start in the south-west corner. Reaching the north-east one pays 1 and leads back to the start."""
 
-    def __init__(self, size: int, slip: Number, hidden: bool) -> None:
+    def __init__(self, size: int, slip: Number, hidden: bool, bias: Number, stall: Number) -> None:
         whole_number("size", size, least=2)
-        chance = to_weight(slip)
+        veers, leftwards, moves = to_weight(slip), to_weight(bias), ONE - to_weight(stall)
         self.size, self.hidden = size, hidden
-        self.slips = {"straight": ONE - chance, "left": chance * _HALF, "right": chance * _HALF}
+        self.slips = {
+            "straight": moves * (ONE - veers),
+            "left": moves * veers * leftwards,
+            "right": moves * veers * (ONE - leftwards),
+            "stall": ONE - moves,
+        }
 
     def move(self, cell: str, action: str, slip: str) -> tuple[Output, str]:
         headings = list(_COMPASS)
-        heading = _COMPASS[headings[(headings.index(action) + _SLIPS[slip]) % 4]]
+        heading = (0, 0) if slip == "stall" else _COMPASS[headings[(headings.index(action) + _SLIPS[slip]) % 4]]
         x, y = (min(max(int(at) + by, 0), self.size - 1) for at, by in zip(cell.split(","), heading, strict=True))
         arrived, goal = f"{x},{y}", x == y == self.size - 1
         seen = ("bump" if arrived == cell else "move") if self.hidden else arrived
@@ -177,32 +182,39 @@ class _Grid:
 
 
 @_listed
-def gridworld(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+def gridworld(
+    size: int = 4, slip: Number = "1/10", hidden: bool = False, bias: Number = "1/2", stall: Number = "0"
+) -> Transducer:
     """A slippery grid: with probability `slip` a move veers left or right.
 
+    A share `bias` of slips go left, and a move does nothing with probability `stall`.
     The agent sees the cell that it arrives in or, if `hidden`, only whether it bumped into a wall.
     """
-    grid = _Grid(size, slip, hidden)
+    grid = _Grid(size, slip, hidden, bias, stall)
     return grid.model("gridworld", lambda _: grid.slips)
 
 
 @_listed
-def gridworld_early_slip(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+def gridworld_early_slip(
+    size: int = 4, slip: Number = "1/10", hidden: bool = False, bias: Number = "1/2", stall: Number = "0"
+) -> Transducer:
     """The gridworld rewritten to draw each slip a step early: equivalent, but not bisimilar."""
-    grid = _Grid(size, slip, hidden)
+    grid = _Grid(size, slip, hidden, bias, stall)
 
     def step(state: str, action: str) -> dict[tuple[Output, str], Weight]:
         cell, drawn = state.split()
         output, arrived = grid.move(cell, action, drawn)
         return {(output, f"{arrived} {coming}"): p for coming, p in grid.slips.items()}
 
-    start = {f"0,0 {drawn}": p for drawn, p in grid.slips.items()}
+    start = {f"0,0 {drawn}": p for drawn, p in grid.slips.items() if p}
     return Transducer.from_function(step, start, _COMPASS, name="gridworld_early_slip")
 
 
 @_listed
-def gridworld_bug(size: int = 4, slip: Number = "1/10", hidden: bool = False) -> Transducer:
+def gridworld_bug(
+    size: int = 4, slip: Number = "1/10", hidden: bool = False, bias: Number = "1/2", stall: Number = "0"
+) -> Transducer:
     """The gridworld rewritten with a bug: in one cell near the middle, every slip goes left."""
-    grid = _Grid(size, slip, hidden)
-    faulty = {"straight": grid.slips["straight"], "left": ONE - grid.slips["straight"]}
+    grid = _Grid(size, slip, hidden, bias, stall)
+    faulty = grid.slips | {"left": grid.slips["left"] + grid.slips["right"], "right": ZERO}
     return grid.model("gridworld_bug", lambda cell: faulty if cell == f"{size // 2},{size // 2 - 1}" else grid.slips)

@@ -76,7 +76,7 @@ def test_post_selection():
 
     @given(documents(max_states=2, actions="ab"), st.data())
     def run(document, data):
-        ends = data.draw(st.lists(st.sampled_from(document["states"]), min_size=1, unique=True))
+        ends = data.draw(st.lists(st.sampled_from(sorted(oracle.reachable(document))), min_size=1, unique=True))
         selected = document | {"format": "exactvat.generalised/1", "final": dict.fromkeys(ends, "1")}
 
         def given_the_end(word):
@@ -206,11 +206,17 @@ def test_questions_that_need_states_say_so():
             question(table)
 
 
+def test_post_selection_on_an_impossible_ending():
+    with pytest.raises(xv.InputError, match="no run can end"):
+        xv.anticipation_free(zoo.golden_mean(1), post_selected=["B"])
+
+
 def test_time_varying_kernels():
     """Alternating outputs are memoryless only with a clock."""
     fair, zeros = [("s", "-", y, "s", "1/2") for y in "01"], [("s", "-", "0", "s", 1)]
     model = xv.time_varying([fair], [zeros, fair], "s")
     assert model.states == ("s@0", "s@1", "s@2")
+    assert xv.time_varying([], [[*zeros, ("s", "-", "1", "never", "0/1")]], "s").states == ("s@0",)
     law = Counter({ys: model.probability(zip("----", ys, strict=True)) for ys in product("01", repeat=4)})
     assert +law == {(a, "0", b, "0"): Fraction(1, 4) for a, b in product("01", repeat=2)}
     assert xv.bisimilar(xv.time_varying([zoo.tiger()], [zoo.tiger()] * 2, zoo.tiger().initial), zoo.tiger())

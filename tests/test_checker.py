@@ -75,7 +75,7 @@ def test_exit_codes_of_the_stand_alone_checker(claim):
 @pytest.mark.parametrize("claim", HONEST)
 def test_a_changed_claim(claim):
     for other in [*checker.CLAIMS, "all", "nice", None, []]:
-        if other != claim:
+        if other != claim and (claim, other) != ("equivalent", "valid"):  # that one is true
             assert_rejected(fresh(claim) | {"claim": other})
 
 

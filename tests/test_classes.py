@@ -75,6 +75,23 @@ def test_a_homomorphism_must_carry_the_start():
         xv.homomorphism(zoo.even(), zoo.even(), {"A": "Z"})
 
 
+def test_a_state_that_a_special_point_cannot_reach_is_no_witness():
+    rows = [("A", "-", "0", "B", "(2*p - 1)**2"), ("A", "-", "0", "A", "1 - (2*p - 1)**2"), ("B", "-", "1", "B", 1)]
+    decision = xv.homomorphism(
+        xv.Transducer(rows, "A"), xv.Transducer([("A", "-", "0", "A", 1)], "A", outputs="01"), {"B": "A"}
+    )
+    assert decision.point["p"] * 2 != 1
+    assert xv.check(decision.certificate).claim == "not-homomorphism"
+
+
+def test_the_models_of_a_directed_claim_are_not_swapped():
+    xv.save(zoo.tiger().restricted(["listen"]), "small.json")
+    xv.save(zoo.tiger(), "large.json")
+    certificate = xv.homomorphism(xv.load("small.json"), xv.load("large.json")).certificate
+    with pytest.raises(xv.InvalidCertificateError, match="hash differs"):
+        xv.check(certificate, "large.json", "small.json")
+
+
 def test_bisimilar_models_have_isomorphic_quotients():
     left, right = zoo.deck(), xv.load(CASES / "deck_2_2.json")
     mapping = xv.bisimilar(left, right).isomorphism

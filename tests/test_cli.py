@@ -9,14 +9,16 @@ import shutil
 import subprocess
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from fractions import Fraction
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
-from exactvat import load, zoo
+from exactvat import load, save, zoo
 from exactvat.cli import running
-from tests.conftest import CASES, ROOT
+from tests.conftest import CASES, ROOT, stand_alone
+from tests.test_model import coin
 
 
 @pytest.fixture(autouse=True)
@@ -130,6 +132,7 @@ def test_beliefs():
         "north:0,1 east",
         "'north:0,1 east'",
         "north:0,1,east",
+        "north:0,1 --history east",
         "north:0,1, east",
         """'[["north", "0,1"], ["east", null]]'""",
     ],
@@ -182,6 +185,33 @@ def test_set():
     assert as_json(f"equiv {pair} --set p=1/9 --set q=1/3 --certificate proof.json")["verdict"] == "holds"
     assert run(f"check proof.json {pair}").exit_code == 0
     assert list(as_json(f"equiv {pair} --set p=1/9", 1)["witness"]["point"]) == ["q"]
+
+
+def test_the_condition_on_parameters():
+    data = as_json(f"equiv {CASES}/param_slip_left.json {CASES}/param_slip_right.json", 1)
+    assert (data["holds_iff"], data["holds_when"], data["holds_somewhere"]) == (["p - q**2"], "p = q**2", True)
+    assert Fraction(data["holds_at"]["p"]) == Fraction(data["holds_at"]["q"]) ** 2
+
+
+def test_what_rests_on_z3_is_exit_3_for_the_checker_and_at_its_limit():
+    save(coin("p", "1 - p", assume=["p >= 1/7", "7*p**3 <= p**2"]), "a.json")
+    save(coin("1/7", "6/7"), "b.json")
+    assert "on z3's word alone" in as_json("equiv a.json b.json --certificate c.json")["summary"]
+    assert as_json("check c.json a.json b.json --smtlib q.smt2", 3)["smtlib"] == Path("q.smt2").read_text()
+    assert stand_alone("c.json").returncode == 3
+    assert "--solver-limit" in as_json("equiv a.json b.json --solver-limit 1", 3)["error"]
+
+
+def test_nonnegative_and_valid():
+    data = as_json(f"minimize {CASES}/ce_square.json --to nonnegative -o small.json --certificate c.json")
+    assert (data["states"], data["lower_by"], run("check c.json --expect minimal-nonnegative").exit_code) == (
+        4,
+        "fooling-set",
+        0,
+    )
+    run("minimize models/deck.json --to linear -o linear.json")
+    assert as_json("valid linear.json -o ordinary.json --certificate c.json")["verdict"] == "holds"
+    assert run("check c.json linear.json ordinary.json --expect valid").exit_code == 0
 
 
 def test_the_printed_checker_runs_alone():
@@ -247,8 +277,9 @@ def test_json_as_people_save_it(encoding):
         ("equiv models/even.json models/even.json --rename x", "expected two things"),
         ("equiv models/even.json", "required: RIGHT"),
         ("equiv models/even.json models/even.json --limit -1", "expected a whole number"),
-        ("retrodict models/golden_mean.json --history=-:0,-:0", "impossible history: in step 2"),
+        ("retrodict models/golden_mean.json --history -:0 -:0", "impossible history: in step 2"),
         ("retrodict models/tiger.json --history listen:hearX", "unknown output 'hearX'"),
+        ("retrodict models/tiger.pomdp --history listen:hear-left", "give 'hear-left|-1', or use --ignore-rewards"),
         ("retrodict models/tiger.json --history lisen", "did you mean 'listen'"),
         ("reverse models/delay.json -o out.json", "fails at step 1"),
         ("minimize models/even.json -o out.json", "--output has no use without --to"),

@@ -28,11 +28,12 @@ QUESTIONS = {
         m, horizon=proof.get("horizon", 1), one_kernel=True
     ),
     "anticipation-free": lambda m, proof: xv.anticipation_free(m),
+    "valid": lambda m, proof: xv.valid(m),
     "lookahead-free": lambda m, proof: xv.anticipation_free(m, lookahead=True),
     "input-moore-interface": lambda m, proof: xv.anticipation_free(m, input_moore=True),
     "reversed-anticipation-free": lambda m, proof: xv.anticipation_free(m, reversed=True),
     "post-selected-anticipation-free": lambda m, proof: xv.anticipation_free(
-        m, post_selected=proof.get("end", ["s0"]) or m.signed or m.states
+        m, post_selected=proof.get("end", list(m.initial)[:1]) or m.signed or m.states
     ),
     **{name.replace("_", "-"): lambda m, proof, name=name: xv.classify(m)[name] for name in CLASSES},
 }
@@ -57,6 +58,8 @@ def is_true(certificate):
         return bool(right and xv.equivalent(model, *built)) and len(right.states) == len(built[0].states)
     if "equivalent" in claim:
         return bool(xv.equivalent(model, *built)) != claim.startswith("not-")
+    if proof.get("end") and not set(proof["end"]) & set(xv.quotient(model).block_of):
+        return not claim.startswith("not-")  # no run ends there, so the claim is empty
     return bool(QUESTIONS[claim.removeprefix("not-")](model, proof)) != claim.startswith("not-")
 
 
@@ -151,9 +154,9 @@ def test_a_model_that_is_not_minimal():
     coin = xv.load(CASES / "ce_thm1_coin.json")
     words = [[], [["-", "0"]]]
     forged = xv.equivalent(coin, coin).certificate | {"claim": "minimal"}
-    rejected(forged, "not give independent", histories=words, tests=words, prime=101, residues={})
-    rejected(forged, "minor is smaller", histories=words[:1], tests=words[:1], prime=101, residues={})
-    rejected(forged, "too small", histories=words, tests=words, prime=1, residues={})
+    rejected(forged, "not give independent", histories=words, tests=words, prime=101)
+    rejected(forged, "minor is smaller", histories=words[:1], tests=words[:1], prime=101)
+    rejected(forged, "too small", histories=words, tests=words, prime=1)
 
 
 def test_a_pump_with_too_short_a_period():
@@ -190,3 +193,16 @@ def test_a_changed_homomorphism():
     rejected(certificate, "say otherwise", actions={"rotate": "shuffle", "shuffle": "rotate"})
     rejected(certificate, "say otherwise", states=dict.fromkeys(reduced.block_of, reduced.model.states[0]))
     rejected(certificate, "does not fit", states={})
+
+
+def test_a_longer_table_that_anticipates_has_no_shorter_law():
+    longer = xv.InterfaceTable({(a, b): {(int(b == "b"), 0): 1} for a in "ab" for b in "ab"})
+    honest = xv.InterfaceTable({(a, b): {(0, 0): 1} for a in "ab" for b in "ab"}, outputs="01")
+    certificate = xv.equivalent(honest, xv.InterfaceTable({"a": {"0": 1}, "b": {"0": 1}})).certificate
+    certificate["models"][0] = xv.to_document(longer)
+    rejected(certificate, "longer table anticipates")
+
+
+def test_a_rank_is_shown_at_an_admissible_point():
+    certificate = xv.minimal_linear(zoo.golden_mean("p")).certificate
+    rejected(certificate | {"point": {"p": "1"}}, "not give independent|does not fit")

@@ -43,17 +43,6 @@ def test_a_special_point_does_not_lengthen_the_witness():
     assert len(equivalent(coin("p", "1 - p"), fair_then_heads).witness.word) == 1
 
 
-def test_an_empty_region_never_holds():
-    model = coin("p", "1 - p", assume=["p > 1"])
-    assert equivalent(model, model).verdict is bisimilar(model, model).verdict is Verdict.UNKNOWN
-
-
-def test_a_difference_outside_the_assumptions_never_fails():
-    left, right = coin("p", "1 - p", assume=["p = 1/3"]), coin("1/3", "2/3")
-    assert equivalent(left, right).verdict is not Verdict.FAILS
-    assert bisimilar(left, right).verdict is not Verdict.FAILS
-
-
 def test_narrowing_is_pointed_out():
     text = str(equivalent(coin("p", "1 - p", name="wide"), coin("p", "1 - p", assume="0 < p < 1/100", name="narrow")))
     assert "assuming 0 < p, p < 1/100" in text

@@ -93,6 +93,8 @@ def test_reverse_kernels_vary_with_time():
 def test_an_end_that_the_actions_cannot_reach():
     with pytest.raises(xv.ImpossibleHistoryError):
         xv.run_backwards(zoo.rrxor(), "--", "S", seed=0)
+    with pytest.raises(xv.ImpossibleHistoryError):
+        xv.reverse(zoo.rrxor(), horizon=0, end="S")
 
 
 def test_the_deck_is_reversible_only_from_the_uniform_start():

@@ -1,9 +1,11 @@
 """Verify an exactvat certificate, with nothing but Python's standard library.
 
-    python -I -S checker.py CERTIFICATE [--expect CLAIM]
+    python -I -S checker.py CERTIFICATE [--expect CLAIM] [--smtlib FILE]
 
 Exit 0: the proof is valid. Exit 1: it is not, or it proves another claim than the expected one. Exit 2: the file is no
-certificate. The checker does arithmetic on the models inside the certificate and never searches. It cannot tell whether
+certificate. Exit 3: the proof leaves a step to a solver, and so is not verified; --smtlib writes that step.
+
+The checker does arithmetic on the models inside the certificate and never searches. It cannot tell whether
 those are the models that you care about: `exactvat check CERTIFICATE MODEL...` does.
 """
 
@@ -192,6 +194,79 @@ def parsed_output(observation: Any, reward: Any) -> Output:
     return observation, rational(reward).as_integer_ratio()
 
 
+# ---- Steps that are left to a solver ----
+
+
+class Doubts:
+    """What the proof does not show, as a query rebuilt from the models. The claim holds if it is unsatisfiable."""
+
+    def __init__(self) -> None:
+        self.names: set[str] = set()
+        self.admissible: list[tuple[Number, str, Number]] = []
+        self.failures: list[list[list[Number]]] = []
+        self.formulas: list[str] = []
+
+    def admit(self, left: Number, relation: str, right: Number, point: Point | None, problem: str) -> None:
+        if isinstance(left, Ratio) or isinstance(right, Ratio):
+            self.admissible.append((left, relation, right))
+            if point is None:
+                return
+        need(RELATIONS[relation](value_at(left, point or {}), value_at(right, point or {})), problem)
+
+    def unless_zero(self, cases: list[list[Number]]) -> None:
+        """The claim holds at the admissible points where, in some case, all the numbers vanish."""
+        need(self.names, "only a claim about parameters may be left to a solver")
+        self.failures.append(cases)
+
+    def query(self, fixed: bool) -> str | None:
+        """At a `fixed` point, sums were checked there."""
+        unknowns = {name: f"p{i}" for i, name in enumerate(sorted(self.names))}
+
+        def term(number: Number) -> str:
+            def written(terms: Polynomial) -> str:
+                return nest(
+                    "+", [nest("*", [smt_number(c), *map(unknowns.get, names)]) for names, c in terms.items()], "0"
+                )
+
+            return nest(
+                "+", [written(a) if b == UNIT else f"(/ {written(a)} {written(b)})" for a, b in parts_of(number)], "0"
+            )
+
+        formulas = list(self.formulas)
+        if self.failures and not fixed:
+            region = [
+                f"(distinct {term(Ratio([(b, UNIT)]))} 0)"
+                for x, _, z in self.admissible
+                for _, b in parts_of(x) + parts_of(z)
+                if b != UNIT
+            ]
+            region += [f"({SMT_RELATIONS.get(sign, sign)} {term(x)} {term(z)})" for x, sign, z in self.admissible]
+            broken = [
+                nest("and", [nest("or", [f"(distinct {term(x)} 0)" for x in case], "false") for case in cases], "true")
+                for cases in self.failures
+            ]
+            formulas.append(nest("and", [*dict.fromkeys(region), nest("or", broken)]))
+        if not formulas:
+            return None
+        lines = [
+            f"(declare-const {name} Real)" for name in sorted(set(re.findall(r"\b[pht][0-9_]+\b", " ".join(formulas))))
+        ]
+        lines += [f"; {unknown} is {show(name)}" for name, unknown in unknowns.items()]
+        return "\n".join(["(set-logic QF_NRA)", *lines, f"(assert {nest('or', formulas)})", "(check-sat)", ""])
+
+
+SMT_RELATIONS = {"==": "=", "!=": "distinct"}
+
+
+def nest(operation: str, terms: Sequence[Any], neutral: str = "") -> str:
+    return f"({operation} {' '.join(terms)})" if len(terms) > 1 else terms[0] if terms else neutral
+
+
+def smt_number(value: Fraction) -> str:
+    size = f"(/ {Decimal(abs(value.numerator))} {Decimal(value.denominator)})"
+    return f"(- {size})" if value < 0 else size
+
+
 # ---- Models ----
 
 
@@ -201,8 +276,8 @@ class Model:
     It is verified to be valid for all parameters and to admit `point`.
     """
 
-    def __init__(self, document: Any, first: int, point: Point) -> None:
-        self.kind, self.first, self.point = document["format"], first, point
+    def __init__(self, document: Any, first: int, point: Point | None, doubts: Doubts) -> None:
+        self.kind, self.first, self.point, self.doubts = document["format"], first, point, doubts
         need(self.kind in (TRANSDUCER, GENERALISED, TABLE), f"unknown model format {show(self.kind)}")
         own = (
             "horizon entries"
@@ -214,16 +289,23 @@ class Model:
         self.outputs = {output(value) for value in items(document["outputs"], "outputs")}
         self.parameters = list(names(document.get("parameters", []), "parameters"))
         need(self.actions, "a model needs an action")
-        need(all(name in point for name in self.parameters), "the point does not fix every parameter")
+        need(point is None or all(name in point for name in self.parameters), "the point does not fix every parameter")
+        doubts.names.update(self.parameters)
         for condition in items(document.get("assume", []), "assumptions"):
             left, relation, right = items(re.split(" (<|<=|==|!=|>=|>) ", condition), "assumption", 3)
-            sides = (value_at(number(side, self.parameters), point) for side in (left, right))
-            need(RELATIONS[relation](*sides), f"the point breaks the assumption {show(condition)}")
+            doubts.admit(
+                number(left, self.parameters),
+                relation,
+                number(right, self.parameters),
+                point,
+                f"the point breaks the assumption {show(condition)}",
+            )
 
         @functools.cache
         def weight(text: str) -> Number:
             value = number(text, self.parameters)
-            need(value_at(value, point) >= 0 or self.kind == GENERALISED, f"the probability {show(text)} is negative")
+            relation, bound = ("==", value) if self.kind == GENERALISED else (">=", Fraction(0))
+            doubts.admit(value, relation, bound, point, f"the probability {show(text)} is negative")
             return value
 
         self.rows: dict[int, Row] = {}
@@ -232,7 +314,8 @@ class Model:
 
     @functools.cached_property
     def at_point(self) -> Model:
-        return self.mapped(lambda x: value_at(x, self.point)) if self.parameters else self
+        need(self.point is not None, "the claim needs a point")
+        return self.mapped(lambda x: value_at(x, self.point or {})) if self.parameters else self
 
     def letter(self, action: Any, value: Any) -> Letter:
         if action not in self.actions or (shown := output(value)) not in self.outputs:
@@ -243,6 +326,12 @@ class Model:
         if name not in self.names:
             raise InvalidError(f"unknown state {show(name)}")
         return self.first + self.names[name]
+
+    def sums_to_one(self, excesses: Iterable[Number], problem: str) -> None:
+        """A sum that is 1 only under the assumptions is left to a solver."""
+        for excess in filter(None, excesses):
+            need(isinstance(excess, Ratio) and (self.point is None or not value_at(excess, self.point)), problem)
+            self.doubts.unless_zero([[excess]])
 
     def read_machine(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
         self.names = names(document["states"], "states")
@@ -258,8 +347,9 @@ class Model:
         if self.kind == TRANSDUCER:
             for name, row in zip(self.names, self.rows.values(), strict=True):
                 excess = collected([*((key[0][0], p) for key, p in row.items()), *((a, -1) for a in self.actions)])
-                need(not excess, f"the probabilities of state {show(name)} do not sum to 1 under {show(list(excess))}")
-            need(equal(sum(start.values()), 1), "the start probabilities do not sum to 1")
+                if excess:
+                    self.sums_to_one(excess.values(), f"the probabilities of state {show(name)} do not sum to 1")
+            self.sums_to_one([sum(start.values()) + -1], "the start probabilities do not sum to 1")
         return start, final
 
     def read_table(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
@@ -279,7 +369,8 @@ class Model:
                     final.append((state, weight(text)))
         masses = collected((tuple(action for action, _ in word), p) for word, p in self.entries)
         complete = masses and len(masses) == len(self.actions) ** self.length
-        need(complete and all(equal(mass, 1) for mass in masses.values()), "the table's laws do not sum to 1")
+        need(complete, "the table lacks a word of actions")
+        self.sums_to_one([mass + -1 for mass in masses.values()], "the table's laws do not sum to 1")
         return {self.first: Fraction(1)}, collected(final)
 
     @functools.cached_property
@@ -308,16 +399,10 @@ class Model:
     def value(self, word: Iterable[Letter]) -> Number:
         return dot(self.after(self.start, word), self.final)
 
-    def modulo(self, prime: Any, residues: Any) -> Model:
-        """Weights modulo `prime`, with the parameters at these values. What is not zero there is not zero."""
+    def modulo(self, prime: Any) -> Model:
+        """Weights at the point, modulo `prime`. What is not zero there is not zero."""
         need(whole(prime, "a modulus") > 1, "the modulus is too small")
-        point = {name: Fraction(whole(residues[name], "a residue")) for name in self.parameters if residues is not None}
-
-        def residue(number: Number) -> int:
-            value = value_at(number, point)
-            return int(value.numerator * pow(value.denominator, -1, prime) % prime)
-
-        return self.mapped(residue)
+        return self.at_point.mapped(lambda x: x.numerator * pow(x.denominator, -1, prime) % prime)
 
     def mapped(self, function: Callable[[Number], Number]) -> Model:
         start, final, *rows = (
@@ -386,7 +471,11 @@ def vanishes(system: System, mixtures: dict[State, Vector]) -> None:
     The vectors (state - mixture) then span a subspace that holds the start, is closed under every letter, and has value
     zero throughout.
     """
+    for problem, _ in discrepancies(system, mixtures):
+        raise InvalidError(problem)
 
+
+def discrepancies(system: System, mixtures: dict[State, Vector]) -> Iterator[tuple[str, Number]]:
     def rewritten(row: Iterable[tuple[tuple[Any, State], Number]]) -> Row:
         return collected(
             ((letter, part), p if t not in mixtures else p * share)
@@ -397,13 +486,55 @@ def vanishes(system: System, mixtures: dict[State, Vector]) -> None:
     row_of = functools.cache(lambda state: rewritten(system.row(state)))
     for state, mixture in mixtures.items():
         need(not any(part in mixtures for part in mixture), f"the mixture of state {state} has a listed state in it")
-        value = sum(share * system.final(part) for part, share in mixture.items())
-        need(equal(value, system.final(state)), f"the mixture of state {state} does not sum to the state's own weight")
+        if gap := sum(share * system.final(part) for part, share in mixture.items()) + system.final(state) * -1:
+            yield f"the mixture of state {state} does not sum to the state's own weight", gap
     for state, mixture in mixtures.items():
         parts = [(key, p * share) for part, share in mixture.items() for key, p in row_of(part).items()]
         own = [(key, p * -1) for key, p in rewritten(system.row(state)).items()]
-        need(not collected(parts + own), f"state {state} does not behave as the states that stand for it")
-    need(not rewritten(((None, state), p) for state, p in system.start.items()), "the proof does not cancel the start")
+        for gap in collected(parts + own).values():
+            yield f"state {state} does not behave as the states that stand for it", gap
+    for gap in rewritten(((None, state), p) for state, p in system.start.items()).values():
+        yield "the proof does not cancel the start", gap
+
+
+def is_zero(system: System, proof: Proof, models: Sequence[Model], derived: bool = False) -> None:
+    """By the proof's mixtures. If those are null, it is left to a solver."""
+    if proof["mixtures"] is None:
+        models[0].doubts.unless_zero([list(word_values(system))])
+    else:
+        vanishes(system, read_mixtures(proof, models, derived))
+
+
+def word_values(system: System) -> Iterator[Number]:
+    """Numbers that vanish together exactly where every word's value does.
+
+    Words shorter than the number of states suffice, and of those, only ones whose vectors are no rational combination
+    of earlier ones.
+    """
+    row = functools.cache(lambda state: collected(system.row(state)))
+    basis: dict[Any, dict[Any, Fraction]] = {}
+    layer = [system.start]
+    for _ in range(len(closure(system.start, lambda state: (key[1] for key in row(state))))):
+        previous, layer = layer, []
+        for vector in previous:
+            rest = collected(
+                ((s, frozenset(b.items()), m), c)
+                for s, x in vector.items()
+                for a, b in parts_of(x)
+                for m, c in a.items()
+            )
+            for pivot, other in basis.items():
+                if scale := rest.get(pivot):
+                    rest = collected([*rest.items(), *((key, -scale * c) for key, c in other.items())])
+            if rest:
+                pivot = next(iter(rest))
+                basis[pivot] = {key: c / rest[pivot] for key, c in rest.items()}
+                yield sum(x * system.final(state) for state, x in vector.items())
+                images = defaultdict(list)
+                for state, x in vector.items():
+                    for (letter, target), p in row(state).items():
+                        images[letter].append((target, x * p))
+                layer += map(collected, images.values())
 
 
 def read_mixtures(proof: Proof, models: Sequence[Model], derived: bool = False) -> dict[State, Vector]:
@@ -462,13 +593,20 @@ def split(proof: Proof, rows: dict[int, Row]) -> dict[int, int]:
     return block
 
 
-def independent(model: Model, words: Iterable[Sequence[Letter]], prime: int) -> int:
-    """The start's images under the words are independent modulo `prime`, and so exactly. Returns their number."""
-    images: dict[tuple[Letter, ...], Vector] = {(): model.start}
+def images(model: Model, words: Any, prime: int, backwards: bool = False) -> Iterator[Vector]:
+    """The start after each word, or else each word's value from every state, for weights that are residues."""
+    model = model.transposed() if backwards else model
+    known: dict[tuple[Letter, ...], Vector] = {(): model.start}
+    for steps in items(words, "words"):
+        word = tuple(model.word(steps)[:: -1 if backwards else 1])
+        prefix = word[:-1] if word[:-1] in known else ()
+        yield known.setdefault(word, model.after(known[prefix], word[len(prefix) :], prime))
+
+
+def independent(vectors: Iterable[Vector], prime: int) -> int:
+    """The vectors are independent modulo `prime`, and so exactly. Returns their number."""
     basis: dict[State, Vector] = {}
-    for word in map(tuple, words):
-        known = word[:-1] if word[:-1] in images else ()
-        rest = dict(images.setdefault(word, model.after(images[known], word[len(known) :], prime)))
+    for rest in map(dict, vectors):
         for pivot, row in basis.items():
             if scale := rest.get(pivot, 0) % prime:
                 for state, x in row.items():
@@ -509,10 +647,6 @@ def there(model: Model) -> str:
     return " (the size is that at the point)" if model.point else ""
 
 
-def generic(model: Model) -> str:
-    return " (special points may have less)" if model.point else ""
-
-
 def both(claims: str) -> str:
     return f"{claims} {negated(claims)}"
 
@@ -523,29 +657,39 @@ def negated(claims: str) -> str:
 
 @proves("equivalent", [MACHINE, MACHINE], "mixtures")
 def equivalent(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    vanishes(difference(left, right), read_mixtures(proof, [left, right]))
+    is_zero(difference(left, right), proof, [left, right])
     return "the two models give every word the same probability"
+
+
+def common_length(*models: Model) -> float:
+    length = min(model.length for model in models)
+    for model in models:
+        need(
+            model.length in (length, math.inf) or not table_gaps("anticipation-free", model),
+            "the longer table anticipates",
+        )
+    return length
 
 
 @proves("equivalent-through", [ANY, ANY], "mixtures")
 def equivalent_through(claim: str, proof: Proof, left: Model, right: Model) -> str:
     """The states are (steps taken, state)."""
     start, row, final = difference(left, right)
-    length = min(left.length, right.length)
+    length = common_length(left, right)
     need(length < math.inf, "neither model is a table")
     clocked = System(
         {(0, state): p for state, p in start.items()},
         lambda s: (((letter, (s[0] + 1, t)), p) for (letter, t), p in (row(s[1]) if s[0] != length else ())),
         lambda s: final(s[1]),
     )
-    vanishes(clocked, read_mixtures(proof, [left, right], derived=True))
+    is_zero(clocked, proof, [left, right], derived=True)
     return f"the two models give every word of at most {length} steps the same probability"
 
 
 @proves("not-equivalent not-equivalent-through", [ANY, ANY], "word left right")
 def word_differs(claim: str, proof: Proof, left: Model, right: Model) -> str:
     difference(left, right)
-    need(claim.endswith("through") == (TABLE in (left.kind, right.kind)), "only a table sets a horizon")
+    need(claim.endswith("through") == (common_length(left, right) < math.inf), "only a table sets a horizon")
     for side, model in (("left", left), ("right", right)):
         need(
             model.value(model.word(proof["word"])) == rational(proof[side]),
@@ -555,9 +699,14 @@ def word_differs(claim: str, proof: Proof, left: Model, right: Model) -> str:
     return f"the word {show(proof['word'])} has probability {show(proof['left'])} and {show(proof['right'])}"
 
 
-@proves("bisimilar", [ORDINARY, ORDINARY], "blocks")
+@proves("bisimilar", [ORDINARY, ORDINARY], "blocks", "cases")
 def bisimilar(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    vanishes(difference(left, right), read_blocks(proof, len(left.rows) + len(right.rows)))
+    system, size = difference(left, right), len(left.rows) + len(right.rows)
+    if proof["blocks"] is None:
+        partitions = (read_blocks({"blocks": blocks}, size) for blocks in items(proof["cases"], "cases"))
+        left.doubts.unless_zero([[gap for _, gap in discrepancies(system, blocks)] for blocks in partitions])
+    else:
+        vanishes(system, read_blocks(proof, size))
     return "a bisimulation relates the two starts"
 
 
@@ -584,25 +733,81 @@ def quotient(claim: str, proof: Proof, left: Model, right: Model) -> str:
     return f"the right model is bisimilar to the left, and no such model has fewer states{there(left)}"
 
 
-@proves("minimal", [MACHINE, MACHINE], "mixtures histories tests prime residues")
+@proves("minimal", [MACHINE, MACHINE], "mixtures histories tests prime")
 def minimal(claim: str, proof: Proof, left: Model, right: Model) -> str:
     """Histories and tests that each span the right model give a non-singular Hankel minor of its size."""
     equivalent(claim, proof, left, right)
-    model, prime = right.modulo(proof["prime"], proof["residues"]), proof["prime"]
-    forward = independent(model, map(model.word, items(proof["histories"], "histories")), prime)
-    backward = independent(model.transposed(), (model.word(w)[::-1] for w in items(proof["tests"], "tests")), prime)
+    model, prime = right.modulo(proof["prime"]), proof["prime"]
+    forward = independent(images(model, proof["histories"], prime), prime)
+    backward = independent(images(model, proof["tests"], prime, backwards=True), prime)
     need(forward == backward == len(right.rows), "the minor is smaller than the right model")
-    return f"the two models are equivalent, and the Hankel rank is {forward}, the right one's size{generic(right)}"
+    return f"the two models are equivalent, and the Hankel rank is {forward}, the right one's size{there(left)}"
 
 
-@proves("canonical-dimension", [MACHINE], "mixtures tests prime residues")
+@proves("canonical-dimension", [MACHINE], "mixtures tests prime")
 def canonical_dimension(claim: str, proof: Proof, model: Model) -> str:
     mixtures = read_mixtures(proof, [model])
     vanishes(System({}, lambda s: model.rows[s].items(), lambda s: model.final.get(s, 0)), mixtures)
-    backward = model.modulo(proof["prime"], proof["residues"]).transposed()
-    dimension = independent(backward, (model.word(w)[::-1] for w in items(proof["tests"], "tests")), proof["prime"])
+    residues, prime = model.modulo(proof["prime"]), proof["prime"]
+    dimension = independent(images(residues, proof["tests"], prime, backwards=True), prime)
     need(dimension + len(mixtures) == len(model.rows), "the bounds on the dimension do not meet")
-    return f"the canonical dimension is {dimension}{generic(model)}"
+    return f"the canonical dimension is {dimension}{there(model)}"
+
+
+@proves(
+    "minimal-nonnegative nonnegative-bounds",
+    [ORDINARY, ORDINARY],
+    "mixtures method lower histories tests",
+    "prime",
+)
+def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    """A model with k states makes the probabilities of histories and then tests a sum of k non-negative products."""
+    equivalent(claim, proof, left, right)
+    lower, method = whole(proof["lower"], "a size"), proof["method"]
+    need(claim == "nonnegative-bounds" or lower == len(right.rows), "the bounds do not meet")
+    if method == "rank":
+        model, prime = left.modulo(proof["prime"]), proof["prime"]
+        futures = list(images(model, proof["tests"], prime, backwards=True))
+        rows = (dict(enumerate(dot(x, future) for future in futures)) for x in images(model, proof["histories"], prime))
+        need(independent(rows, prime) >= lower, "the minor is too small")
+    else:
+        histories, tests = ([left.word(word) for word in items(proof[key], key)] for key in ("histories", "tests"))
+        matrix = [[left.at_point.value(history + test) for test in tests] for history in histories]
+        if method == "fooling-set":
+            pairs = itertools.combinations(range(lower), 2)
+            need(all(matrix[i][i] > 0 for i in range(lower)), "a pair of the fooling set is impossible")
+            need(all(matrix[i][j] * matrix[j][i] == 0 for i, j in pairs), "one state could serve two pairs")
+        else:
+            need(
+                method == "factorisation" and lower <= min(len(histories), len(tests)),
+                "unknown method, or too few words",
+            )
+            left.doubts.formulas.append(factorisation(matrix, lower - 1))
+    return f"the fewest states of an equivalent transducer are from {lower} to {len(right.rows)}{there(left)}"
+
+
+def factorisation(matrix: list[list[Fraction]], size: int) -> str:
+    parts = []
+    for i, j in itertools.product(range(len(matrix)), range(len(matrix[0]))):
+        parts += [f"(>= {name}_{k} 0)" for name in (f"h{i}", f"t{j}") for k in range(size)]
+        parts.append(
+            f"(= {nest('+', [f'(* h{i}_{k} t{j}_{k})' for k in range(size)], '0')} {smt_number(matrix[i][j])})"
+        )
+    return nest("and", list(dict.fromkeys(parts)))
+
+
+@proves("valid", [MACHINE, ORDINARY], "mixtures")
+def valid(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    need(not left.point or left.kind == TRANSDUCER, "the right model might admit fewer points than the left")
+    equivalent(claim, proof, left, right)
+    return "the left model's values are the probabilities of the right one"
+
+
+@proves("not-valid", [MACHINE], "runs")
+def not_valid(claim: str, proof: Proof, model: Model) -> str:
+    if model.value(model.word(proof["runs"][0])) < 0:
+        return f"the word {show(proof['runs'][0])} has a negative value"
+    return str(anticipates("not-anticipation-free", proof, model))
 
 
 @proves("beliefs epsilon", [ORDINARY, ORDINARY], "mixtures", "order splitters")
@@ -615,7 +820,8 @@ def predictor(claim: str, proof: Proof, left: Model, right: Model) -> str:
     beliefs = read_mixtures(proof, [left, right])
     need(set(beliefs) == set(right.rows), "the mixtures are not the right model's states")
     values = {
-        s: frozenset(collected((t, value_at(x, left.point)) for t, x in b.items()).items()) for s, b in beliefs.items()
+        s: frozenset(collected((t, value_at(x, left.point or {})) for t, x in b.items()).items())
+        for s, b in beliefs.items()
     }
     all_apart(right.at_point, values)
     return f"the right model is the left one's belief transducer, and has {len(right.rows)} states{there(left)}"
@@ -637,7 +843,7 @@ def pumping(claim: str, proof: Proof, model: Model) -> str:
                 level.setdefault(target, level[state] + 1)
         cycles = math.gcd(*(level[s] + 1 - level[t] for s in level for t in successors(s) if t in level))
         need(period % (cycles or 1) == 0, f"the period is no multiple of {cycles}")
-    residues, prime = model.modulo(proof["prime"], None), proof["prime"]
+    residues, prime = model.modulo(proof["prime"]), proof["prime"]
     before = residues.after(residues.start, history + loop * len(states), prime)
     later = residues.after(before, loop * period, prime)
     if claim == "infinite-epsilon":
@@ -770,7 +976,7 @@ def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
         ]
     need((not collected(terms)) == (claim == "homomorphism"), "the kernels say otherwise")
     return (
-        f"the maps in the proof {'carry' if claim == 'homomorphism' else 'do not carry'} the left model onto the right"
+        f"the maps in the proof {'carry' if claim == 'homomorphism' else 'do not carry'} the left model into the right"
     )
 
 
@@ -779,7 +985,7 @@ def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
 READINGS = {
     "anticipation-free": "the values are consistent, and outputs never depend on later actions",
     "lookahead-free": "the values of each length add up to 1, and outputs never depend on later actions",
-    "post-selected-anticipation-free": "given how a run ends, outputs never depend on later actions",
+    "post-selected-anticipation-free": "given an ending of total not 0, outputs never depend on later actions",
     "input-moore-interface": "outputs never depend on their own or later actions",
     "reversed-anticipation-free": "outputs never depend on the actions of earlier steps whose outputs are left open",
 }
@@ -811,22 +1017,28 @@ def no_anticipation(claim: str, proof: Proof, model: Model) -> str:
     model, statement = selected(claim, proof, model)
     if model.kind != TABLE:
         system = post_selected(model) if claim.startswith("post") else switching(claim, model)
-        vanishes(system, read_mixtures(proof, [model], derived=True))
+        is_zero(system, proof, [model], derived=True)
         return statement
-    times = range(length := len(model.entries[0][0]))
-    for shown in (times[-k:] if claim.startswith("reversed") else times[:k] for k in range(1, length + 1)):
+    if gaps := table_gaps(claim, model):
+        need(proof["mixtures"] is None, "it anticipates")
+        model.doubts.unless_zero([gaps])
+    return statement
+
+
+def table_gaps(reading: str, model: Model) -> list[Number]:
+    """The differences between probabilities that are equal if the table does not anticipate."""
+    times, gaps = range(length := len(model.entries[0][0])), list[Number]()
+    for shown in (times[-k:] if reading.startswith("reversed") else times[:k] for k in range(1, length + 1)):
         laws = collected(
             (tuple((a, y if t in shown else None) for t, (a, y) in enumerate(w)), p) for w, p in model.entries
         )
         alike = defaultdict(list)
         for word, p in laws.items():
-            alike[relevant(claim, word)].append(p)
-        free = length - len(shown) + claim.startswith("input-moore")
-        for values in alike.values():
-            need(
-                len(values) == len(model.actions) ** free and all(equal(p, values[0]) for p in values), "it anticipates"
-            )
-    return statement
+            alike[relevant(reading, word)].append(p)
+        count = len(model.actions) ** (length - len(shown) + reading.startswith("input-moore"))
+        for values in alike.values():  # a word that is missing has probability zero
+            gaps += values if len(values) < count else filter(None, (p + values[0] * -1 for p in values))
+    return gaps
 
 
 def switching(reading: str, model: Model) -> System:
@@ -886,9 +1098,9 @@ def anticipates(claim: str, proof: Proof, model: Model) -> str:
         values = [Fraction(x) / model.value((a, None) for a, _ in run) for x, run in zip(values, runs, strict=True)]
     if len(runs) == 1 and all(shown is None for _, shown in runs[0]):
         need(values[0] != 1, "the outputs do add up to 1")
-    else:
-        need(len(runs) == 2 and relevant(reading, runs[0]) == relevant(reading, runs[1]), "the runs may rightly differ")
-        need(values[0] != values[1], "the runs have the same probability")
+        return f"the values are no interface: those of all outputs do not add up to 1 under {show(proof['runs'][0])}"
+    need(len(runs) == 2 and relevant(reading, runs[0]) == relevant(reading, runs[1]), "the runs may rightly differ")
+    need(values[0] != values[1], "the runs have the same probability")
     return f"it is false that {statement}: see {show(proof['runs'])}"
 
 
@@ -912,11 +1124,11 @@ def scope(claim: str, proof: Proof) -> tuple[bool, float, str]:
 def reversible(claim: str, proof: Proof, model: Model) -> str:
     """All words of actions give proportional laws on each set of states that an action can lead to one state."""
     (one_kernel, horizon, statement), method = scope(claim, proof), proof["method"]
-    need(method in ("ratios", "shared-ratios") or not one_kernel, "the method gives a kernel for each step")
+    need(method not in ("action-agnostic", "timed-ratios") or not one_kernel, "the method gives a kernel for each step")
     if method == "action-agnostic":
         need(ignores_action(model, 3), "the moves depend on the action")
-    elif method == "square":
-        vanishes(square(model), read_mixtures(proof, [model], derived=True))
+    elif method in ("square", "clocked-square"):
+        is_zero(square(model, None if method == "square" else int(horizon), one_kernel), proof, [model], derived=True)
     else:
         need(
             method == "ratios" or (method in ("shared-ratios", "timed-ratios") and horizon < math.inf), "unknown method"
@@ -926,20 +1138,36 @@ def reversible(claim: str, proof: Proof, model: Model) -> str:
     return f"the model is {statement}"
 
 
-def square(model: Model) -> System:
+def advanced(model: Model, horizon: int | None, time: int, state: int) -> list[Any]:
+    """The moves of (time, state). Without a horizon, the time stays 0."""
+    steps = model.moves[state].items() if time != horizon else ()
+    return [((action, (0 if horizon is None else time + 1, t)), p) for (action, t), p in steps]
+
+
+def square(model: Model, horizon: int | None, one_kernel: bool) -> System:
     """Two words of actions side by side, and a last letter for each minor of their two laws that must vanish."""
 
-    def row(state: State) -> Iterator[Any]:
-        if state != (-1, -1):
-            (i, j), moves = state, model.moves
-            yield from (
-                (((a, b), (k, m)), x * z)
-                for ((a, k), x), ((b, m), z) in itertools.product(moves[i].items(), moves[j].items())
+    def row(label: State) -> Iterator[Any]:
+        if label == (-1, -1):
+            return
+        left, right, i, j = (
+            advanced(model, horizon, *label[:2]),
+            advanced(model, horizon, *label[2:]),
+            label[1],
+            label[3],
+        )
+        if one_kernel:
+            yield from ((((a, None), k + label[2:]), x) for (a, k), x in left)
+            yield from ((((None, b), label[:2] + m), z) for (b, m), z in right)
+        else:
+            yield from ((((a, b), k + m), x * z) for ((a, k), x), ((b, m), z) in itertools.product(left, right))
+        for step in model.moves[i].keys() & model.moves[j].keys() if i != j else ():
+            yield (
+                ((step, min(i, j), max(i, j)), (-1, -1)),
+                model.moves[i][step] * model.moves[j][step] * (1 if i < j else -1),
             )
-            if i != j and moves[i].keys() & moves[j].keys():
-                yield (frozenset(state), (-1, -1)), 1 if i < j else -1
 
-    start = {(i, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
+    start = {(0, i, 0, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
     return System(start, row, lambda state: int(state == (-1, -1)))
 
 
@@ -955,9 +1183,7 @@ def fixed_ratios(model: Model, proof: Proof, horizon: int | None, timed: bool) -
         tests[kernel, other].append((((kernel, state), (-1, -1)), number(ratio, model.parameters) * -1))
 
     def moves(label: State) -> list[Any]:
-        time, state = label
-        steps = model.moves[state].items() if time != horizon else ()
-        return [((action, (0 if horizon is None else time + 1, t)), p) for (action, t), p in steps]
+        return advanced(model, horizon, *label)
 
     start = {(0, state): p for state, p in model.start.items()}
     possible = {(time * timed, s) for time, s in closure(start, lambda label: (key[1] for key, _ in moves(label)))}
@@ -992,25 +1218,30 @@ class Verified(NamedTuple):
     statement: str
     """What was proved, with every option and repair that the certificate states."""
     digests: list[str]
+    query: str | None
+    """If not None, nothing is verified unless a solver finds this SMT-LIB query unsatisfiable."""
 
 
-def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> str:
+def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> tuple[str, str | None]:
     need(claim in CLAIMS, f"unknown claim {show(claim)}")
     rule, kinds, keys, optional = CLAIMS[claim]
     fields(proof, "the proof", keys, optional)
-    point, fixed = {name: rational(x) for name, x in written_point.items()}, claim.startswith(("not-", "infinite-"))
-    models: list[Model] = []
+    point = None if written_point is None else {name: rational(x) for name, x in written_point.items()}
+    models, doubts, fixed = list[Model](), Doubts(), claim.startswith(("not-", "infinite-"))
     for document, allowed in zip(items(documents, "list of models", len(kinds)), kinds, strict=True):
-        models.append(Model(document, sum(len(model.rows) for model in models), point))
+        models.append(Model(document, sum(len(model.rows) for model in models), point, doubts))
         need(models[-1].kind in allowed, f"the claim is not about the format {show(models[-1].kind)}")
-    need(set(point) == {name for model in models for name in model.parameters}, "the point has a spare name")
+    need(doubts.names if point is None else set(point) == doubts.names, "the point does not match the parameters")
     statement = rule(claim, proof, *(model.at_point if fixed else model for model in models))
-    if point:
+    if point is None:
+        doubts.unless_zero([[]])  # so that the verdict is conditional
+        statement += ", for all admissible parameters, of which the certificate shows none"
+    elif point:
         at = json.dumps(written_point)
         statement += (
             f", at the parameters {at}" if fixed else f", for all admissible parameters (such as the point {at})"
         )
-    return statement
+    return statement, doubts.query(fixed)
 
 
 def verify(certificate: Any, expect: str | None = None) -> Verified:
@@ -1026,16 +1257,18 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
             need(parts := items(certificate["proof"]["claims"], "claims"), "there are no claims")
             for part in parts:
                 fields(part, "a claim", "claim point proof")
-        statements = [prove(part["claim"], part["proof"], models, part["point"]) for part in parts]
+        statements, queries = zip(
+            *(prove(part["claim"], part["proof"], models, part["point"]) for part in parts), strict=True
+        )
         if certificate["claim"] == "all":
-            statements = [f"{part['claim']} ({statement})" for part, statement in zip(parts, statements, strict=True)]
+            statements = tuple(f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True))
         statement = "; ".join(statements) + shaping(certificate)
         digests = [hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest() for model in models]
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise InvalidError(f"a value does not fit its place: {error!a}") from None
     claims = [certificate["claim"], *(part["claim"] for part in parts)]
     need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
-    return Verified(certificate["claim"], statement, digests)
+    return Verified(certificate["claim"], statement, digests, "(reset)\n".join(filter(None, queries)) or None)
 
 
 def shaping(certificate: dict[str, Any]) -> str:
@@ -1053,7 +1286,8 @@ FILE_KEYS = ("file", "sha256", "format")
 
 def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequence[str] = ()) -> str:
     """`read_again` names what the first few models were compared with."""
-    lines = [f"VALID: {verified.claim}: {verified.statement}."]
+    lines = [f"{'CONDITIONAL' if verified.query else 'VALID'}: {verified.claim}: {verified.statement}."]
+    lines += ["  NOT PROVED: this rests on a solver's answer to the query that --smtlib writes."] * bool(verified.query)
     for i, (model, source) in enumerate(zip(certificate["models"], certificate["sources"], strict=True)):
         size = f"horizon: {model['horizon']}" if model["format"] == TABLE else f"states: {len(model['states'])}"
         assumed = f", assuming {json.dumps(model['assume'])}" if model.get("assume") else ""
@@ -1085,17 +1319,21 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("certificate", type=Path)
     parser.add_argument("--expect", choices=[*CLAIMS, "all"], metavar="CLAIM", help="fail unless this is the claim")
+    parser.add_argument("--smtlib", type=Path, metavar="FILE", help="write here what is left to a solver")
     arguments = parser.parse_args()
     try:
         certificate = decode(arguments.certificate.read_bytes())
-        print(describe(certificate, verify(certificate, arguments.expect)))
+        print(describe(certificate, verified := verify(certificate, arguments.expect)))
+        if verified.query and arguments.smtlib:
+            with arguments.smtlib.open("x") as file:
+                file.write(verified.query)
     except (OSError, UnreadableError) as error:
         print(f"error: {arguments.certificate}: {error}", file=sys.stderr)
         return 2
     except InvalidError as error:
         print(f"INVALID: {error}")
         return 1
-    return 0
+    return 3 if verified.query else 0
 
 
 if __name__ == "__main__":

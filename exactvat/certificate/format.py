@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from exactvat.exact.arrays import Ints, grouped
 from exactvat.exact.refinement import Refinement
-from exactvat.exact.residues import Modulus
 from exactvat.exact.weights import Weight
 from exactvat.model.base import Model
 from exactvat.model.document import to_document, written_output
@@ -36,7 +35,7 @@ def certify(
     models: Sequence[Model],
     sources: Sequence[Provenance],
     options: Mapping[str, Any],
-    point: Mapping[str, object],
+    point: Mapping[str, object] | None,
     proof: Proof,
 ) -> Certificate:
     return Certificate(
@@ -44,7 +43,7 @@ def certify(
         claim=claim,
         options=dict(options),
         sources=[source_entry(source) for source in sources],
-        point={name: str(to_weight(value)) for name, value in point.items()},
+        point=None if point is None else {name: str(to_weight(value)) for name, value in point.items()},
         proof=proof,
         models=[to_document(model) for model in models],
     )
@@ -87,8 +86,3 @@ def partition_proof(block: Ints, states: Ints) -> Proof:
 
 def splits_proof(refinement: Refinement, states: Ints) -> Proof:
     return {"order": states[refinement.order].tolist(), "splitters": refinement.splitters.tolist()}
-
-
-def modulus_proof(modulus: Modulus, parameters: Iterable[str]) -> Proof:
-    """The prime, and the residue that each parameter takes."""
-    return {"prime": modulus.prime, "residues": {name: modulus.parameter(name) for name in parameters}}

@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 
 import exactvat
 from exactvat.errors import InputError, quoted
+from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT
 from exactvat.exact.work import DEFAULT_LIMIT
 
 Group = Callable[[argparse.ArgumentParser], object]
@@ -57,6 +58,7 @@ def _models(*names: str) -> Group:
         add("--strict", action="store_true", help="refuse rounded rows instead of repairing them")
         add("--ignore-rewards", action="store_true", help="the agent sees observations alone")
         add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter"))
+        add("--solver-limit", type=_count, metavar="N", help=f"z3's work for each question ({DEFAULT_SOLVER_LIMIT:_})")
 
     return add
 
@@ -82,7 +84,7 @@ _max_states = _argument(
 
 def _history(purpose: str, required: bool = False) -> Group:
     help = f"{purpose}: steps as ACTION:OUTPUT, or ACTION if the output is not known"
-    return _argument("--history", nargs="*", metavar="STEP", required=required, help=help)
+    return _argument("--history", nargs="*", action="extend", metavar="STEP", required=required, help=help)
 
 
 def _flag(option: str, help: str) -> Group:
@@ -96,10 +98,10 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
     ),
     "bisim": (
         "decide whether two models have the same mechanism, once states that act alike are merged",
-        [_models("LEFT", "RIGHT"), _matching, _certificate],
+        [_models("LEFT", "RIGHT"), _matching, _certificate, _limit],
     ),
     "homomorphism": (
-        "decide whether maps of states, actions and outputs carry one model onto another",
+        "decide whether maps of states, actions and outputs carry one model into another",
         [
             _models("SOURCE", "TARGET"),
             _argument(
@@ -112,7 +114,7 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
         "build a smallest model of one kind, or show the sizes of all",
         [
             _models("MODEL"),
-            _argument("--to", choices=["quotient", "linear", "epsilon"]),
+            _argument("--to", choices=["quotient", "linear", "epsilon", "nonnegative"]),
             _output,
             _certificate,
             _max_states,
@@ -149,9 +151,22 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument(
                 "--post-selected",
                 nargs="*",
+                action="extend",
                 metavar="STATE",
                 help="given that runs end in these states, or by the final weights",
             ),
+            _certificate,
+            _limit,
+        ],
+    ),
+    "valid": (
+        "decide whether a generalised transducer's values are probabilities",
+        [
+            _models("MODEL"),
+            _argument(
+                "--length", type=_count, default=12, metavar="L", help="look for negative words of up to L steps (12)"
+            ),
+            _output,
             _certificate,
             _limit,
         ],
@@ -187,6 +202,7 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _flag("--blocks", "give bisimilar states one colour"),
             _history("mark these"),
             _argument("--against", metavar="OTHER", help="mark the shortest experiment that tells it from this model"),
+            _matching,
         ],
     ),
     "info": ("validate a model, and show its sizes and any repairs", [_models("MODEL")]),
@@ -214,6 +230,7 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("proof", metavar="CERTIFICATE"),
             _argument("models", metavar="MODEL", nargs="*", default=[], help="also verify that it is about these"),
             _argument("--expect", metavar="CLAIM", help="fail unless it proves this claim"),
+            _argument("--smtlib", metavar="FILE", help="write here the query that a conditional certificate rests on"),
         ],
     ),
     "checker": ("print checker.py, which verifies certificates with Python alone", []),
@@ -236,5 +253,6 @@ def parse(words: list[str]) -> argparse.Namespace:
             parser.add_argument("--json", action="store_true", help="print one JSON object; exact numbers are strings")
             parser.set_defaults(command=name)
             # Only a command's own parser can take options between its file names.
-            return parser.parse_intermixed_args(words[1:])
+            # The space keeps a step of the action "-" from looking like an option.
+            return parser.parse_intermixed_args([f" {word}" if word.startswith("-:") else word for word in words[1:]])
     return root.parse_args(words or ["--help"])

@@ -7,9 +7,10 @@ from typing import Any
 
 import exactvat
 from exactvat.cli.histories import parse_history
-from exactvat.cli.inputs import matching, read_maps, read_models, refuse_unused
+from exactvat.cli.inputs import matching, read_maps, read_models, refuse_overwriting, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, decision_report, model_report, plain, write
 from exactvat.errors import InputError, InvalidCertificateError
+from exactvat.model.files import write_files
 from exactvat.model.phrases import printable
 
 
@@ -19,7 +20,7 @@ def equiv(options: Namespace) -> Report:
 
 
 def bisim(options: Namespace) -> Report:
-    decision = exactvat.bisimilar(*read_models(options), **matching(options))
+    decision = exactvat.bisimilar(*read_models(options), limit=options.limit, **matching(options))
     return decision_report(decision, options, *("blocks", "isomorphism") * (decision.verdict == "holds"))
 
 
@@ -57,6 +58,11 @@ def anticipation(options: Namespace) -> Report:
     return decision_report(decision, options)
 
 
+def valid(options: Namespace) -> Report:
+    decision = exactvat.valid(*read_models(options), length=options.length, limit=options.limit)
+    return decision_report(decision, options, "checked_length", model=decision.model)
+
+
 def classify(options: Namespace) -> Report:
     classes = exactvat.classify(*read_models(options), limit=options.limit)
     answers = {name: None if decision.reason else bool(decision) for name, decision in classes.items()}
@@ -82,8 +88,8 @@ def draw(options: Namespace) -> Report:
     word: Any = None if options.history is None else parse_history(model, options.history)
     lines = []
     for other in others:
-        decision = exactvat.equivalent(model, other)
-        word, lines = decision.witness and decision.witness.word, [str(decision)]
+        decision = exactvat.equivalent(model, other, **matching(options))
+        model, word, lines = decision.subject.left, decision.witness and decision.witness.word, [str(decision)]
     exactvat.draw(model, options.output, blocks=options.blocks, word=word)
     text = "\n".join([*lines, f"Picture written to {printable(options.output)}"])
     return Report(text, lambda: {"output": options.output, "word": plain(word)})
@@ -117,13 +123,24 @@ def zoo(options: Namespace) -> Report:
 
 
 def check(options: Namespace) -> Report:
+    refuse_overwriting(options)
     try:
         result = exactvat.check(options.proof, *options.models, expect=options.expect)
     except InvalidCertificateError as error:
         data = {"verdict": "fails", "valid": False, "reason": str(error)}
         return Report(f"INVALID: {printable(error)}", lambda: data, Exit.FAILS)
-    keys = "claim", "statement", "digests", "options", "sources", "sources_verified"
-    return Report(str(result), lambda: {"verdict": "holds", "valid": True} | {k: getattr(result, k) for k in keys})
+    text, evidence = (
+        str(result),
+        {
+            key: getattr(result, key)
+            for key in ("claim", "statement", "digests", "options", "sources", "sources_verified")
+        },
+    )
+    if result.query is None:
+        return Report(text, lambda: {"verdict": "holds", "valid": True} | evidence)
+    if options.smtlib is not None:
+        write_files({options.smtlib: [result.query]})
+    return Report(text, lambda: {"verdict": "unknown", "valid": None, "smtlib": result.query} | evidence, Exit.UNKNOWN)
 
 
 def checker(options: Namespace) -> Report:

@@ -14,6 +14,7 @@ from exactvat.errors import UndecidedError
 from exactvat.model.phrases import counted
 from exactvat.model.transducer import Transducer
 from exactvat.theory import remarks, text
+from exactvat.theory.parameters import NOTE_LIMIT
 from exactvat.theory.subject import Subject
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ def minimize(model: Any, options: Namespace) -> Report:
     if options.to is None:
         refuse_unused(options, "without --to", "output", "certificate")
         return _sizes(model, options)
+    if options.to == "nonnegative":
+        return _nonnegative(model, options)
     if options.to == "epsilon":
         return _belief_model(
             exactvat.epsilon_transducer(model, max_states=options.max_states, limit=options.limit), options
@@ -41,10 +44,30 @@ def minimize(model: Any, options: Namespace) -> Report:
         return (
             model_data(result.model)
             | {"original_states": len(model.states)}
+            | _exceptions(result)
             | {k: plain(getattr(result, k)) for k in keys}
         )
 
     return Report(report + write(options, result.model, lambda: result.certificate), data)
+
+
+def _nonnegative(model: Transducer, options: Namespace) -> Report:
+    result = exactvat.minimal_nonnegative(model, limit=options.limit)
+    data = {
+        key: getattr(result, key) for key in ("states", "lower", "upper", "lower_by", "upper_by", "rests_on_solver")
+    }
+    data |= context(Subject.of(model)) | ({} if result.states else {"verdict": "unknown"})
+    report = str(result) + write(options, result.model, lambda: result.certificate)
+    return Report(report, lambda: data, Exit.HOLDS if result.states else Exit.UNKNOWN)
+
+
+def _exceptions(result: Any) -> dict[str, Any]:
+    """With parameters: the cases in which the result may be smaller, or null if a limit was reached."""
+    try:
+        found = result.exceptions(NOTE_LIMIT)
+    except UndecidedError:
+        return {"exceptions": None}
+    return {} if found is None else {"exceptions": plain(found.cases)}
 
 
 def _sizes(model: Any, options: Namespace) -> Report:
@@ -86,6 +109,7 @@ def _belief_model(result: BeliefModel, options: Namespace) -> Report:
             ({} if known else {"verdict": "unknown"})
             | evidence
             | {"beliefs": beliefs}
+            | _exceptions(result)
             | context(Subject.of(result.original))
         )
 

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.base import Model
 from exactvat.model.document import parse_json, read_output
-from exactvat.model.names import Output, Pattern, unknown_name
+from exactvat.model.names import Output, Pattern, parts_of, unknown_name
+from exactvat.model.phrases import listed
 
 
 def parse_history(model: Model, arguments: Sequence[str]) -> Pattern:
@@ -43,8 +44,9 @@ def _steps(model: Model, text: str) -> list[tuple[str, Output | None]]:
     if begin == len(pieces):
         return steps
     action, _, output = ",".join(pieces[begin:]).partition(":")
-    raise (
-        unknown_name("output", output, model.outputs)
-        if action in model.actions
-        else unknown_name("action", action, model.actions)
-    )
+    if action not in model.actions:
+        raise unknown_name("action", action, model.actions)
+    possible = [y for a, y in model.word(range(model.graph.letters)) if a == action]
+    if rewarded := [str(y) for y in possible if parts_of(y)[0] == output]:
+        raise InputError(f"{quoted(output)} comes with a reward: give {listed(rewarded)}, or use --ignore-rewards")
+    raise unknown_name("output", output, possible)

@@ -24,7 +24,7 @@ def settings(options: Namespace) -> dict[str, str]:
 
 
 def read_models(options: Namespace) -> list[Any]:
-    _refuse_overwriting(options)
+    refuse_overwriting(options)
     values = settings(options)
     models = [
         load(path, format=options.format, strict=options.strict, ignore_rewards=options.ignore_rewards)
@@ -44,10 +44,12 @@ def matching(options: Namespace) -> Matching:
     return Matching(match=options.match, rename=options.rename, shared_actions=options.shared_actions)
 
 
-def _refuse_overwriting(options: Namespace) -> None:
+def refuse_overwriting(options: Namespace) -> None:
     """Before any work: a slip of the keyboard must not cost a model."""
-    written = [path for key in ("output", "certificate", "plot") if (path := getattr(options, key, None)) is not None]
-    read = [*options.models, *filter(None, [getattr(options, "map", None)])]
+    written = [
+        path for key in ("output", "certificate", "plot", "smtlib") if (path := getattr(options, key, None)) is not None
+    ]
+    read = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof")])]
     for output, other in [*itertools.product(written, read), *itertools.combinations(written, 2)]:
         if os.path.realpath(output) == os.path.realpath(other):
             verb = "reads" if other in read else "writes"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
@@ -10,6 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactvat.certificate.format import Certificate, source_entry
+from exactvat.errors import UndecidedError
 from exactvat.formats import model_text
 from exactvat.model.base import Model
 from exactvat.model.document import written_output
@@ -117,13 +119,18 @@ def model_report(model: Model, label: str, written: str = "") -> Report:
     return Report("\n".join(map(printable, lines)) + written, lambda: model_data(model))
 
 
-def decision_report(decision: Decision[Any], options: Namespace, *attributes: str) -> Report:
+def decision_report(
+    decision: Decision[Any], options: Namespace, *attributes: str, model: Model | None = None
+) -> Report:
     """Writes the certificate too, if there is one. `attributes` are further keys for JSON."""
     text, known = str(decision), decision.verdict is not Verdict.UNKNOWN
-    written = write(options, certificate=(lambda: decision.certificate) if known else None)
+    written = write(options, model, certificate=(lambda: decision.certificate) if known else None)
 
     def data() -> dict[str, Any]:
-        evidence = {key: plain(getattr(decision, key)) for key in ("witness", *attributes, "notes", "reason")}
+        evidence = {
+            key: plain(getattr(decision, key)) for key in ("witness", *attributes, "notes", "reason", "rests_on_solver")
+        }
+        evidence |= _condition_data(decision)
         return {
             "verdict": decision.verdict,
             "summary": text.partition("\n")[0],
@@ -132,6 +139,19 @@ def decision_report(decision: Decision[Any], options: Namespace, *attributes: st
         }
 
     return Report(text + written, data, _EXITS[decision.verdict])
+
+
+def _condition_data(decision: Decision[Any]) -> dict[str, Any]:
+    """A key is null if a limit was reached before it was known."""
+    if decision.criterion is None or not decision.point:
+        return {}
+    data = dict.fromkeys(("holds_iff", "holds_when", "holds_somewhere", "holds_at", "condition_rests_on_solver"))
+    with contextlib.suppress(UndecidedError):
+        if condition := decision.condition:
+            data |= {"holds_when": str(condition), "condition_rests_on_solver": condition.rests_on_solver}
+            data |= {"holds_iff": plain(condition.polynomials)}
+            data |= {"holds_somewhere": condition.point is not None, "holds_at": plain(condition.point)}
+    return data
 
 
 def context(subject: Subject[Any]) -> dict[str, Any]:

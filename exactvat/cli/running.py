@@ -14,6 +14,7 @@ from typing import NoReturn
 from exactvat.cli import arguments, commands
 from exactvat.cli.reports import Exit
 from exactvat.errors import InputError, UndecidedError
+from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT, solver_limit
 from exactvat.model.phrases import printable
 from exactvat.progress import reporting
 
@@ -31,7 +32,8 @@ def run(words: list[str]) -> int:
     as_json = "--json" in words
     try:
         options = arguments.parse(words)
-        with _progress():
+        units = getattr(options, "solver_limit", None)
+        with _progress(), solver_limit(DEFAULT_SOLVER_LIMIT if units is None else units):
             report = getattr(commands, options.command)(options)
             output = json.dumps(report.data()) if as_json else report.text
     except InputError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -15,7 +15,7 @@ from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, run_sta
 from exactvat.exact.compiled import Kernel
 from exactvat.exact.residues import Modulus, draw, reductions
 from exactvat.exact.table import ONE_ID, ZERO_ID, WeightTable
-from exactvat.exact.weights import Point, Weight, bulk, substituted, total
+from exactvat.exact.weights import Weight, bulk, substituted, total
 
 Vector: TypeAlias = dict[int, Weight]
 """Weights by state, without zeros."""
@@ -113,10 +113,14 @@ class Graph:
         edges = Edges(target, letter, source, weight).merged(self.table, self.size, self.letters)
         return Graph(self.size, self.letters, edges, Masses(ends, self.finals[ends]), self.table, final)
 
-    def at(self, point: Point) -> Graph:
-        """With parameters fixed. Raises `ZeroDivisionError` at a pole."""
+    def at(self, point: Mapping[str, Weight]) -> Graph:
+        """With parameters replaced. Raises `ZeroDivisionError` at a pole."""
+        return self.mapped(lambda weight: substituted(weight, point)) if point else self
+
+    def mapped(self, function: Callable[[Weight], Weight]) -> Graph:
+        """With `function` of each weight, which must keep zero. Final weights that are all 1 stay so."""
         table = WeightTable()
-        number = table.numbers(substituted(weight, point) for weight in self.table.values)
+        number = table.numbers(map(function, self.table.values))
         edges = self.edges._replace(weight=number[self.edges.weight]).merged(table, self.size, self.letters)
         start = self.start._replace(weight=number[self.start.weight]).merged(table, self.size)
         return Graph(self.size, self.letters, edges, start, table, None if self.final is None else number[self.final])

@@ -24,7 +24,7 @@ ENTRY_COST = 10
 
 
 class Orbit:
-    """Found breadth first. Each vector on the way must be zero or have a positive sum."""
+    """Found breadth first. With parameters, each vector on the way must be zero or have a non-zero sum."""
 
     def __init__(self, graph: Graph, work: Work) -> None:
         self.graph, self.work, self.done = graph, work, 0
@@ -37,6 +37,8 @@ class Orbit:
         self.directions = [self._direction({s: self._scaled(x) for s, x in graph.start_vector().items()})]
         self._numbers = {self.directions[0]: 0}
         self.parents: list[tuple[int, int]] = [(0, -1)]
+        self.negative: int | None = None
+        """The first direction whose sum is negative."""
         self._edges: list[tuple[int, int, int, Any]] = []
 
     def __len__(self) -> int:
@@ -76,12 +78,14 @@ class Orbit:
                 for target, weight in branches:
                     image[target] = image.get(target, self._zero) + x * weight
         for letter in sorted(images):
-            if mass := sum(images[letter].values(), self._zero):
+            if (mass := sum(images[letter].values(), self._zero)) or any(images[letter].values()):
                 if (target := numbers.setdefault(following := self._direction(images[letter]), len(directions))) == len(
                     directions
                 ):
                     directions.append(following)
                     self.parents.append((source, letter))
+                    if self.integral and mass < 0 and self.negative is None:
+                        self.negative = target
                 self._edges.append((source, letter, target, mass))
         size = 1 + max(entries).bit_length() // 64 if self.integral else max(map(bulk, entries))
         self.work.spend(ENTRY_COST * steps * size)

@@ -10,7 +10,6 @@ from exactvat.exact.closure import Imbalance, Mixtures, close
 from exactvat.exact.graph import Graph, Vector, combination
 from exactvat.exact.lifting import Lifts
 from exactvat.exact.modular import modular_graphs
-from exactvat.exact.residues import Modulus
 from exactvat.exact.weights import ONE
 from exactvat.exact.work import RESIDUES_PER_UNIT, Work
 
@@ -25,8 +24,7 @@ PASSES = 24
 class Span:
     basis: Basis
     words: list[list[int]]
-    """As many as the dimension. The start's images under them are independent modulo `modulus`, and so exactly."""
-    modulus: Modulus
+    """As many as the dimension. The start's images under them are independent."""
 
 
 def exact_allowance(graph: Graph, work: Work) -> int:
@@ -50,14 +48,14 @@ def span(graph: Graph, work: Work) -> Span:
         modular = next(attempts)
         echelon, words = modular.span()
         if len(words) == graph.size:
-            return Span({state: {state: ONE} for state in range(graph.size)}, words, modular.modulus)
+            return Span({state: {state: ONE} for state in range(graph.size)}, words)
         if first:
             exact, first = work.attempt(exact_allowance(graph, work), closed) if graph.rational else closed(work), False
         basis = exact
         if basis is None and (guess := lifts.basis(echelon)) is not None:
             basis = closed(work, *guess.values())
         if basis is not None and len(basis) == len(words):
-            return Span(dict(sorted(basis.items())), words, modular.modulus)
+            return Span(dict(sorted(basis.items())), words)
 
 
 def complement(basis: Basis, size: int) -> Mixtures:

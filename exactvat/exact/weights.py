@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar, cast
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
@@ -15,6 +15,8 @@ from exactvat.errors import UndecidedError
 
 ZERO, ONE = fmpq(0), fmpq(1)
 MAX_TERM_PRODUCTS = 4_000_000
+
+Operation = TypeVar("Operation", bound=Callable[..., Any])
 
 Point: TypeAlias = Mapping[str, fmpq]
 Number: TypeAlias = Any
@@ -26,33 +28,53 @@ def _ring(names: tuple[str, ...]) -> fmpq_mpoly_ctx:
     return fmpq_mpoly_ctx.get(("x", len(names)), "lex")
 
 
+def _remembered(operation: Operation) -> Operation:
+    """A model has few distinct weights, so the same small operands meet again and again."""
+    results: dict[Hashable, tuple[Weight, Weight, Weight]] = {}
+
+    def remembering(left: RationalFunction, right: Any) -> Weight:
+        key = id(left), identity(right) if isinstance(right, fmpq) else (id(right),)
+        if (known := results.get(key)) is None:
+            if len(results) > 20_000:
+                results.clear()
+            known = operation(left, right), left, right  # holding the operands keeps their ids theirs
+            if bulk(known[0]) + left.bulk < 4000:
+                results[key] = known
+        return known[0]
+
+    return cast(Operation, remembering)
+
+
 class RationalFunction:
     """A non-constant quotient of coprime polynomials in the sorted `names`, with a monic denominator."""
 
-    __slots__ = ("denominator", "names", "numerator")
+    __slots__ = ("bulk", "denominator", "names", "numerator")
 
     def __init__(self, names: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
         self.names, self.numerator, self.denominator = names, numerator, denominator
+        self.bulk = 8 * (terms := len(numerator) + len(denominator)) + terms * terms
 
     @classmethod
     def parameter(cls, name: str) -> RationalFunction:
         ring = _ring((name,))
         return cls((name,), ring.gen(0), ring.constant(1))
 
+    @_remembered
     def __add__(self, other: Weight) -> Weight:
         names, a, b, c, d = _in_one_ring(self, other)
         if b == d:
             return _lowest_terms(names, a + c, b)
         return _lowest_terms(names, _product(a, d) + _product(c, b), _product(b, d))
 
+    @_remembered
     def __mul__(self, other: Weight) -> Weight:
         names, a, b, c, d = _in_one_ring(self, other)
         return _lowest_terms(names, _product(a, c), _product(b, d))
 
     __radd__, __rmul__ = __add__, __mul__
 
-    def __neg__(self) -> RationalFunction:
-        return RationalFunction(self.names, -self.numerator, self.denominator)
+    def __neg__(self) -> Weight:
+        return self * -ONE
 
     def __sub__(self, other: Weight) -> Weight:
         return self + -other
@@ -63,6 +85,7 @@ class RationalFunction:
     def __truediv__(self, other: Weight) -> Weight:
         return self * (ONE / other)
 
+    @_remembered
     def __rtruediv__(self, other: Weight) -> Weight:
         return _lowest_terms(self.names, self.denominator, self.numerator) * other
 
@@ -150,7 +173,7 @@ def _over(names: tuple[str, ...], function: RationalFunction) -> tuple[fmpq_mpol
     if names == function.names:
         return function.numerator, function.denominator
     ring = _ring(names)
-    images = [ring.gen(names.index(name)) for name in function.names]
+    images = [ring.gen(names.index(name)) if name in names else ring.constant(0) for name in function.names]
     return function.numerator.compose(*images, ctx=ring), function.denominator.compose(*images, ctx=ring)
 
 
@@ -171,10 +194,33 @@ def parameters_of(weights: Iterable[Weight]) -> set[str]:
     }
 
 
-def substituted(weight: Weight, point: Point) -> Weight:
-    """Fix the parameters in `point` and keep the others. Raises `ZeroDivisionError` at a pole."""
+def as_polynomials(weight: Weight, names: tuple[str, ...]) -> tuple[fmpq_mpoly, fmpq_mpoly]:
+    """Its numerator and denominator in the sorted `names`, which include the parameters that it depends on."""
     if isinstance(weight, fmpq):
+        return _ring(names).constant(weight), _ring(names).constant(1)
+    return _over(names, weight)
+
+
+def from_polynomial(names: tuple[str, ...], polynomial: fmpq_mpoly) -> Weight:
+    return _lowest_terms(names, polynomial, _ring(names).constant(1))
+
+
+def numerator(weight: Weight) -> Weight:
+    return weight if isinstance(weight, fmpq) else from_polynomial(weight.names, weight.numerator)
+
+
+def denominator(weight: Weight) -> Weight:
+    """As a function of the parameters, so a number has the denominator 1."""
+    return ONE if isinstance(weight, fmpq) else from_polynomial(weight.names, weight.denominator)
+
+
+def substituted(weight: Weight, point: Mapping[str, Weight]) -> Weight:
+    """Replace the parameters in `point` and keep the others. Raises `ZeroDivisionError` at a pole."""
+    if isinstance(weight, fmpq) or point.keys().isdisjoint(weight.names):
         return weight
+    if not all(isinstance(value, fmpq) for value in point.values()):
+        result: Weight = weight.evaluated(lambda name: point.get(name, RationalFunction.parameter(name)), fmpq)
+        return result
     values: dict[int | str, Any] = {i: point[name] for i, name in enumerate(weight.names) if name in point}
     bottom = weight.denominator.subs(values)
     if bottom.is_zero():
@@ -187,8 +233,7 @@ def bulk(weight: Weight) -> int:
     if isinstance(weight, fmpq):
         words = weight.height_bits() >> 6
         return 1 + words + (words * words >> 5)
-    terms = len(weight.numerator) + len(weight.denominator)
-    return 8 * terms + terms * terms
+    return weight.bulk
 
 
 def total(weights: Iterable[Weight]) -> Weight:

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,15 +14,18 @@ from numpy.typing import NDArray
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.arrays import Ints, indices
 from exactvat.exact.graph import Graph, Vector
-from exactvat.exact.weights import Number, Point, Weight, to_number
+from exactvat.exact.weights import Number, Point, Weight, parameters_of, to_number
 from exactvat.model.builders import Transition
 from exactvat.model.conditions import Condition
 from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
 from exactvat.model.parts import Columns, Parts, looked_up
 from exactvat.model.phrases import counted, written_point
+from exactvat.model.points import solved_parameters
 from exactvat.model.provenance import Provenance
-from exactvat.model.validation import checked_graph, checked_parameters
+from exactvat.model.validation import checked_graph, checked_parameters, checked_region
 from exactvat.model.values import to_constant
+
+Kind = TypeVar("Kind", bound="Model")
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -70,6 +73,8 @@ class Model:
             letter_action=letter_action,
             letter_output=letter_output,
         )
+        if self.parameters:
+            vars(self).update(graph=checked_region(self))
         self._check()
 
     def _check(self) -> None:
@@ -218,6 +223,18 @@ class Model:
     def weight_of(self, pattern: Pattern) -> Weight:
         return self.graph.value(self.vector_after(pattern))
 
+    def assuming(self, conditions: Sequence[Condition]) -> Self:
+        """With another model's assumptions too, so that equations among them are put into the weights."""
+        sides = parameters_of(side for condition in conditions for side in (condition.left, condition.right))
+        parameters, assume = (
+            dict.fromkeys([*self.parameters, *sorted(sides)]),
+            dict.fromkeys([*self.assume, *conditions]),
+        )
+        return self.from_parts(replace(self.parts(), parameters=list(parameters), assume=list(assume)))
+
+    def fixed_at(self, point: Point) -> Self:
+        return self.substitute({name: point[name] for name in self.parameters})
+
     def substitute(self, values: Mapping[Any, object]) -> Self:
         """Fix some or all of the parameters."""
         point = {}
@@ -278,3 +295,11 @@ def checked_model(model: object) -> Model:
     if not isinstance(model, Model):
         raise TypeError(f"expected a model, not {quoted(model)}; exactvat.load reads one from a file")
     return model
+
+
+def under_joint_equations(models: Sequence[Kind]) -> tuple[Kind, ...]:
+    """An equation that one model assumes binds the parameters of the other too."""
+    equations = list(dict.fromkeys(c for model in models for c in model.assume if c.relation == "=="))
+    solved = solved_parameters(equations).keys()
+    with located("the two models' assumptions together"):
+        return tuple(m.assuming(equations) if solved & parameters_of(m.graph.table.values) else m for m in models)

@@ -106,7 +106,7 @@ def explore(step: Step, initial: object, actions: Sequence[Any], max_states: int
                     f"step returned {quoted(branches)}, not {{(output, next state): probability}}"
                 )
             for (output, target), probability in branches.items():
-                if probability == 0 or probability == "0":
+                if probability == 0 or (isinstance(probability, str) and not to_weight(probability)):
                     continue
                 if target not in seen:
                     seen.add(target)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from exactvat.errors import InputError, located
 from exactvat.model.builders import Transition, start_of
 from exactvat.model.transducer import Transducer
+from exactvat.model.values import to_weight
 
 Kernel: TypeAlias = Transducer | Iterable[Transition]
 
@@ -36,10 +37,10 @@ def time_varying(
     for time, kernel in enumerate(kernels):
         following = time + 1 if time + 1 < len(kernels) else len(prefix)
         for state, action, output, target, p in kernel.transitions if isinstance(kernel, Transducer) else kernel:
-            if p != 0:
+            if to_weight(p):
                 row = clocked(state, time), action, output, clocked(target, following), p
                 rows.setdefault(row[0], []).append(row)
-    start: dict[str, Any] = {clocked(state, 0): p for state, p in start_of(initial).items() if p != 0}
+    start: dict[str, Any] = {clocked(state, 0): p for state, p in start_of(initial).items() if to_weight(p)}
     reached = set(start)
     for state in (queue := list(start)):
         queue += (fresh := dict.fromkeys(row[3] for row in rows.get(state, ()) if row[3] not in reached))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -12,18 +11,11 @@ from flint import fmpq
 
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.expressions import parse_weight
+from exactvat.exact.solver import RELATIONS
 from exactvat.exact.weights import Point, Weight, substituted
 
-_RELATIONS = {
-    "<=": operator.le,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-    "<": operator.lt,
-    ">": operator.gt,
-}
 _SPELLINGS = {"=": "==", "≤": "<=", "≥": ">=", "≠": "!="}
-_RELATION = re.compile(f"({'|'.join([*_RELATIONS, *_SPELLINGS])})")
+_RELATION = re.compile(f"({'|'.join([*RELATIONS, *_SPELLINGS])})")
 
 
 @dataclass(frozen=True)
@@ -42,7 +34,7 @@ class Condition:
         except ZeroDivisionError:
             return False
         if isinstance(left, fmpq) and isinstance(right, fmpq):
-            return bool(_RELATIONS[self.relation](left, right))
+            return bool(RELATIONS[self.relation](left, right))
         return Condition(left, self.relation, right)
 
 

@@ -1,68 +1,98 @@
-"""The search for admissible points: those that meet every assumption, hit no pole and make no weight negative."""
+"""Admissible points: those that meet every assumption, hit no pole and make no probability negative."""
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 import random
-from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Protocol, cast
 
 from flint import fmpq
 
-from exactvat.exact.weights import Point, RationalFunction, substituted
-from exactvat.model.base import Model
+from exactvat.errors import UndecidedError
+from exactvat.exact.graph import Graph
+from exactvat.exact.ideals import solve_linear
+from exactvat.exact.solver import Clause, Solution, is_rational, satisfies, solve
+from exactvat.exact.weights import Point, RationalFunction, Weight, substituted
+from exactvat.model.conditions import Condition
 
-Kind = TypeVar("Kind", bound=Model)
-
-CANDIDATES = 3000
-
-
-def is_admissible(model: Model, point: Point) -> bool:
-    """For a point that fixes all of the model's parameters."""
-    weights = (weight for weight in model.graph.table.values if isinstance(weight, RationalFunction))
-    try:
-        return all(condition.at(point) is True for condition in model.assume) and all(
-            isinstance(value := substituted(weight, point), fmpq) and (model.signed or value >= 0) for weight in weights
-        )
-    except ZeroDivisionError:
-        return False
+CANDIDATES = 60
 
 
-def admissible_points(models: Sequence[Model]) -> Iterator[Point]:
-    """Some points that all the models admit. Finding none proves nothing."""
-    return (point for point in candidates(models) if all(is_admissible(model, point) for model in models))
+class Parametric(Protocol):
+    @property
+    def parameters(self) -> tuple[str, ...]: ...
+    @property
+    def assume(self) -> tuple[Condition, ...]: ...
+    @property
+    def graph(self) -> Graph: ...
+    @property
+    def signed(self) -> bool: ...
 
 
-def candidates(models: Sequence[Model]) -> Iterator[Point]:
-    """Distinct rational points, plain ones first. Without parameters, the one empty point."""
-    names = sorted({name for model in models for name in model.parameters})
-    yield {name: fmpq(1, i + 2) for i, name in enumerate(names)}
-    if not names:
-        return
-    sides = [side for model in models for c in model.assume for side in (c.left, c.right) if isinstance(side, fmpq)]
-    marks = sorted({fmpq(0), fmpq(1), *sides})
-    gaps = list(itertools.pairwise([marks[0] - 2, *marks, marks[-1] + 2]))
-    rng, seen = random.Random(0), set()
+class Region:
+    """The points that all of some models admit."""
 
-    def value(attempt: int, scale: int) -> fmpq:
-        denominator, kind = rng.randint(2, 4 + attempt // 4), rng.random()
-        share = fmpq(rng.randint(1, denominator - 1), denominator)
-        if attempt < 8 or kind < 0.5:
-            return share / scale
-        if kind < 0.6:
-            return rng.choice(marks)
-        if kind < 0.7:
-            return 1 - share / scale if kind < 0.65 else fmpq(denominator * scale)
-        low, high = rng.choice(gaps)
-        return low + share * (high - low)
+    def __init__(self, *models: Parametric) -> None:
+        self.names = sorted({name for model in models for name in model.parameters})
+        self.conditions = list(dict.fromkeys(condition for model in models for condition in model.assume))
+        self.clauses: list[Clause] = [[(c.left - c.right, c.relation)] for c in self.conditions]
+        # A side may have a pole that the difference has not.
+        self._defined(side for condition in self.conditions for side in (condition.left, condition.right))
+        self.probabilities: list[Weight] = []
+        for model in models if self.names else ():
+            weights = [x for x in model.graph.table.values if isinstance(x, RationalFunction)]
+            self._defined(weights if model.signed else ())
+            self.probabilities += [] if model.signed else weights
+        self.clauses += [[(weight, ">=")] for weight in self.probabilities]
 
-    for attempt in range(CANDIDATES):
-        scale = rng.choice([1, 1, len(names), 10 ** rng.randint(1, 9)]) if attempt >= 8 else 1
-        values = tuple(value(attempt, scale) for _ in names)
-        if values not in seen:
-            seen.add(values)
-            yield dict(zip(names, values, strict=True))
+    def _defined(self, weights: Iterable[Weight]) -> None:
+        poles = (x for x in weights if isinstance(x, RationalFunction) and not x.denominator.is_one())
+        self.clauses += [[(weight, "=="), (weight, "!=")] for weight in poles]
+
+    def admits(self, point: Point) -> bool:
+        return all(any(satisfies(dict(point), *constraint) for constraint in clause) for clause in self.clauses)
+
+    def candidates(self) -> Iterator[Point]:
+        """Distinct rational points that meet the linear equations, plain ones first. With no parameters, just {}."""
+        given, rng, seen = solved_parameters(self.conditions), random.Random(0), set()
+        free = [name for name in self.names if name not in given]
+        for attempt in range(CANDIDATES):
+            scale, denominators = len(free) if attempt % 2 else 1, [rng.randint(3, 5 + attempt) for _ in free]
+            values = [
+                fmpq(rng.randint(1, d - 1), d * scale) if attempt else fmpq(1, i + 2)
+                for i, d in enumerate(denominators)
+            ]
+            if (key := str(values)) not in seen:
+                seen.add(key)
+                point = dict(zip(free, values, strict=True))
+                yield {
+                    name: cast(fmpq, substituted(given[name], point)) if name in given else point[name]
+                    for name in self.names
+                }
+            if not free:
+                return
+
+    def points(self) -> Iterator[Point]:
+        """Some admissible points, found without z3. Finding none proves nothing."""
+        return filter(self.admits, self.candidates())
+
+    def find(self, *clauses: Clause) -> Solution | None:
+        """An admissible point that meets the clauses, where no probability vanishes if possible. None rests on z3."""
+        for point in self.points():
+            if all(any(satisfies(dict(point), *constraint) for constraint in clause) for clause in clauses):
+                return dict(point)
+        if (found := solve(self.names, [*self.clauses, *clauses])) is None:
+            return None
+        with contextlib.suppress(UndecidedError):
+            interior = solve(
+                self.names, [*self.clauses, *clauses, *([(x, ">")] for x in self.probabilities)], effort=10
+            )
+            if interior is not None and (is_rational(interior) or not is_rational(found)):
+                return interior
+        return found
 
 
-def fixed_at(model: Kind, point: Point) -> Kind:
-    return model.substitute({name: point[name] for name in model.parameters})
+def solved_parameters(conditions: Sequence[Condition]) -> dict[str, Weight]:
+    """The parameters that assumed equations give as polynomials in the others."""
+    return solve_linear(c.left - c.right for c in conditions if c.relation == "==")[0]

@@ -12,7 +12,6 @@ from flint import fmpq
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.arrays import indices
 from exactvat.exact.graph import Masses, without_zeros
-from exactvat.exact.rounding import wrong_sum
 from exactvat.exact.table import ONE_ID, WeightTable
 from exactvat.exact.weights import ZERO, Number, Weight, to_number, total
 from exactvat.model.base import Model, checked_model
@@ -22,6 +21,7 @@ from exactvat.model.names import Output, Pattern, Word, to_output
 from exactvat.model.parts import Columns, Parts
 from exactvat.model.phrases import counted, whole_number
 from exactvat.model.provenance import RepairLog
+from exactvat.model.validation import check_sum
 from exactvat.model.values import to_row
 
 Steps: TypeAlias = tuple[tuple[int, int], ...]
@@ -113,8 +113,7 @@ class InterfaceTable(Model):
                 for weight in laws.get(actions, []):
                     if isinstance(weight, fmpq) and weight < 0:
                         raise InputError(f"the probability {quoted(str(weight))} is negative")
-                if (mass := total(laws.get(actions, []))) != 1:
-                    raise InputError(wrong_sum(mass))
+                check_sum(total(laws.get(actions, [])), self)
 
     def parts(self) -> Parts:
         return replace(super().parts(), horizon=self.horizon)

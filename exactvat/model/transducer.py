@@ -90,7 +90,7 @@ class Transducer(Model):
         return cls.from_parts(replace(builders.from_array(array, initial, states, actions, outputs), name=name))
 
     def _check(self) -> None:
-        check_distributions(self.parts(), self.graph, self.letter_action)
+        check_distributions(self.parts(), self.graph, self.letter_action, self)
 
     def sample(
         self,
@@ -111,7 +111,7 @@ class Transducer(Model):
         self, policy: Iterable[object] | Callable[[Word], object] | None = None, steps: int | None = None, *, seed: int
     ) -> tuple[tuple[str, ...], Word]:
         """As `sample`, with the hidden states first: one for each step, and the last."""
-        if self.parameters:
+        if not self.graph.rational:
             raise InputError(f"sampling needs values for the parameters {listed(self.parameters)}; use substitute")
         if steps is None and not isinstance(policy, Iterable):
             raise InputError("sampling needs a list of actions or a number of steps")

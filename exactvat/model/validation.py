@@ -12,11 +12,13 @@ from exactvat.exact.arrays import INDEX, Ints, distinct, indices, pair_keys, run
 from exactvat.exact.expressions import NAME
 from exactvat.exact.graph import Edges, Graph
 from exactvat.exact.rounding import wrong_sum
+from exactvat.exact.solver import public
 from exactvat.exact.table import ONE_ID
-from exactvat.exact.weights import parameters_of, total
+from exactvat.exact.weights import ONE, Weight, parameters_of, total
 from exactvat.model.names import numbered, unknown_name
 from exactvat.model.parts import Parts
-from exactvat.model.phrases import row_place
+from exactvat.model.phrases import row_place, written_point
+from exactvat.model.points import Parametric, Region, solved_parameters
 
 
 def checked_graph(parts: Parts) -> tuple[Graph, Ints, Ints]:
@@ -31,9 +33,9 @@ def checked_graph(parts: Parts) -> tuple[Graph, Ints, Ints]:
     return graph, indices(codes // width), indices(codes % width)
 
 
-def check_distributions(parts: Parts, graph: Graph, letter_action: Ints) -> None:
+def check_distributions(parts: Parts, graph: Graph, letter_action: Ints, model: Parametric) -> None:
     _check_signs(graph, letter_action, parts)
-    _check_sums(graph, letter_action, parts)
+    _check_sums(graph, letter_action, parts, model)
 
 
 def _check_signs(graph: Graph, letter_action: Ints, parts: Parts) -> None:
@@ -46,9 +48,9 @@ def _check_signs(graph: Graph, letter_action: Ints, parts: Parts) -> None:
             raise InputError(f"{place}: the probability {quoted(str(value))} is negative")
 
 
-def _check_sums(graph: Graph, letter_action: Ints, parts: Parts) -> None:
-    if (mass := total(graph.start_vector().values())) != 1:
-        raise InputError(f"initial: {wrong_sum(mass)}")
+def _check_sums(graph: Graph, letter_action: Ints, parts: Parts, model: Parametric) -> None:
+    with located("initial"):
+        check_sum(total(graph.start_vector().values()), model)
     width, table = len(parts.actions), graph.table.copy()
     keys = pair_keys(graph.edges.source, letter_action[graph.edges.letter], width)
     starts = run_starts(keys)
@@ -57,10 +59,9 @@ def _check_sums(graph: Graph, letter_action: Ints, parts: Parts) -> None:
     def place(row: int) -> str:
         return row_place(parts.states[row // width], parts.actions[row % width])
 
-    for i in np.flatnonzero(sums != ONE_ID)[:1]:
-        mass = table.values[sums[i]]
-        hint = "" if isinstance(mass, fmpq) else "; write one of them as 1 minus the others"
-        raise InputError(f"{place(rows[i])}: {wrong_sum(mass)}{hint}")
+    for i in np.sort(np.unique(sums, return_index=True)[1]) if (sums != ONE_ID).any() else ():
+        with located(place(rows[i])):
+            check_sum(table.values[sums[i]], model)
     if len(rows) < graph.size * width:
         missing = np.count_nonzero(rows == np.arange(len(rows), dtype=INDEX))
         raise InputError(f"{place(int(missing))}: no transitions, so probabilities sum to 0, not 1")
@@ -83,3 +84,21 @@ def checked_parameters(parts: Parts, graph: Graph) -> Sequence[str]:
         if condition.at({}) is False:
             raise InputError(f"assume: {quoted(str(condition))} is false")
     return declared
+
+
+def check_sum(mass: Weight, model: Parametric) -> None:
+    """A sum with parameters may be 1 only under the assumptions. That rests on z3, and certificates then say so."""
+    if isinstance(mass, fmpq):
+        if mass != 1:
+            raise InputError(wrong_sum(mass))
+    elif (point := Region(model).find([(mass - ONE, "!=")])) is not None:
+        remedy = "write one of them as 1 minus the others, or assume that the sum is 1"
+        raise InputError(f"{wrong_sum(mass)}, as at {written_point(public(point))}; {remedy}")
+
+
+def checked_region(model: Parametric) -> Graph:
+    """The model's graph with the parameters that its equations fix put in. An empty region is refused."""
+    if Region(model).find() is None:
+        raise InputError("no values of the parameters meet the assumptions and make every weight a probability")
+    solved = solved_parameters(model.assume)
+    return model.graph.at(solved).compacted() if solved else model.graph

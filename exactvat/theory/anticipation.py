@@ -15,6 +15,7 @@ from typing import Any
 
 from exactvat.certificate.format import Proof, mixtures_proof, written_pattern
 from exactvat.errors import InputError
+from exactvat.exact.loci import vanishing
 from exactvat.exact.systems import Branch, Label, NonZero, System
 from exactvat.exact.weights import ONE, ZERO, Weight, to_number, total
 from exactvat.exact.work import DEFAULT_LIMIT, Work
@@ -25,6 +26,7 @@ from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import ordinary
 from exactvat.theory import text
 from exactvat.theory.decision import Decision, Finding
+from exactvat.theory.parameters import Criterion
 from exactvat.theory.subject import Subject
 
 
@@ -41,7 +43,7 @@ class Reading(StrEnum):
 _CLAIMS = {
     Reading.PROCESS: "the outputs of {} never depend on later actions",
     Reading.LOOKAHEAD: "the outputs of {}, read as one table for each length, never depend on later actions",
-    Reading.POST_SELECTED: "the outputs of {}, given how it ends, never depend on later actions",
+    Reading.POST_SELECTED: "the outputs of {}, given how it ends wherever it can, never depend on later actions",
     Reading.INPUT_MOORE: "the outputs of {} never depend on the same step's action or on later ones",
     Reading.REVERSED: "the outputs of {} never depend on the actions of earlier steps that went unseen",
 }
@@ -63,6 +65,16 @@ class Dependence:
     right: Fraction
     point: dict[str, Fraction]
 
+    def lines(self) -> Iterator[str]:
+        if self.right_word is None:
+            yield f"Under {text.inline(self.left_word)}, all outputs add up to {text.both_forms(self.left)}."
+            return
+        for title, word, value in (
+            ("This run", self.left_word, self.left),
+            ("But this one", self.right_word, self.right),
+        ):
+            yield from ("", f"{title} has probability {text.both_forms(value)}:", *text.steps(word))
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AnticipationFreedom(Decision[Dependence]):
@@ -78,18 +90,8 @@ class AnticipationFreedom(Decision[Dependence]):
         if (witness := self.witness) is None:
             return f"Free of anticipation: {self.question()}", []
         if witness.right_word is None:
-            total = text.probabilities([(text.inline(witness.left_word), witness.left)])
-            return f"Not an interface: the values of {self.subject.labels[0]} are no probabilities", [
-                "Under these actions, the values of all outputs add up to:",
-                *total,
-            ]
-        lines = []
-        for title, word, value in (
-            ("This run", witness.left_word, witness.left),
-            ("But this one", witness.right_word, witness.right),
-        ):
-            lines += ["", f"{title} has probability {text.both_forms(value)}:", *text.steps(word)]
-        return f"Anticipates: it is false that {self.question()}", lines
+            return f"Not an interface: the values of {self.subject.labels[0]} are no probabilities", witness.lines()
+        return f"Anticipates: it is false that {self.question()}", witness.lines()
 
 
 def anticipation_free(
@@ -125,15 +127,23 @@ def anticipation_free(
         states = [post_selected] if isinstance(post_selected, str) else post_selected
         numbers = numbered(ordinary(model, "a list of end states").states, "state")
         ending_in = tuple(model.states[i] for i in sorted({number_of(str(s), numbers, "state") for s in states}))
-        if not ending_in:
-            raise InputError("post-selection needs at least one end state")
+        if {numbers[state] for state in ending_in}.isdisjoint(model.graph.reachable_part()[1].tolist()):
+            raise InputError("post-selection is not defined: no run can end in those states")
     elif post_selected and not model.signed:
         raise InputError("post-selection of an ordinary transducer needs the states that runs end in")
 
     def attempt(subject: Subject[Model], work: Work) -> Finding[Dependence]:
         return _Question(subject, reading, ending_in).attempt(work)
 
-    return AnticipationFreedom.of(reading.value, Subject.of(model), attempt, limit, ending_in=ending_in)
+    def criterion(subject: Subject[Model], work: Work) -> Criterion:
+        question = _Question(subject, reading, ending_in)
+        return Criterion(
+            vanishing(question.system().unfolded(work)[0], work), lambda cases: question.context | {"mixtures": None}
+        )
+
+    return AnticipationFreedom.of(
+        reading.value, Subject.of(model), attempt, limit, ending_in=ending_in, criterion=criterion
+    )
 
 
 class _Question:
@@ -148,13 +158,19 @@ class _Question:
 
     def attempt(self, work: Work) -> Finding[Dependence]:
         if isinstance(self.model, InterfaceTable):
-            words = _table_dependence(self.model, self.reading)
-            return self._failure(*words) if words else Finding(lambda: {"mixtures": []})
-        selecting = self.reading is Reading.POST_SELECTED
-        outcome = (self._post_selected_system() if selecting else self._switching_system()).decide(work)
+            found = next(_table_dependences(self.model, self.reading), None)
+            return self._failure(*found[1:]) if found else Finding(lambda: {"mixtures": []})
+        outcome = self.system().decide(work)
         if isinstance(outcome, NonZero):
             return self._failure(*self._decoded(outcome.word))
         return Finding(lambda: self.context | mixtures_proof(outcome.mixtures()))
+
+    def system(self) -> System:
+        """Every word has value zero exactly where the claim holds."""
+        if isinstance(self.model, InterfaceTable):
+            gaps = [((i,), (1,), gap) for i, (gap, _, _) in enumerate(_table_dependences(self.model, self.reading))]
+            return System({(0,): ONE}, lambda state: () if state[0] else gaps, lambda state: ONE if state[0] else ZERO)
+        return self._post_selected_system() if self.reading is Reading.POST_SELECTED else self._switching_system()
 
     def _switching_system(self) -> System:
         """Run, take one step minus another that should change nothing, and run on."""
@@ -253,7 +269,7 @@ class _Question:
         return Finding(lambda: self.context | {"runs": runs}, witness, len(left))
 
 
-def _table_dependence(table: InterfaceTable, reading: Reading) -> tuple[Pattern, Pattern] | None:
+def _table_dependences(table: InterfaceTable, reading: Reading) -> Iterator[tuple[Weight, Pattern, Pattern]]:
     """For each cut, compare the law of the outputs on one side with that when the other side's actions are padding."""
     entries, length = list(table.weights()), table.horizon + 1
     for shown in range(1, length + 1):
@@ -267,6 +283,5 @@ def _table_dependence(table: InterfaceTable, reading: Reading) -> tuple[Pattern,
         for actions, law in laws.items():
             padded = tuple(table.padding if t in free else action for t, action in enumerate(actions))
             for outputs in (*law, *laws[padded]):
-                if law.get(outputs, ZERO) != laws[padded].get(outputs, ZERO):
-                    return tuple(zip(actions, outputs, strict=True)), tuple(zip(padded, outputs, strict=True))
-    return None
+                if gap := law.get(outputs, ZERO) - laws[padded].get(outputs, ZERO):
+                    yield gap, tuple(zip(actions, outputs, strict=True)), tuple(zip(padded, outputs, strict=True))

@@ -12,19 +12,20 @@ from typing import Any, Literal
 from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
 from exactvat.errors import UndecidedError
 from exactvat.exact.closure import Mixtures
-from exactvat.exact.graph import Vector
+from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.loci import differences
 from exactvat.exact.orbits import Orbit
 from exactvat.exact.spans import restated
-from exactvat.exact.weights import ONE, Number, Point, identity, substituted, to_number
+from exactvat.exact.weights import ONE, Number, Point, Weight, identity, substituted, to_number
 from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.model.names import Word
 from exactvat.model.phrases import counted, whole_number, written_point
-from exactvat.model.points import admissible_points
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory import remarks, text
-from exactvat.theory.decision import NO_POINT, Result, limited, out_of_work
+from exactvat.theory.decision import Result, limited, out_of_work
 from exactvat.theory.filtering import law_of
 from exactvat.theory.linear import dependencies
+from exactvat.theory.parameters import ParameterSet, exceptions, exceptions_note, minor
 from exactvat.theory.pumping import Pump, PumpSearch
 from exactvat.theory.quotients import splits_apart
 from exactvat.theory.subject import Subject
@@ -95,8 +96,13 @@ class BeliefModel(Result):
                 f"Unknown: it is not decided whether {label} has finitely many {things}s",
                 [f"Reason: {self.reason}."],
             )
-        notes = ["Special values of the parameters may give fewer."] if subject.parameters and not self.reason else []
+        notes = exceptions_note(f"{things}s", self.exceptions)
         return text.report(headline, remarks.qualifiers(subject), body, notes)
+
+    def exceptions(self, limit: int = DEFAULT_LIMIT) -> ParameterSet | None:
+        """If finite and with parameters: the only values at which there can be fewer states."""
+        with limited(limit) as work:
+            return exceptions(self.original, partial(_measure, self._search.merged), work) if self.model else None
 
 
 def belief_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
@@ -179,8 +185,6 @@ class _Search:
 
     def run(self, max_states: int) -> BeliefModel:
         whole_number("max_states", max_states)
-        if self.subject.admissible_point is None:
-            return BeliefModel("unknown", reason=NO_POINT, _search=self)
         try:
             return self._explore(max_states)
         except OutOfWorkError:
@@ -189,13 +193,9 @@ class _Search:
     def _explore(self, max_states: int) -> BeliefModel:
         model, graph, tests = self.subject.model, self.subject.model.graph, None
         if self.merged:
-            # With dependent states written in terms of the others, beliefs that predict alike are equal vectors.
-            self.kernel, tests, _ = dependencies(graph, self.work)
-            if self.kernel:
-                kept: Mixtures = {state: {state: ONE} for state in range(graph.size) if state not in self.kernel}
-                graph = restated(graph, [kept.get(s, {}) for s in range(graph.size)], kept | self.kernel, self.work)
+            graph, self.kernel, tests = _merging(graph, self.work)
         self.orbit = orbit = Orbit(graph, self.work)
-        points = itertools.islice(admissible_points([model]), 3)  # one may be special
+        points = self.subject.points()[:3]  # one may be special
         searches = [(PumpSearch(model.graph.at(point), tests, self.work), point) for point in points]
         tried, checkpoint = 1, 4
         while not orbit.complete:
@@ -240,6 +240,31 @@ class _Search:
             if _distinct_at(own.values(), instance.point) == reachable.size == len(own):
                 return subject.certificate(name, instance.point, proof, built)
         raise UndecidedError("no admissible values of the parameters were found that keep all the beliefs apart")
+
+
+def _merging(graph: Graph, work: Work) -> tuple[Graph, Mixtures, list[list[int]]]:
+    """With dependent states written in terms of the others, beliefs that predict alike are equal vectors."""
+    kernel, tests = dependencies(graph, work)
+    if kernel:
+        kept: Mixtures = {state: {state: ONE} for state in range(graph.size) if state not in kernel}
+        graph = restated(graph, [kept.get(state, {}) for state in range(graph.size)], kept | kernel, work)
+    return graph, kernel, tests
+
+
+def _measure(merged: bool, graph: Graph, work: Work) -> tuple[int, Iterable[Weight]]:
+    """There are fewer where a history becomes impossible, two beliefs meet, or more states become dependent."""
+    critical: list[Iterable[Weight]] = []
+    if merged:
+        graph, _, tests = _merging(graph, work)
+        critical.append(minor(graph.transposed(), [test[::-1] for test in tests], work))
+    orbit = Orbit(graph, work)
+    while not orbit.complete:
+        orbit.expand()
+    machine = orbit.as_graph()
+    critical.append(
+        p for i, (s, letter) in enumerate(orbit.parents) for *edge, p in machine.row(s) if edge == [letter, i]
+    )
+    return len(orbit), itertools.chain(*critical, differences(list(map(orbit.vector, range(len(orbit)))), work))
 
 
 def _distinct_at(vectors: Iterable[Vector], point: Point) -> int:

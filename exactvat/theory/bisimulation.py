@@ -16,7 +16,10 @@ from typing import Unpack
 from exactvat.certificate.format import partition_proof, splits_proof
 from exactvat.errors import quoted
 from exactvat.exact.arrays import grouped
+from exactvat.exact.ideals import Ideal
+from exactvat.exact.loci import modulo, simplest, split_differences
 from exactvat.exact.lumping import Lumping
+from exactvat.exact.refinement import coarsest_partition
 from exactvat.exact.weights import ONE, ZERO, Weight, to_number, total
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.names import Output
@@ -26,6 +29,7 @@ from exactvat.theory import remarks, text
 from exactvat.theory.decision import Decision, Finding
 from exactvat.theory.matching import Matching
 from exactvat.theory.pair import Pair
+from exactvat.theory.parameters import Criterion
 
 
 @dataclass(frozen=True)
@@ -75,7 +79,7 @@ class Bisimilarity(Decision[Mismatch]):
     @property
     def isomorphism(self) -> dict[str, str] | None:
         """From the states of the left model's quotient to those of the right one's, if the models are bisimilar."""
-        return {block.left[0]: block.right[0] for block in self.blocks} if self else None
+        return {block.left[0]: block.right[0] for block in self.blocks} if self and not self.rests_on_solver else None
 
     @property
     def notes(self) -> list[str]:
@@ -88,6 +92,8 @@ class Bisimilarity(Decision[Mismatch]):
         pair, witness = self.subject, self.witness
         left, right = pair.labels
         if witness is None:
+            if self.rests_on_solver:
+                return f"Bisimilar: {left} and {right} have the same mechanism", []
             blocks = counted(pair.refinement.lumping.quotient.size, "block")
             summary = (
                 f"Their {pair.union.graph.size:,} reachable states form {blocks}. No agent can tell the models apart."
@@ -113,7 +119,9 @@ class Bisimilarity(Decision[Mismatch]):
         ]
 
 
-def bisimilar(left: Transducer, right: Transducer, **matching: Unpack[Matching]) -> Bisimilarity:
+def bisimilar(
+    left: Transducer, right: Transducer, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]
+) -> Bisimilarity:
     """Decide whether the starts put equal mass on each block of the coarsest bisimulation, in O(m log n).
 
     That is so exactly when the two quotients are isomorphic. Bisimilar models are equivalent, but not the reverse.
@@ -125,7 +133,23 @@ def bisimilar(left: Transducer, right: Transducer, **matching: Unpack[Matching])
     False
     """
     pair = Pair.matching(ordinary(left, "bisimulation"), ordinary(right, "bisimulation"), **matching)
-    return Bisimilarity.of("bisimilar", pair, _attempt, DEFAULT_LIMIT)
+    return Bisimilarity.of("bisimilar", pair, _attempt, limit, criterion=_criterion)
+
+
+def _criterion(pair: Pair, work: Work) -> Criterion:
+    """Under equations, refine again. The answer can change only where a split or the starts' difference vanishes."""
+
+    def test(ideal: Ideal) -> list[Weight] | None:
+        work.spend(pair.union.graph.edge_count)
+        refinement = coarsest_partition(graph := modulo(pair.union.graph, ideal))
+        excess = refinement.lumping.quotient.start_vector().values()
+        return [simplest(excess), *split_differences(graph, refinement, work)] if excess else None
+
+    def blocks(ideal: Ideal) -> object:
+        block = coarsest_partition(modulo(pair.union.graph, ideal)).lumping.block
+        return partition_proof(block, pair.union.states)["blocks"]
+
+    return Criterion(test, lambda cases: {"blocks": None, "cases": list(map(blocks, cases))})
 
 
 def _attempt(pair: Pair, work: Work) -> Finding[Mismatch]:

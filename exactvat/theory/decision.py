@@ -4,27 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from exactvat.certificate.format import Certificate, Proof
 from exactvat.errors import UndecidedError
-from exactvat.exact.work import OutOfWorkError, Work
+from exactvat.exact.loci import outside
+from exactvat.exact.solver import is_rational, public
+from exactvat.exact.weights import Number
+from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.model.phrases import written_point
 from exactvat.theory import remarks, text
+from exactvat.theory.parameters import Criterion, ParameterSet
 from exactvat.theory.subject import Subject
 
 Evidence = TypeVar("Evidence")
 About = TypeVar("About", bound=Subject[Any])
 
-NO_POINT = "no admissible values of the parameters were found; fix some with --set"
-NO_FAILING_POINT = (
-    "the claim fails for parameters in general, but at none of the admissible points that were tried; "
-    "fix the parameters with --set"
-)
+NO_FAILING_POINT = "the claim fails for parameters in general, but at none of the admissible points that were tried"
+ONLY_IRRATIONAL = "the claim fails at {}, but no rational such point was found, and a witness needs one"
 
 
 class Verdict(StrEnum):
@@ -63,36 +64,63 @@ class Decision(Result, Generic[Evidence]):
     """The values of the parameters at which the witness was found."""
     reason: str | None = None
     """Why the verdict is unknown."""
+    rests_on_solver: bool = field(default=False, repr=False)
+    """Whether it holds only on z3's word that no admissible point breaks it. Its certificate is then conditional."""
     prove: Callable[[], Proof] = field(default=dict, repr=False)
+    limit: int = field(default=DEFAULT_LIMIT, repr=False)
+    criterion: Callable[[Any, Work], Criterion] | None = field(default=None, repr=False)
 
     @classmethod
     def of(
         cls, claim: str, subject: About, attempt: Callable[[About, Work], Finding[Evidence]], limit: int, **more: Any
     ) -> Self:
-        """What holds for rational functions holds at every admissible point. What fails for them needs a point."""
-        result = partial(cls, claim=claim, subject=subject, **more)
-        if subject.admissible_point is None:
-            return result(verdict=Verdict.UNKNOWN, reason=NO_POINT)
-        work = Work(limit)
+        unknown = cls(claim=claim, subject=subject, verdict=Verdict.UNKNOWN, limit=limit, **more)
         try:
-            failures = [(general := attempt(subject, work), subject)]
-            if general.witness is None:
-                return result(verdict=Verdict.HOLDS, prove=general.proof)
-            if subject.parameters:
-                failures = []
-                for instance in subject.instances():
-                    if (found := attempt(instance, work)).witness:
-                        failures.append((found, instance))
-                        if found.length <= general.length:  # a special point may hide the shortest witness
-                            break
-            for found, instance in sorted(failures, key=lambda failure: failure[0].length)[:1]:
-                witness = found.witness and found.witness()
-                return result(verdict=Verdict.FAILS, witness=witness, point=instance.public_point, prove=found.proof)
-        except OutOfWorkError:
-            return result(verdict=Verdict.UNKNOWN, reason=out_of_work(limit))
+            with limited(limit) as work:
+                return unknown._decided(attempt, work)
         except UndecidedError as error:
-            return result(verdict=Verdict.UNKNOWN, reason=str(error))
-        return result(verdict=Verdict.UNKNOWN, reason=NO_FAILING_POINT)
+            return replace(unknown, reason=str(error))
+
+    def _decided(self, attempt: Callable[[Any, Work], Finding[Evidence]], work: Work) -> Self:
+        """What holds for rational functions holds at every admissible point. What fails for them needs a point."""
+        subject, _ = self.subject, self.subject.admissible_point
+        if (general := attempt(subject, work)).witness is None:
+            return replace(self, verdict=Verdict.HOLDS, prove=general.proof)
+        failures = [] if subject.parameters else [(general, subject)]
+        for instance in subject.instances() if subject.parameters else ():
+            if (found := attempt(instance, work)).witness:
+                failures.append((found, instance))
+                if found.length <= general.length:  # a special point may hide the shortest witness
+                    break
+        if not failures:
+            if self.criterion is None:
+                raise UndecidedError(f"{NO_FAILING_POINT}; fix the parameters with --set")
+            criterion = self.criterion(subject, work)
+            cases = ParameterSet.where(criterion.test, subject.region, work).locus.cases
+            if (point := subject.region.find(*map(outside, cases))) is None:
+                return replace(self, verdict=Verdict.HOLDS, prove=lambda: criterion.proof(cases), rests_on_solver=True)
+            if not is_rational(point):
+                raise UndecidedError(ONLY_IRRATIONAL.format(written_point(public(point))))
+            failures = [(attempt(instance := subject.at(point), work), instance)]
+        found, instance = min(failures, key=lambda failure: failure[0].length)
+        if found.witness is None:
+            raise UndecidedError(f"{NO_FAILING_POINT}, though z3 says otherwise")
+        return replace(
+            self, verdict=Verdict.FAILS, witness=found.witness(), point=instance.public_point, prove=found.proof
+        )
+
+    @cached_property
+    def condition(self) -> ParameterSet | None:
+        """If it fails and has parameters: exactly where it holds. Raises `UndecidedError` at a limit."""
+        if self.criterion is None or not self.point:
+            return None
+        with limited(self.limit) as work:
+            return ParameterSet.where(self.criterion(self.subject, work).test, self.subject.region, work)
+
+    @property
+    def holds_iff(self) -> list[Number] | None:
+        """Sympy polynomials whose common admissible zeros are `condition`."""
+        return None if self.condition is None else self.condition.polynomials
 
     def __bool__(self) -> bool:
         if self.verdict is Verdict.UNKNOWN:
@@ -103,7 +131,7 @@ class Decision(Result, Generic[Evidence]):
     def certificate(self) -> Certificate:
         """The proof of the verdict, yes or no, made when first asked for."""
         if self:
-            return self.subject.certificate(self.claim, self.subject.admissible_point or {}, self.prove())
+            return self.subject.certificate(self.claim, self.subject.admissible_point, self.prove())
         return self.subject.certificate(f"not-{self.claim}", self.point, self.prove())
 
     @property
@@ -125,6 +153,11 @@ class Decision(Result, Generic[Evidence]):
         else:
             headline, body = self.explanation()
             headline += f" when {written_point(self.point)}" if self.point else remarks.everywhere(self.subject)
+            headline += ", on z3's word alone" * self.rests_on_solver
+            try:
+                body = [*body, "", self.condition.sentence()] if self.condition else body
+            except UndecidedError as error:
+                body = [*body, "", f"Where exactly it holds is unknown: {error}."]
         return text.report(headline, remarks.qualifiers(self.subject), body, self.notes)
 
 

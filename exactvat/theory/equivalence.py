@@ -11,6 +11,7 @@ from typing import Unpack
 
 from exactvat.certificate.format import mixtures_proof, word_proof
 from exactvat.errors import InputError
+from exactvat.exact.loci import vanishing
 from exactvat.exact.systems import Branch, Label, NonZero, System
 from exactvat.exact.weights import Weight, to_number
 from exactvat.exact.work import DEFAULT_LIMIT, Work
@@ -25,6 +26,7 @@ from exactvat.theory.anticipation import anticipation_free
 from exactvat.theory.decision import Decision, Finding, Verdict
 from exactvat.theory.matching import Matching
 from exactvat.theory.pair import Pair
+from exactvat.theory.parameters import Criterion
 
 
 @dataclass(frozen=True)
@@ -108,11 +110,11 @@ def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **match
     """
     pair = Pair.matching(left, right, **matching)
     if (length := _length(pair)) is None:
-        return Equivalence.of("equivalent", pair, _attempt, limit)
+        return Equivalence.of("equivalent", pair, _attempt, limit, criterion=_criterion)
     for label, model in zip(pair.labels, pair.models, strict=True):
         if isinstance(model, InterfaceTable) and model.horizon >= length and _anticipates(model):
             raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
-    return Equivalence.of("equivalent-through", pair, _attempt_through, limit)
+    return Equivalence.of("equivalent-through", pair, _attempt_through, limit, criterion=_criterion)
 
 
 def _length(pair: Pair) -> int | None:
@@ -131,7 +133,12 @@ def _attempt(pair: Pair, work: Work) -> Finding[Witness]:
     return Finding(lambda: mixtures_proof(lumping.unlumped(outcome), pair.union.states.tolist().__getitem__))
 
 
-def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
+def _criterion(pair: Pair, work: Work) -> Criterion:
+    graph = pair.refinement.lumping.quotient if _length(pair) is None else _clocked(pair).unfolded(work)[0]
+    return Criterion(vanishing(graph, work), lambda cases: {"mixtures": None})
+
+
+def _clocked(pair: Pair) -> System:
     """With a clock that stops where the shorter table does."""
     graph, length = pair.union.whole, _length(pair)
 
@@ -140,7 +147,11 @@ def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
             yield (letter,), (state[0] + 1, target), weight
 
     start: dict[Label, Weight] = {(0, state): mass for state, mass in graph.start_vector().items()}
-    outcome = System(start, row, lambda state: graph.final_weights[state[1]]).decide(work)
+    return System(start, row, lambda state: graph.final_weights[state[1]])
+
+
+def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
+    outcome = _clocked(pair).decide(work)
     if isinstance(outcome, NonZero):
         return _difference(pair, pair.union.word(letter for (letter,) in outcome.word), outcome.shortest)
     return Finding(lambda: mixtures_proof(outcome.mixtures()))

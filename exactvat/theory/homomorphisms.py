@@ -1,4 +1,4 @@
-"""Homomorphisms: maps of states, actions and outputs that carry one model's kernel onto another's.
+"""Homomorphisms: maps of states, actions and outputs that carry one model's kernel into another's.
 
 The paper's Definition 4 conditions on each single output, which is too strict when the output map merges outputs. Here
 the whole joint law of output and next state is pushed forward.
@@ -41,7 +41,7 @@ class Misfit:
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Homomorphism(Decision[Misfit]):
     def question(self) -> str:
-        return "the maps carry {} onto {}".format(*self.subject.labels)
+        return "the maps carry {} into {}".format(*self.subject.labels)
 
     def explanation(self) -> tuple[str, Iterable[str]]:
         (source, target), witness = self.subject.labels, self.witness
@@ -84,8 +84,9 @@ def homomorphism(
 
     def misfits(instance: Subject[Transducer]) -> Iterator[Misfit]:
         ours, theirs = map(_laws, instance.models)
+        possible = {source.states[state] for state in instance.model.graph.reachable_part()[1].tolist()}
         for (state, action), law in ours.items():
-            if state is None or state in state_map:
+            if state is None or state in possible:
                 image: dict[tuple[Any, str], Weight] = {}
                 for (output, following), p in law.items():
                     branch = None if output is None else output_map[output], state_map[following]

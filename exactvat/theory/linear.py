@@ -6,18 +6,19 @@ the least size of a generalised transducer is the Hankel rank.
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from exactvat.certificate.format import Certificate, mixtures_proof, modulus_proof, written_pattern
+from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
 from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.closure import Mixtures
 from exactvat.exact.graph import Graph
-from exactvat.exact.modular import ModularGraph, modular_graphs
+from exactvat.exact.modular import ModularGraph
 from exactvat.exact.refinement import coarsest_partition
-from exactvat.exact.residues import Modulus
 from exactvat.exact.spans import complement, on_span, span, summing_to_value
-from exactvat.exact.weights import Point
+from exactvat.exact.weights import Point, Weight
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.base import Model, checked_model
 from exactvat.model.generalised import GeneralisedTransducer
@@ -25,9 +26,12 @@ from exactvat.model.names import Word
 from exactvat.model.phrases import counted
 from exactvat.model.table import InterfaceTable
 from exactvat.theory import remarks, text
-from exactvat.theory.decision import NO_POINT, Result, limited
+from exactvat.theory.decision import Result, limited
 from exactvat.theory.equivalence import equivalent
+from exactvat.theory.parameters import ParameterSet, exceptions, exceptions_note, minor
 from exactvat.theory.subject import Subject
+
+Words = list[list[int]]
 
 MOST_TESTS_SHOWN = 12
 
@@ -40,13 +44,12 @@ class CanonicalDimension(Result):
     original: Model = field(repr=False)
     mixtures: Mixtures = field(repr=False)
     """The other states, as combinations of `dimension` of them that behave alike."""
-    modulus: Modulus = field(repr=False)
 
     @cached_property
     def certificate(self) -> Certificate:
         subject = Subject.of(self.original)
-        tests = {"tests": list(map(written_pattern, self.tests))} | modulus_proof(self.modulus, subject.parameters)
-        return subject.certificate("canonical-dimension", _point(subject), tests | mixtures_proof(self.mixtures, int))
+        point, minor = _attained(subject, self.dimension, "tests")
+        return subject.certificate("canonical-dimension", point, minor | mixtures_proof(self.mixtures, int))
 
     def __str__(self) -> str:
         subject = Subject.of(self.original)
@@ -64,7 +67,6 @@ class MinimalLinear(Result):
     core_histories: tuple[Word, ...] = field(repr=False)
     """With the core tests, they index a non-singular minor of the Hankel matrix."""
     original: Model = field(repr=False)
-    modulus: Modulus = field(repr=False)
     limit: int = field(repr=False)
 
     @property
@@ -79,10 +81,11 @@ class MinimalLinear(Result):
     def certificate(self) -> Certificate:
         """The proof that `model` is equivalent to the original, and that no model of any kind with fewer states is."""
         same = equivalent(self.original, self.model, limit=self.limit)
-        words = {"histories": self.core_histories, "tests": self.core_tests}
-        minor = {key: list(map(written_pattern, value)) for key, value in words.items()}
-        proof = same.certificate["proof"] | minor | modulus_proof(self.modulus, self.original.parameters)
-        return Subject.of(self.original).certificate("minimal", _point(same.subject), proof, self.model)
+        point, minor = self.minor_proof()
+        return Subject.of(self.original).certificate("minimal", point, same.certificate["proof"] | minor, self.model)
+
+    def minor_proof(self) -> tuple[Point, Proof]:
+        return _attained(Subject.of(self.model, self.original), self.rank, "histories", "tests")
 
     def __str__(self) -> str:
         subject, tests = Subject.of(self.original), [f"  {text.inline(test)}" for test in self.core_tests]
@@ -95,23 +98,28 @@ class MinimalLinear(Result):
                 f"Its canonical dimension is {self.canonical_dimension:,}. These core tests determine all predictions:",
                 *tests,
             ],
-            ["Special values of the parameters may lower the rank."] if subject.parameters else [],
+            exceptions_note("dimensions", self.exceptions),
         )
+
+    def exceptions(self, limit: int = DEFAULT_LIMIT) -> ParameterSet | None:
+        """With parameters: the only values at which the rank can be lower."""
+        with limited(limit) as work:
+            return exceptions(self.original, _measure, work)
 
 
 def canonical_dimension(model: Model, *, limit: int = DEFAULT_LIMIT) -> CanonicalDimension:
     """The dimension of the space that words' probabilities span, as vectors over all the states (Equation 5)."""
     with limited(limit) as work:
-        mixtures, tests, modulus = dependencies(_with_states(model).graph, work)
-    return CanonicalDimension(len(tests), tuple(map(model.word, tests)), model, mixtures, modulus)
+        mixtures, tests = dependencies(_with_states(model).graph, work)
+    return CanonicalDimension(len(tests), tuple(map(model.word, tests)), model, mixtures)
 
 
-def dependencies(graph: Graph, work: Work) -> tuple[Mixtures, list[list[int]], Modulus]:
+def dependencies(graph: Graph, work: Work) -> tuple[Mixtures, Words]:
     """As many states as possible as mixtures of the others, and words that tell those others' mixtures apart."""
     lumping = coarsest_partition(graph).lumping
     backward = span(lumping.quotient.transposed(), work)
     mixtures = lumping.unlumped(complement(backward.basis, lumping.quotient.size))
-    return mixtures, [word[::-1] for word in backward.words], backward.modulus
+    return mixtures, [word[::-1] for word in backward.words]
 
 
 def minimal_linear(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalLinear:
@@ -126,40 +134,69 @@ def minimal_linear(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalLinear
     >>> minimal_linear(zoo.tiger()).core_tests
     ((), (('listen', 'hearL'),))
     """
-    graph, reachable = _with_states(model).graph.reachable_part()
-    lumping = coarsest_partition(graph).lumping
-    names = [model.states[state] for state in reachable[lumping.representative].tolist()]
     with limited(limit) as work:
-        graph = lumping.quotient
-        for _ in range(2):  # backwards, which drops what cannot be told apart, then forwards
-            if not (basis := span(graph := graph.transposed(), work).basis):
-                raise InputError("every word has value zero, so the rank is 0 and no model has so few states")
-            graph, names = on_span(graph, basis, work), [names[pivot] for pivot in basis]
-        graph = summing_to_value(graph, work)
-        histories, tests, modulus = _minor(graph, work)
+        if (reduced := _reduced(_with_states(model).graph, work)) is None:
+            raise InputError("every word has value zero, so the rank is 0 and no model has so few states")
+        graph, names = summing_to_value(reduced[0], work), [model.states[state] for state in reduced[1]]
+        histories, tests = _minor(graph, work)
     minimal = GeneralisedTransducer.from_parts(model.parts_for(graph, names))
-    core_tests = tuple(model.word(reversed(word)) for word in tests)
-    return MinimalLinear(minimal, core_tests, tuple(map(model.word, histories)), model, modulus, limit)
+    core_tests = tuple(map(model.word, tests))
+    return MinimalLinear(minimal, core_tests, tuple(map(model.word, histories)), model, limit)
 
 
-def _minor(graph: Graph, work: Work) -> tuple[list[list[int]], list[list[int]], Modulus]:
-    """Of a minimal graph: words that span it forwards and backwards modulo one prime."""
-    attempts, transposed = modular_graphs(graph, work), graph.transposed()
-    while True:
-        forward = next(attempts)
-        backward = ModularGraph(transposed, forward.modulus, forward.modulus.residues(transposed.table.values), work)
-        histories, tests = forward.span()[1], backward.span()[1]
-        if len(histories) == len(tests) == graph.size:
-            return histories, tests, forward.modulus
+def _reduced(graph: Graph, work: Work) -> tuple[Graph, list[int]] | None:
+    """A minimal graph with the same values, and a state of the old one to name each new one by. None for rank 0."""
+    graph, reachable = graph.reachable_part()
+    if not graph.size:
+        return None
+    lumping = coarsest_partition(graph).lumping
+    graph, states = lumping.quotient, reachable[lumping.representative].tolist()
+    for _ in range(2):  # backwards, which drops what cannot be told apart, then forwards
+        if not (basis := span(graph := graph.transposed(), work).basis):
+            return None
+        graph, states = on_span(graph, basis, work), [states[pivot] for pivot in basis]
+    return graph, states
+
+
+def _measure(graph: Graph, work: Work) -> tuple[int, Iterable[Weight]]:
+    if (reduced := _reduced(graph, work)) is None:
+        return 0, ()
+    histories, tests = _minor(graph := reduced[0], work)
+    return graph.size, itertools.chain(
+        minor(graph, histories, work), minor(graph.transposed(), [test[::-1] for test in tests], work)
+    )
+
+
+def _spanning_words(
+    graph: Graph, size: int, keys: Sequence[str], work: Work
+) -> Iterator[tuple[int, dict[str, Words]] | None]:
+    """Prime after prime: it, with `size` independent "histories" or "tests" or both; or None if it finds fewer."""
+    graphs = {"histories": graph, "tests": graph.transposed()}
+    for modulus, residues in graph.reductions():
+        spans = {key: ModularGraph(graphs[key], modulus, residues, work).span()[1] for key in keys}
+        words = {key: [word[:: -1 if key == "tests" else 1] for word in found] for key, found in spans.items()}
+        yield (modulus.prime, words) if all(len(found) == size for found in words.values()) else None
+
+
+def _minor(graph: Graph, work: Work) -> tuple[Words, Words]:
+    """Of a minimal graph: histories and tests that index a non-singular minor of its size."""
+    _, words = next(filter(None, _spanning_words(graph, graph.size, ("histories", "tests"), work)))
+    return words["histories"], words["tests"]
+
+
+def _attained(subject: Subject[Model], size: int, *keys: str) -> tuple[Point, Proof]:
+    """An admissible point at which the first model has a dimension of `size`, and the words that show it."""
+    model = subject.model
+    with limited(DEFAULT_LIMIT) as work:
+        for point in subject.points():
+            attempts = _spanning_words(model.graph.at(point), size, keys, work)
+            for prime, words in filter(None, itertools.islice(attempts, 2 if point else None)):
+                written = {key: [written_pattern(model.word(word)) for word in found] for key, found in words.items()}
+                return point, written | {"prime": prime}
+    raise UndecidedError("no admissible values of the parameters were found at which the dimension is that large")
 
 
 def _with_states(model: Model) -> Model:
     if isinstance(checked_model(model), InterfaceTable):
         raise InputError("a table has no states to minimise; convert it --to history first")
     return model
-
-
-def _point(subject: Subject[Model]) -> Point:
-    if subject.admissible_point is None:
-        raise UndecidedError(NO_POINT)
-    return subject.admissible_point

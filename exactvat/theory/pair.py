@@ -12,7 +12,7 @@ import numpy as np
 from exactvat.exact.arrays import Ints, distinct, indices, pair_keys
 from exactvat.exact.graph import Edges, Graph, Masses
 from exactvat.exact.refinement import Refinement, coarsest_partition
-from exactvat.model.base import Model
+from exactvat.model.base import Model, under_joint_equations
 from exactvat.model.names import Output, Word
 from exactvat.theory.matching import Matching, matched
 from exactvat.theory.subject import Subject
@@ -52,7 +52,7 @@ class Pair(Subject[Model]):
     @classmethod
     def matching(cls, left: Model, right: Model, **matching: Unpack[Matching]) -> Pair:
         ours, theirs, options = matched(left, right, **matching)
-        return cls((ours, theirs), (left.provenance, right.provenance), options)
+        return cls(under_joint_equations((ours, theirs)), (left.provenance, right.provenance), options)
 
     @property
     def left(self) -> Model:

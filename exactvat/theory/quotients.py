@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,12 +12,16 @@ import numpy as np
 from exactvat.certificate.format import Certificate, Proof, partition_proof, splits_proof
 from exactvat.errors import UndecidedError
 from exactvat.exact.arrays import Ints
+from exactvat.exact.graph import Graph
+from exactvat.exact.loci import split_differences
 from exactvat.exact.refinement import coarsest_partition
-from exactvat.exact.weights import Point
+from exactvat.exact.weights import Point, Weight
+from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.phrases import counted
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory import remarks, text
-from exactvat.theory.decision import Result
+from exactvat.theory.decision import Result, limited
+from exactvat.theory.parameters import ParameterSet, exceptions, exceptions_note
 from exactvat.theory.subject import Subject
 
 
@@ -52,8 +57,24 @@ class Quotient(Result):
             f"Quotient: {subject.labels[0]} has {counted(states, 'state')}, and its quotient {size:,}",
             remarks.qualifiers(subject),
             [f"Unreachable: {states - reachable:,}. Merged into others: {reachable - size:,}."],
-            ["Special values of the parameters may merge more states."] if subject.parameters else [],
+            exceptions_note("states", self.exceptions),
         )
+
+    def exceptions(self, limit: int = DEFAULT_LIMIT) -> ParameterSet | None:
+        """With parameters: the only values at which the quotient can be smaller."""
+        with limited(limit) as work:
+            return exceptions(self.original, _measure, work)
+
+
+def _measure(graph: Graph, work: Work) -> tuple[int, Iterable[Weight]]:
+    refinement = coarsest_partition(graph := graph.reachable_part()[0])
+    reduced, ways_in = refinement.lumping.quotient, refinement.lumping.quotient.start_vector()
+    for state in (queue := list(ways_in)):
+        for _, target, weight in reduced.row(state):
+            if target not in ways_in:
+                ways_in[target] = weight
+                queue.append(target)
+    return reduced.size, itertools.chain(ways_in.values(), split_differences(graph, refinement, work))
 
 
 def splits_apart(subject: Subject[Transducer], built: Transducer) -> tuple[Point, Proof]:

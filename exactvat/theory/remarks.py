@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING
 from fractions import Fraction
 
-from exactvat.errors import quoted
+from exactvat.errors import UndecidedError, quoted
 from exactvat.exact.rounding import approximately
+from exactvat.exact.solver import public
 from exactvat.exact.weights import to_number
 from exactvat.model.base import Model
 from exactvat.model.names import Word, parts_of
 from exactvat.model.phrases import listed, written_point
-from exactvat.model.points import candidates, fixed_at, is_admissible
+from exactvat.model.points import Region
 from exactvat.model.provenance import Provenance
 from exactvat.model.values import to_rational
 from exactvat.theory.subject import Subject
+
+_OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 
 
 def at_most(bound: Fraction) -> str:
@@ -65,19 +68,23 @@ def pair_notes(pair: Subject[Model]) -> Iterator[str]:
         yield "The models have no observation in common. If only the names differ, use --match position or --rename."
     elif _has_rewards(left) != _has_rewards(right):
         yield f"Only {names[_has_rewards(right)]} gives rewards. To leave them out, use --ignore-rewards."
-    if set(left.parameters) & set(right.parameters):
-        points = list(itertools.islice(candidates(pair.models), 100))
-        admitted = [[is_admissible(model, point) for point in points] for model in pair.models]
-        for side, other in ((0, 1), (1, 0)):
-            if not set(pair.models[side].parameters) <= set(pair.models[other].parameters):
-                continue
-            for point, *admits in zip(points, admitted[side], admitted[other], strict=True):
-                if admits == [False, True]:
-                    yield (
-                        f"{names[side]} narrows the parameters of {names[other]}: it does not admit "
-                        f"{written_point(point)}. The verdict covers only values that both admit."
-                    )
-                    break
+    for side, other in ((0, 1), (1, 0)):
+        if (shared := set(pair.models[side].parameters)) and shared <= set(pair.models[other].parameters):
+            yield from _narrowing(pair.models[side], pair.models[other], names[side], names[other])
+
+
+def _narrowing(model: Model, other: Model, name: str, other_name: str) -> Iterator[str]:
+    excluded = [(weight, _OPPOSITE[relation]) for (weight, relation), *rest in Region(model).clauses if not rest]
+    theirs = {str(clause) for clause in Region(other).clauses}
+    excluded = [
+        (weight, relation) for weight, relation in excluded if str([(weight, _OPPOSITE[relation])]) not in theirs
+    ]
+    with contextlib.suppress(UndecidedError):
+        if excluded and (point := Region(other).find(excluded)) is not None:
+            yield (
+                f"{name} narrows the parameters of {other_name}: it does not admit {written_point(public(point))}. "
+                "The verdict covers only values that both admit."
+            )
 
 
 def _has_rewards(model: Model) -> bool:
@@ -89,6 +96,6 @@ def rounding_note(pair: Subject[Model], word: Word, gap: Fraction, point: dict[s
     # A step's probability is a product of two rounded numbers, each of which may be off by a unit.
     rounding = 2 * sum(max(source.rounding, source.largest_repair) for source in pair.sources)
     if rounding:
-        model = fixed_at(pair.model, {name: to_rational(value) for name, value in point.items()})
+        model = pair.model.fixed_at({name: to_rational(value) for name, value in point.items()})
         if gap <= rounding * to_number(model.weight_of(word[:-1])):
             yield f"The difference is no larger than the rounding in the files ({at_most(Fraction(rounding))} a step)."

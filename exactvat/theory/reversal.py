@@ -50,6 +50,8 @@ def reverse(
             rows = _kernel(model, {state: ratios.ratio((0, state)) for _, state in ratios.walk})
             return _like(model, rows, model.initial if start is None else start)
         *before, last = _mean_laws(model, horizon + 1, work)
+        if start is not None and model.states.index(start) not in last:
+            raise ImpossibleHistoryError(f"impossible history: step {horizon} cannot end in state {quoted(start)}")
         kernels = [list(_kernel(model, law)) for law in reversed(before)]
         clocked = time_varying(kernels, [_kernel(model, {})], _named(model, last) if start is None else start)
         return clocked.made_from(model, "reversed")

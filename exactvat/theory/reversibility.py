@@ -15,7 +15,8 @@ from typing import TypeAlias
 
 from exactvat.certificate.format import Proof, mixtures_proof
 from exactvat.errors import quoted
-from exactvat.exact.graph import Vector
+from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.loci import vanishing
 from exactvat.exact.systems import EDGE_COST, Branch, Label, NonZero, System
 from exactvat.exact.walks import EMPTY, Walks
 from exactvat.exact.weights import ONE, ZERO, Weight, to_number, total
@@ -25,6 +26,7 @@ from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory import text
 from exactvat.theory.decision import Decision, Finding
 from exactvat.theory.kernel_classes import action_dependence
+from exactvat.theory.parameters import Criterion
 from exactvat.theory.subject import Subject
 
 Node: TypeAlias = tuple[int, int]
@@ -106,8 +108,13 @@ def reversible(
         found = _search(subject, horizon, one_kernel, work)
         return replace(found, proof=lambda: context | found.proof())
 
+    def criterion(subject: Subject[Transducer], work: Work) -> Criterion:
+        graph = _square_system(subject.model.moves, horizon, one_kernel).unfolded(work)[0]
+        method = "square" if horizon is None else "clocked-square"
+        return Criterion(vanishing(graph, work), lambda cases: context | {"method": method, "mixtures": None})
+
     subject = Subject.of(ordinary(model, "reversibility"))
-    return Reversibility.of(claim, subject, attempt, limit, horizon=horizon, one_kernel=one_kernel)
+    return Reversibility.of(claim, subject, attempt, limit, horizon=horizon, one_kernel=one_kernel, criterion=criterion)
 
 
 def _search(subject: Subject[Transducer], horizon: int | None, one_kernel: bool, work: Work) -> Finding[Memory]:
@@ -231,28 +238,42 @@ class Ratios:
         )
 
 
-def _square(subject: Subject[Transducer], walks: Walks) -> Finding[Memory]:
-    """Run two words of actions side by side, and test each minor of the two laws that must vanish."""
-    moves = walks.graph
+def _square_system(moves: Graph, horizon: int | None, one_kernel: bool) -> System:
+    """Run two words of actions side by side, in step unless for one kernel, and test each minor that must vanish.
+
+    A state is both times and both states. A minor counts times the two moves that make it matter, so that the system
+    vanishes at exactly those values of any parameters at which the model is reversible.
+    """
+
+    def advanced(time: int, state: int) -> list[tuple[int, Label, Weight]]:
+        following = 0 if horizon is None else time + 1
+        return [] if time == horizon else [(a, (following, target), p) for a, target, p in moves.row(state)]
 
     def row(label: Label) -> Iterator[Branch]:
-        i, j = label
-        if label != _SINK:
-            meet = False
-            for (a, k, x), (b, m, z) in itertools.product(moves.row(i), moves.row(j)):
-                meet |= (a, k) == (b, m)
-                yield (_MOVE, a, b), (k, m), x * z
-            if meet and i != j:
-                yield (_TEST, *sorted(label)), _SINK, ONE if i < j else -ONE
+        if label == _SINK:
+            return
+        left, right, i, j = advanced(*label[:2]), advanced(*label[2:]), label[1], label[3]
+        if one_kernel:
+            yield from (((_MOVE, a, -1), (*first, *label[2:]), x) for a, first, x in left)
+            yield from (((_MOVE, -1, b), (*label[:2], *second), z) for b, second, z in right)
+        else:
+            yield from (((_MOVE, a, b), (*k, *m), x * z) for (a, k, x), (b, m, z) in itertools.product(left, right))
+        theirs = {(a, target): p for a, target, p in moves.row(j)} if i != j else {}
+        for a, target, p in moves.row(i):
+            if q := theirs.get((a, target)):
+                yield (_TEST, a, target, min(i, j), max(i, j)), _SINK, p * q if i < j else -p * q
 
     masses = moves.start_vector().items()
-    start: dict[Label, Weight] = {(i, j): x * z for (i, x), (j, z) in itertools.product(masses, masses)}
-    outcome = System(start, row, lambda label: ONE if label == _SINK else ZERO).decide(walks.work)
+    start: dict[Label, Weight] = {(0, i, 0, j): x * z for (i, x), (j, z) in itertools.product(masses, masses)}
+    return System(start, row, lambda label: ONE if label == _SINK else ZERO)
+
+
+def _square(subject: Subject[Transducer], walks: Walks) -> Finding[Memory]:
+    outcome = _square_system(walks.graph, None, one_kernel=False).decide(walks.work)
     if not isinstance(outcome, NonZero):
         return Finding(lambda: {"method": "square", **mixtures_proof(outcome.mixtures())})
     left, right = (walks.extended(EMPTY, (letter[side] for letter in outcome.word[:-1])) for side in (1, 2))
-    ours, theirs = ({edge[:2] for edge in moves.row(state)} for state in outcome.word[-1][1:])
-    return _failure(subject, walks, (left, right), *min(ours & theirs))
+    return _failure(subject, walks, (left, right), *outcome.word[-1][1:3])
 
 
 def _skewed(walks: Walks, words: tuple[int, int], groups: dict[tuple[int, int], list[int]]) -> tuple[int, int]:

@@ -10,9 +10,11 @@ from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from exactvat.certificate.format import Certificate, Proof, certify
+from exactvat.errors import InputError
+from exactvat.exact.solver import is_rational
 from exactvat.exact.weights import Point, to_fraction
-from exactvat.model.base import Model
-from exactvat.model.points import admissible_points, fixed_at
+from exactvat.model.base import Model, under_joint_equations
+from exactvat.model.points import Region
 from exactvat.model.provenance import Provenance
 
 Kind = TypeVar("Kind", bound=Model, covariant=True)
@@ -32,7 +34,7 @@ class Subject(Generic[Kind]):
 
     @staticmethod
     def of(*models: Given) -> Subject[Given]:
-        return Subject(models, tuple(model.provenance for model in models))
+        return Subject(under_joint_equations(models), tuple(model.provenance for model in models))
 
     @property
     def model(self) -> Kind:
@@ -47,18 +49,28 @@ class Subject(Generic[Kind]):
         return {name: to_fraction(value) for name, value in self.point.items()}
 
     @cached_property
+    def region(self) -> Region:
+        return Region(*self.models)
+
+    @cached_property
     def admissible_point(self) -> Point | None:
-        """Without one, a claim about all admissible points could be empty."""
-        return next(admissible_points(self.models), None)
+        """It keeps a claim about all admissible points from being empty. None if only irrational ones were found."""
+        if (point := self.region.find()) is None:
+            raise InputError(f"no values of the parameters are admissible in both {' and '.join(self.labels)}")
+        return point if is_rational(point) else None
 
     def at(self, point: Point) -> Self:
-        return replace(self, models=tuple(fixed_at(model, point) for model in self.models), point=point)
+        return replace(self, models=tuple(model.fixed_at(point) for model in self.models), point=point)
 
     def instances(self) -> Iterator[Self]:
         """This subject at its first few admissible points, or just itself if it has no parameters."""
         if not self.parameters:
             return iter([self])
-        return map(self.at, itertools.islice(admissible_points(self.models), POINTS_TRIED))
+        return map(self.at, self.points())
+
+    def points(self) -> list[Point]:
+        points = list(itertools.islice(self.region.points(), POINTS_TRIED))
+        return points or ([] if self.admissible_point is None else [self.admissible_point])
 
     @property
     def labels(self) -> list[str]:
@@ -69,7 +81,7 @@ class Subject(Generic[Kind]):
         sides = zip(names, ("left", "right"), strict=True)
         return [f"the {side} model" if not x else f"{x} ({side})" if names[0] == names[1] else x for x, side in sides]
 
-    def certificate(self, claim: str, point: Mapping[str, object], proof: Proof, *built: Model) -> Certificate:
+    def certificate(self, claim: str, point: Mapping[str, object] | None, proof: Proof, *built: Model) -> Certificate:
         """`built` is a model that the claim says was made from these."""
         sources = [*self.sources, *(Provenance() for _ in built)]
         return certify(claim, [*self.models, *built], sources, self.options, point, proof)
