@@ -1,5 +1,7 @@
 """Symbolic weights: against Storm's parametric bisimulation, and against the same question with numbers."""
 
+import itertools
+
 import stormpy
 from stormpy.transformations import perform_bisimulation
 
@@ -22,7 +24,9 @@ def run():
     def grids(size, other, slip, bias, stall):
         return [build(size, slip, bias=bias, stall=stall) for build in (zoo.gridworld, other)]
 
-    symbolic, decision = time_ours(xv.equivalent, *grids(20, zoo.gridworld_early_slip, "p", "b", "s"))
+    # New names each time, because arithmetic on rational functions remembers its results.
+    names = ([f"{letter}{i}" for letter in "pbs"] for i in itertools.count())
+    symbolic, decision = best_time(xv.equivalent, lambda: grids(20, zoo.gridworld_early_slip, *next(names)))
     rational, _ = time_ours(xv.equivalent, *grids(20, zoo.gridworld_early_slip, "1/10", "1/3", "1/7"))
     assert decision and not decision.rests_on_solver
     task = "20×20 gridworld with 3 parameters, against its early slip"

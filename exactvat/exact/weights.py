@@ -31,15 +31,19 @@ def _ring(names: tuple[str, ...]) -> fmpq_mpoly_ctx:
 def _remembered(operation: Operation) -> Operation:
     """A model has few distinct weights, so the same small operands meet again and again."""
     results: dict[Hashable, tuple[Weight, Weight, Weight]] = {}
+    canonical: dict[Hashable, Weight] = {}  # equal results become one object, so that they are known as operands
 
     def remembering(left: RationalFunction, right: Any) -> Weight:
         key = id(left), identity(right) if isinstance(right, fmpq) else (id(right),)
         if (known := results.get(key)) is None:
             if len(results) > 20_000:
                 results.clear()
-            known = operation(left, right), left, right  # holding the operands keeps their ids theirs
-            if bulk(known[0]) + left.bulk < 4000:
-                results[key] = known
+                canonical.clear()
+            result: Weight = operation(left, right)
+            if bulk(result) + left.bulk > 4000:
+                return result
+            # Holding the operands keeps their ids theirs.
+            known = results[key] = canonical.setdefault(identity(result), result), left, right
         return known[0]
 
     return cast(Operation, remembering)
@@ -48,10 +52,11 @@ def _remembered(operation: Operation) -> Operation:
 class RationalFunction:
     """A non-constant quotient of coprime polynomials in the sorted `names`, with a monic denominator."""
 
-    __slots__ = ("bulk", "denominator", "names", "numerator")
+    __slots__ = ("_text", "bulk", "denominator", "names", "numerator")
 
     def __init__(self, names: tuple[str, ...], numerator: fmpq_mpoly, denominator: fmpq_mpoly) -> None:
         self.names, self.numerator, self.denominator = names, numerator, denominator
+        self._text = ""
         self.bulk = 8 * (terms := len(numerator) + len(denominator)) + terms * terms
 
     @classmethod
@@ -99,8 +104,10 @@ class RationalFunction:
         return _from_terms, (self.names, self.numerator.to_dict(), self.denominator.to_dict())
 
     def __repr__(self) -> str:
-        top = self._written(self.numerator)
-        return top if self.denominator.is_one() else f"({top})/({self._written(self.denominator)})"
+        if not self._text:
+            top = self._written(self.numerator)
+            self._text = top if self.denominator.is_one() else f"({top})/({self._written(self.denominator)})"
+        return self._text
 
     def _written(self, polynomial: fmpq_mpoly) -> str:
         terms = []

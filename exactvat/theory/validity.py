@@ -70,7 +70,7 @@ class Validity(Decision[NegativeWord | Dependence]):
 def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Validity:
     """Look for a negative word of up to `length` steps, and for an equivalent ordinary transducer.
 
-    The values must also be consistent. Without either, the verdict is unknown beyond `checked_length`.
+    Without either, the verdict is unknown beyond `checked_length`. Values must also be consistent.
 
     >>> from exactvat import GeneralisedTransducer
     >>> coins = [(s, "-", y, s, p) for s, heads in (("x", 0.5), ("z", 0.6)) for y, p in (("H", heads), ("T", 1 - heads))]
