@@ -73,7 +73,7 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
     Without either, the verdict is unknown beyond `checked_length`. Values must also be consistent.
 
     >>> from exactvat import GeneralisedTransducer
-    >>> coins = [(s, "-", y, s, p) for s, heads in (("x", 0.5), ("z", 0.6)) for y, p in (("H", heads), ("T", 1 - heads))]
+    >>> coins = [(s, "-", y, s, p) for s, h in (("x", 0.5), ("z", 0.6)) for y, p in (("H", h), ("T", 1 - h))]
     >>> len(valid(GeneralisedTransducer(coins, {"x": 2, "z": -1})).witness.word)
     4
     """
