@@ -24,11 +24,13 @@ CHAINS = {
 }
 
 
-def build(file, constants, label, value_type):
+def build(file, constants, label, value_type, only_label=False):
     """Storm's whole model, and the property that names the label."""
     text = (EXAMPLES / file).read_text()
     for name, value in constants.items():
         text = re.sub(rf"const int {name} = \d+;", f"const int {name} = {value};", text)
+    if only_label:
+        text = re.sub(rf'label "(?!{label}")[^;]*;|rewards.*?endrewards', "", text, flags=re.DOTALL)
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder) / "chain.pm").write_text(text)
         program = stormpy.parse_prism_program(str(path))

@@ -1,4 +1,5 @@
 # The one list of public names. `__init__.py` reads it, and imports each on first use.
+from . import testing as testing
 from . import zoo as zoo
 from .certificate.format import Certificate as Certificate
 from .errors import ExactvatError as ExactvatError
@@ -9,6 +10,14 @@ from .errors import UndecidedError as UndecidedError
 from .exact.solver import solver_limit as solver_limit
 from .formats import load as load
 from .formats import save as save
+from .formats.arrays import from_hmm as from_hmm
+from .formats.arrays import from_pomdp as from_pomdp
+from .formats.arrays import to_hmm as to_hmm
+from .formats.arrays import to_pomdp as to_pomdp
+from .formats.graphs import from_networkx as from_networkx
+from .formats.graphs import to_networkx as to_networkx
+from .formats.gym import from_gymnasium as from_gymnasium
+from .formats.gym import to_gymnasium as to_gymnasium
 from .model.clock import time_varying as time_varying
 from .model.document import from_document as from_document
 from .model.document import to_document as to_document

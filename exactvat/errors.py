@@ -1,7 +1,9 @@
 """The exceptions that exactvat raises on purpose."""
 
+import importlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class ExactvatError(Exception):
@@ -40,3 +42,11 @@ def quoted(value: object, width: int = 60) -> str:
 
 def abridged(text: str, width: int = 60) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}...{text[-width // 4 :]}"
+
+
+def extra(module: str, name: str) -> Any:
+    """Import a module that only one of the package's extras installs."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise InputError(f"this needs {module}; in exactvat's folder, run: pip install '.[{name}]'") from None

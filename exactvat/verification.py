@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from exactvat.certificate import checker
 from exactvat.certificate.format import source_entry
 from exactvat.errors import InputError, InvalidCertificateError, UndecidedError
-from exactvat.formats import load
+from exactvat.formats import digest, read, shaped
+from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, under_joint_equations
 from exactvat.model.document import to_document
 from exactvat.model.files import FilePath, read_bytes
@@ -34,12 +35,20 @@ class Checked:
     sources: tuple[dict[str, Any], ...]
     sources_verified: bool
     """Whether the models were read again and found to be the ones in the certificate."""
-    query: str | None = field(repr=False)
-    """If the proof leaves a step to a solver: that step in SMT-LIB. The claim is true if it is unsatisfiable."""
+    verified: checker.Verified = field(repr=False)
     text: str = field(repr=False)
 
+    @property
+    def conditional(self) -> bool:
+        return bool(self.verified.doubts)
+
+    @cached_property
+    def query(self) -> str | None:
+        """If the proof leaves a step to a solver: that step in SMT-LIB. The claim is true if it is unsatisfiable."""
+        return self.verified.query() if self.conditional else None
+
     def __bool__(self) -> bool:
-        if self.query:
+        if self.conditional:
             raise UndecidedError("the certificate is conditional on a solver's answer; see .query")
         return True
 
@@ -70,9 +79,7 @@ def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, 
     read_again = _verify_sources(document, models) if models else []
     text = checker.describe(document, verified, read_again)
     context = document["options"], tuple(document["sources"])
-    return Checked(
-        verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), verified.query, text
-    )
+    return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), verified, text)
 
 
 def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePath]) -> list[str]:
@@ -82,7 +89,7 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
     least = 1 if certificate["claim"] in CONSTRUCTIONS else len(embedded)
     if not least <= len(given) <= len(embedded):
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
-    hashes = [m.provenance.sha256 if isinstance(m, Model) else hashlib.sha256(read_bytes(m)).hexdigest() for m in given]
+    hashes = [m.provenance.sha256 if isinstance(m, Model) else digest(m) for m in given]
     symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar)", certificate["claim"])
     if symmetric and None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
         given, hashes = given[::-1], hashes[::-1]
@@ -106,10 +113,10 @@ def _read_again(given: Model | FilePath, label: str, sha256: str | None, source:
     if source.get("sha256", sha256) != sha256:
         raise InvalidCertificateError(f"{label} is not the file that the certificate was made from: its hash differs")
     try:
-        model: Model = given if isinstance(given, Model) else load(given, format=source.get("format"))
-        if source.get("ignore_rewards"):
-            model = model.without_rewards()
-        model = model.substitute({k: v for k, v in source.get("set", {}).items() if k in model.parameters})
+        reading = Reading(
+            **{key: source[key] for key in ("format", "set", *checker.READING_KEYS.split()) if key in source}
+        )
+        model: Model = shaped(given, reading) if isinstance(given, Model) else read(given, reading)
     except (AttributeError, TypeError) as error:
         raise InvalidCertificateError(f"a source has a value of the wrong type: {error}") from None
     stated, found = (

@@ -7,6 +7,8 @@ from itertools import product
 from hypothesis import strategies as st
 
 from benchmarks import families
+from exactvat import to_document
+from exactvat.testing import transducers
 from tests import oracle
 
 
@@ -21,12 +23,7 @@ def distributions(draw, outcomes):
 
 @st.composite
 def documents(draw, max_states=4, actions=None):
-    states = [f"s{i}" for i in range(draw(st.integers(1, max_states)))]
-    actions = actions or draw(st.sampled_from(["a", "ab"]))
-    # Mostly one output, so that differences lie deep.
-    outcomes = [(y, t) for y in draw(st.sampled_from(["01", "0001"])) for t in states]
-    rows = {(s, a): draw(distributions(outcomes)) for s in states for a in actions}
-    return families.document(rows, {s: str(p) for s, p in draw(distributions(states)).items()})
+    return to_document(draw(transducers(max_states=max_states, actions=actions)))
 
 
 def drawn_early(model):

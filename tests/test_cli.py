@@ -197,7 +197,8 @@ def test_what_rests_on_z3_is_exit_3_for_the_checker_and_at_its_limit():
     save(coin("p", "1 - p", assume=["p >= 1/7", "7*p**3 <= p**2"]), "a.json")
     save(coin("1/7", "6/7"), "b.json")
     assert "on z3's word alone" in as_json("equiv a.json b.json --certificate c.json")["summary"]
-    assert as_json("check c.json a.json b.json --smtlib q.smt2", 3)["smtlib"] == Path("q.smt2").read_text()
+    assert as_json("check c.json a.json b.json --smtlib q.smt2", 3)["verdict"] == "unknown"
+    assert Path("q.smt2").read_text().endswith("(check-sat)\n")
     assert stand_alone("c.json").returncode == 3
     assert "--solver-limit" in as_json("equiv a.json b.json --solver-limit 1", 3)["error"]
 
@@ -268,7 +269,7 @@ def test_json_as_people_save_it(encoding):
         ("info models", "models: cannot read it"),
         ("info models/even.json --format xml", "unknown format 'xml'"),
         ("info models/even.json --set p=1", "unknown parameter 'p'"),
-        ("convert models/even.json out.pomdp", "cannot write '.pomdp'"),
+        ("convert models/even.json out.prism", "cannot write 'prism'"),
         ("convert models/even.json models/../models/even.json", "also reads that file"),
         ("equiv models/even.json models/rrxor.json --certificate models/rrxor.json", "also reads that file"),
         ("minimize models/even.json --to quotient -o out.json --certificate out.json", "also writes that file"),

@@ -167,6 +167,28 @@ def test_linear_equations_need_no_solver():
         coin("p", "q", assume="p + q <= 1")
 
 
+def test_no_step_brings_back_a_point_that_was_not_admissible():
+    ratio = coin("p/(p + q)", "q/(p + q)")
+    assert xv.equivalent(ratio, coin("p", "1 - p", assume=["p = q", "2*p**2 = p"]))
+    assert xv.equivalent(ratio.substitute({"q": 0}), coin("1 - p", "p")).condition.point is None
+    rows = [("s", "a", xv.Rewarded("H", 1), "s", "p - 1/2"), ("s", "a", "H", "s", "1/2"), ("s", "a", "T", "s", "1 - p")]
+    blind = xv.Transducer(rows, "s").without_rewards().renamed({"a": "flip"}, {"H": "heads", "T": "tails"})
+    assert xv.equivalent(blind, coin("1/4", "3/4")).condition.point is None
+
+
+def test_a_size_that_no_admissible_point_attains_is_not_called_minimal():
+    rows = [(i, "-", y, 1 - i, x) for i, h in enumerate("pq") for y, x in (("H", h), ("T", f"1 - {h}"))]
+    model = xv.Transducer(rows, 0, assume="p**2 = q**2")
+    assert xv.minimal_nonnegative(model).states is None
+    assert "only an upper bound" in str(xv.quotient(model))
+
+
+def test_a_construction_cannot_be_left_to_a_solver():
+    certificate = xv.minimal_linear(zoo.golden_mean("p")).certificate
+    with pytest.raises(xv.InvalidCertificateError, match="may not be left to a solver"):
+        xv.check(certificate | {"proof": certificate["proof"] | {"mixtures": None}})
+
+
 def test_a_narrow_region_is_found_by_z3():
     decision = xv.equivalent(coin("p", "1 - p", assume="0.123456 < p < 0.123457"), coin("1/2", "1/2"))
     assert Fraction("0.123456") < decision.point["p"] < Fraction("0.123457")
@@ -233,7 +255,10 @@ def test_a_rational_claim_cannot_be_left_to_a_solver():
 
 def test_a_region_with_only_irrational_points():
     model = coin("p**2", "1 - p**2", assume="2*p**2 = 1")
-    assert xv.check(xv.equivalent(model, coin("1/2", "1/2")).certificate).query
+    decision = xv.equivalent(model, coin("1/2", "1/2"))
+    assert decision and decision.rests_on_solver
+    with pytest.raises(xv.UndecidedError, match="rational admissible point"):
+        _ = decision.certificate
     assert "fails at p = " in xv.equivalent(model, coin("1/3", "2/3")).reason
 
 

@@ -203,23 +203,21 @@ class Doubts:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.admissible: list[tuple[Number, str, Number]] = []
-        self.failures: list[list[list[Number]]] = []
+        self.failures: list[Sequence[Iterable[Number]]] = []
         self.formulas: list[str] = []
 
-    def admit(self, left: Number, relation: str, right: Number, point: Point | None, problem: str) -> None:
+    def admit(self, left: Number, relation: str, right: Number, point: Point, problem: str) -> None:
         if isinstance(left, Ratio) or isinstance(right, Ratio):
             self.admissible.append((left, relation, right))
-            if point is None:
-                return
-        need(RELATIONS[relation](value_at(left, point or {}), value_at(right, point or {})), problem)
+        need(RELATIONS[relation](value_at(left, point), value_at(right, point)), problem)
 
-    def unless_zero(self, cases: list[list[Number]]) -> None:
+    def unless_zero(self, cases: Sequence[Iterable[Number]]) -> None:
         """The claim holds at the admissible points where, in some case, all the numbers vanish."""
         need(self.names, "only a claim about parameters may be left to a solver")
         self.failures.append(cases)
 
-    def query(self, fixed: bool) -> str | None:
-        """At a `fixed` point, sums were checked there."""
+    def query(self) -> str:
+        """It can be large, so it is built only when asked for."""
         unknowns = {name: f"p{i}" for i, name in enumerate(sorted(self.names))}
 
         def term(number: Number) -> str:
@@ -233,7 +231,7 @@ class Doubts:
             )
 
         formulas = list(self.formulas)
-        if self.failures and not fixed:
+        if self.failures:
             region = [
                 f"(distinct {term(Ratio([(b, UNIT)]))} 0)"
                 for x, _, z in self.admissible
@@ -246,8 +244,6 @@ class Doubts:
                 for cases in self.failures
             ]
             formulas.append(nest("and", [*dict.fromkeys(region), nest("or", broken)]))
-        if not formulas:
-            return None
         lines = [
             f"(declare-const {name} Real)" for name in sorted(set(re.findall(r"\b[pht][0-9_]+\b", " ".join(formulas))))
         ]
@@ -276,7 +272,7 @@ class Model:
     It is verified to be valid for all parameters and to admit `point`.
     """
 
-    def __init__(self, document: Any, first: int, point: Point | None, doubts: Doubts) -> None:
+    def __init__(self, document: Any, first: int, point: Point, doubts: Doubts) -> None:
         self.kind, self.first, self.point, self.doubts = document["format"], first, point, doubts
         need(self.kind in (TRANSDUCER, GENERALISED, TABLE), f"unknown model format {show(self.kind)}")
         own = (
@@ -284,12 +280,12 @@ class Model:
             if self.kind == TABLE
             else "states initial transitions" + " final" * (self.kind == GENERALISED)
         )
-        fields(document, "a model", f"format actions outputs {own}", "name parameters assume discount")
+        fields(document, "a model", f"format actions outputs {own}", "name parameters assume discount reset")
         self.actions = list(names(document["actions"], "actions"))
         self.outputs = {output(value) for value in items(document["outputs"], "outputs")}
         self.parameters = list(names(document.get("parameters", []), "parameters"))
         need(self.actions, "a model needs an action")
-        need(point is None or all(name in point for name in self.parameters), "the point does not fix every parameter")
+        need(all(name in point for name in self.parameters), "the point does not fix every parameter")
         doubts.names.update(self.parameters)
         for condition in items(document.get("assume", []), "assumptions"):
             left, relation, right = items(re.split(" (<|<=|==|!=|>=|>) ", condition), "assumption", 3)
@@ -314,8 +310,7 @@ class Model:
 
     @functools.cached_property
     def at_point(self) -> Model:
-        need(self.point is not None, "the claim needs a point")
-        return self.mapped(lambda x: value_at(x, self.point or {})) if self.parameters else self
+        return self.mapped(lambda x: value_at(x, self.point)) if self.parameters else self
 
     def letter(self, action: Any, value: Any) -> Letter:
         if action not in self.actions or (shown := output(value)) not in self.outputs:
@@ -330,7 +325,7 @@ class Model:
     def sums_to_one(self, excesses: Iterable[Number], problem: str) -> None:
         """A sum that is 1 only under the assumptions is left to a solver."""
         for excess in filter(None, excesses):
-            need(isinstance(excess, Ratio) and (self.point is None or not value_at(excess, self.point)), problem)
+            need(isinstance(excess, Ratio) and not value_at(excess, self.point), problem)
             self.doubts.unless_zero([[excess]])
 
     def read_machine(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
@@ -500,7 +495,7 @@ def discrepancies(system: System, mixtures: dict[State, Vector]) -> Iterator[tup
 def is_zero(system: System, proof: Proof, models: Sequence[Model], derived: bool = False) -> None:
     """By the proof's mixtures. If those are null, it is left to a solver."""
     if proof["mixtures"] is None:
-        models[0].doubts.unless_zero([list(word_values(system))])
+        models[0].doubts.unless_zero([word_values(system)])
     else:
         vanishes(system, read_mixtures(proof, models, derived))
 
@@ -657,6 +652,7 @@ def negated(claims: str) -> str:
 
 @proves("equivalent", [MACHINE, MACHINE], "mixtures")
 def equivalent(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    need(claim == "equivalent" or proof["mixtures"] is not None, "a construction may not be left to a solver")
     is_zero(difference(left, right), proof, [left, right])
     return "the two models give every word the same probability"
 
@@ -702,7 +698,7 @@ def word_differs(claim: str, proof: Proof, left: Model, right: Model) -> str:
 @proves("bisimilar", [ORDINARY, ORDINARY], "blocks", "cases")
 def bisimilar(claim: str, proof: Proof, left: Model, right: Model) -> str:
     system, size = difference(left, right), len(left.rows) + len(right.rows)
-    if proof["blocks"] is None:
+    if proof["blocks"] is None and claim == "bisimilar":
         partitions = (read_blocks({"blocks": blocks}, size) for blocks in items(proof["cases"], "cases"))
         left.doubts.unless_zero([[gap for _, gap in discrepancies(system, blocks)] for blocks in partitions])
     else:
@@ -798,7 +794,7 @@ def factorisation(matrix: list[list[Fraction]], size: int) -> str:
 
 @proves("valid", [MACHINE, ORDINARY], "mixtures")
 def valid(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    need(not left.point or left.kind == TRANSDUCER, "the right model might admit fewer points than the left")
+    need(not right.parameters or left.kind == TRANSDUCER, "the right model might admit fewer points than the left")
     equivalent(claim, proof, left, right)
     return "the left model's values are the probabilities of the right one"
 
@@ -820,8 +816,7 @@ def predictor(claim: str, proof: Proof, left: Model, right: Model) -> str:
     beliefs = read_mixtures(proof, [left, right])
     need(set(beliefs) == set(right.rows), "the mixtures are not the right model's states")
     values = {
-        s: frozenset(collected((t, value_at(x, left.point or {})) for t, x in b.items()).items())
-        for s, b in beliefs.items()
+        s: frozenset(collected((t, value_at(x, left.point)) for t, x in b.items()).items()) for s, b in beliefs.items()
     }
     all_apart(right.at_point, values)
     return f"the right model is the left one's belief transducer, and has {len(right.rows)} states{there(left)}"
@@ -1218,30 +1213,32 @@ class Verified(NamedTuple):
     statement: str
     """What was proved, with every option and repair that the certificate states."""
     digests: list[str]
-    query: str | None
-    """If not None, nothing is verified unless a solver finds this SMT-LIB query unsatisfiable."""
+    doubts: list[Doubts]
+    """If there are any, nothing is verified unless a solver finds the query unsatisfiable."""
+
+    def query(self) -> str:
+        return "(reset)\n".join(doubts.query() for doubts in self.doubts)
 
 
-def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> tuple[str, str | None]:
+def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> tuple[str, Doubts]:
     need(claim in CLAIMS, f"unknown claim {show(claim)}")
     rule, kinds, keys, optional = CLAIMS[claim]
     fields(proof, "the proof", keys, optional)
-    point = None if written_point is None else {name: rational(x) for name, x in written_point.items()}
+    point = {name: rational(x) for name, x in written_point.items()}
     models, doubts, fixed = list[Model](), Doubts(), claim.startswith(("not-", "infinite-"))
     for document, allowed in zip(items(documents, "list of models", len(kinds)), kinds, strict=True):
         models.append(Model(document, sum(len(model.rows) for model in models), point, doubts))
         need(models[-1].kind in allowed, f"the claim is not about the format {show(models[-1].kind)}")
-    need(doubts.names if point is None else set(point) == doubts.names, "the point does not match the parameters")
+    need(set(point) == doubts.names, "the point does not match the parameters")
     statement = rule(claim, proof, *(model.at_point if fixed else model for model in models))
-    if point is None:
-        doubts.unless_zero([[]])  # so that the verdict is conditional
-        statement += ", for all admissible parameters, of which the certificate shows none"
-    elif point:
+    if point:
         at = json.dumps(written_point)
         statement += (
             f", at the parameters {at}" if fixed else f", for all admissible parameters (such as the point {at})"
         )
-    return statement, doubts.query(fixed)
+    if fixed:
+        doubts.failures.clear()  # sums were checked at the point, which is all that the claim is about
+    return statement, doubts
 
 
 def verify(certificate: Any, expect: str | None = None) -> Verified:
@@ -1257,7 +1254,7 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
             need(parts := items(certificate["proof"]["claims"], "claims"), "there are no claims")
             for part in parts:
                 fields(part, "a claim", "claim point proof")
-        statements, queries = zip(
+        statements, doubts = zip(
             *(prove(part["claim"], part["proof"], models, part["point"]) for part in parts), strict=True
         )
         if certificate["claim"] == "all":
@@ -1268,26 +1265,29 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
         raise InvalidError(f"a value does not fit its place: {error!a}") from None
     claims = [certificate["claim"], *(part["claim"] for part in parts)]
     need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
-    return Verified(certificate["claim"], statement, digests, "(reset)\n".join(filter(None, queries)) or None)
+    return Verified(certificate["claim"], statement, digests, [d for d in doubts if d.failures or d.formulas])
 
 
 def shaping(certificate: dict[str, Any]) -> str:
     fields(certificate["options"], "the options", "", "match rename shared_actions")
     stated = dict(certificate["options"])
     for i, source in enumerate(items(certificate["sources"], "sources", len(certificate["models"]))):
-        fields(source, "a source", "", "file sha256 format ignore_rewards set repaired_rows largest_repair")
+        fields(source, "a source", "", f"file sha256 format set repaired_rows largest_repair remarks {READING_KEYS}")
         need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
         stated |= {f"{key} of model {i + 1}": value for key, value in source.items() if key not in FILE_KEYS}
     return f", after these options and repairs: {json.dumps(stated)}" if stated else ""
 
 
+READING_KEYS = "ignore_rewards no_first_observation observe number_choices reward time_limit"
 FILE_KEYS = ("file", "sha256", "format")
 
 
 def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequence[str] = ()) -> str:
     """`read_again` names what the first few models were compared with."""
-    lines = [f"{'CONDITIONAL' if verified.query else 'VALID'}: {verified.claim}: {verified.statement}."]
-    lines += ["  NOT PROVED: this rests on a solver's answer to the query that --smtlib writes."] * bool(verified.query)
+    lines = [f"{'CONDITIONAL' if verified.doubts else 'VALID'}: {verified.claim}: {verified.statement}."]
+    lines += ["  NOT PROVED: this rests on a solver's answer to the query that --smtlib writes."] * bool(
+        verified.doubts
+    )
     for i, (model, source) in enumerate(zip(certificate["models"], certificate["sources"], strict=True)):
         size = f"horizon: {model['horizon']}" if model["format"] == TABLE else f"states: {len(model['states'])}"
         assumed = f", assuming {json.dumps(model['assume'])}" if model.get("assume") else ""
@@ -1324,16 +1324,16 @@ def main() -> int:
     try:
         certificate = decode(arguments.certificate.read_bytes())
         print(describe(certificate, verified := verify(certificate, arguments.expect)))
-        if verified.query and arguments.smtlib:
+        if verified.doubts and arguments.smtlib:
             with arguments.smtlib.open("x") as file:
-                file.write(verified.query)
+                file.write(verified.query())
     except (OSError, UnreadableError) as error:
         print(f"error: {arguments.certificate}: {error}", file=sys.stderr)
         return 2
     except InvalidError as error:
         print(f"INVALID: {error}")
         return 1
-    return 3 if verified.query else 0
+    return 3 if verified.doubts else 0
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def certify(
     models: Sequence[Model],
     sources: Sequence[Provenance],
     options: Mapping[str, Any],
-    point: Mapping[str, object] | None,
+    point: Mapping[str, object],
     proof: Proof,
 ) -> Certificate:
     return Certificate(
@@ -43,7 +43,7 @@ def certify(
         claim=claim,
         options=dict(options),
         sources=[source_entry(source) for source in sources],
-        point=None if point is None else {name: str(to_weight(value)) for name, value in point.items()},
+        point={name: str(to_weight(value)) for name, value in point.items()},
         proof=proof,
         models=[to_document(model) for model in models],
     )
@@ -55,6 +55,9 @@ def source_entry(source: Provenance) -> dict[str, Any]:
         "sha256": source.sha256,
         "format": source.format,
         "ignore_rewards": source.ignore_rewards,
+        "no_first_observation": source.no_first_observation,
+        **dict(source.choices),
+        "remarks": list(source.remarks),
         "set": dict(source.fixed),
         "repaired_rows": len(source.repairs),
         "largest_repair": source.repairs and str(to_weight(source.largest_repair)),

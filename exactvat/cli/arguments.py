@@ -52,12 +52,17 @@ def _repeatable(option: str, form: str, help: str) -> dict[str, Any]:
 def _models(*names: str) -> Group:
     def add(parser: argparse.ArgumentParser) -> None:
         for name in names:
-            parser.add_argument("models", metavar=name, action="append", help="a .json or .pomdp file")
+            parser.add_argument("models", metavar=name, action="append", help="a model's file, or gym:ID")
         add = parser.add_argument_group("reading models").add_argument
-        add("--format", metavar="json|pomdp", help="if the suffix does not say")
+        add("--format", help="json, pomdp, drn, prism, jani, npz, dot or dot-KIND, if the suffix does not say")
         add("--strict", action="store_true", help="refuse rounded rows instead of repairing them")
         add("--ignore-rewards", action="store_true", help="the agent sees observations alone")
-        add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter"))
+        add("--no-first-observation", action="store_true", help="leave out what is shown before the first action")
+        add("--observe", choices=["state", "labels"], help="what the agent sees of a DRN, PRISM or JANI model")
+        add("--number-choices", action="store_true", help="name a state's choices by position")
+        add("--reward", metavar="NAME", help="keep only this one of several reward models")
+        add("--time-limit", action="store_true", help="model a Gymnasium environment's time limit")
+        add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter or constant"))
         add("--solver-limit", type=_count, metavar="N", help=f"z3's work for each question ({DEFAULT_SOLVER_LIMIT:_})")
 
     return add
@@ -207,10 +212,10 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
     ),
     "info": ("validate a model, and show its sizes and any repairs", [_models("MODEL")]),
     "convert": (
-        "write a model in the native format, or as another kind",
+        "write a model in another format, or as another kind",
         [
             _models("IN"),
-            _argument("output", metavar="OUT", help="the .json file to write"),
+            _argument("output", metavar="OUT", help="the .json, .pomdp, .drn or .dot file to write"),
             _argument("--to", choices=["table", "history", "prophet"], help="a model's table, or a table's transducer"),
             _horizon,
             _max_states,

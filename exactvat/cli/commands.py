@@ -136,11 +136,11 @@ def check(options: Namespace) -> Report:
             for key in ("claim", "statement", "digests", "options", "sources", "sources_verified")
         },
     )
-    if result.query is None:
+    if not result.conditional:
         return Report(text, lambda: {"verdict": "holds", "valid": True} | evidence)
     if options.smtlib is not None:
-        write_files({options.smtlib: [result.query]})
-    return Report(text, lambda: {"verdict": "unknown", "valid": None, "smtlib": result.query} | evidence, Exit.UNKNOWN)
+        write_files({options.smtlib: [result.query or ""]})
+    return Report(text, lambda: {"verdict": "unknown", "valid": None} | evidence, Exit.UNKNOWN)
 
 
 def checker(options: Namespace) -> Report:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import itertools
 import os
 from argparse import Namespace
+from dataclasses import fields, replace
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.formats import load
+from exactvat.formats import check_all_set, read
+from exactvat.formats.reading import Reading
 from exactvat.model.document import parse_json, read_output
 from exactvat.model.files import read_bytes
 from exactvat.model.names import unknown_name
@@ -25,18 +27,10 @@ def settings(options: Namespace) -> dict[str, str]:
 
 def read_models(options: Namespace) -> list[Any]:
     refuse_overwriting(options)
-    values = settings(options)
-    models = [
-        load(path, format=options.format, strict=options.strict, ignore_rewards=options.ignore_rewards)
-        for path in options.models
-    ]
-    parameters = [name for model in models for name in model.parameters]
-    for name in values:
-        if name not in parameters:
-            raise InputError(f"--set: {unknown_name('parameter', name, parameters)}")
-    for i, (path, model) in enumerate(zip(options.models, models, strict=True)):
-        with located(path):
-            models[i] = model.substitute({name: value for name, value in values.items() if name in model.parameters})
+    choices: dict[str, Any] = {field.name: getattr(options, field.name) for field in fields(Reading)}
+    reading = replace(Reading(**choices), set=settings(options))
+    models = [read(path, reading) for path in options.models]
+    check_all_set(reading, models)
     return models
 
 
@@ -49,10 +43,10 @@ def refuse_overwriting(options: Namespace) -> None:
     written = [
         path for key in ("output", "certificate", "plot", "smtlib") if (path := getattr(options, key, None)) is not None
     ]
-    read = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof")])]
-    for output, other in [*itertools.product(written, read), *itertools.combinations(written, 2)]:
+    inputs = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof")])]
+    for output, other in [*itertools.product(written, inputs), *itertools.combinations(written, 2)]:
         if os.path.realpath(output) == os.path.realpath(other):
-            verb = "reads" if other in read else "writes"
+            verb = "reads" if other in inputs else "writes"
             raise InputError(f"{output}: this command also {verb} that file; name another")
 
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from exactvat.certificate.format import Certificate, source_entry
 from exactvat.errors import UndecidedError
-from exactvat.formats import model_text
+from exactvat.formats import written as written_model
 from exactvat.model.base import Model
 from exactvat.model.document import written_output
 from exactvat.model.files import Content, FilePath, json_text, write_files
@@ -70,7 +70,7 @@ def write(
     wanted = {key: getattr(options, key, None) for key in ("output", "certificate", "plot")}
     files: dict[FilePath, Content] = {}
     if (path := wanted["output"]) is not None and model is not None:
-        files[path] = model_text(model, path)
+        files[path], options.notes = written_model(model, path)
     if (path := wanted["certificate"]) is not None and certificate is not None:
         files[path] = json_text(certificate())
     if (path := wanted["plot"]) is not None and plot is not None:
@@ -83,7 +83,7 @@ def write(
         else f"\nThere is no {things[key]} to write."
         for key, path in wanted.items()
         if path is not None
-    )
+    ) + "".join(f"\nNote: {note}" for note in getattr(options, "notes", ()))
 
 
 def model_data(model: Model) -> dict[str, Any]:

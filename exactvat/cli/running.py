@@ -35,7 +35,8 @@ def run(words: list[str]) -> int:
         units = getattr(options, "solver_limit", None)
         with _progress(), solver_limit(DEFAULT_SOLVER_LIMIT if units is None else units):
             report = getattr(commands, options.command)(options)
-            output = json.dumps(report.data()) if as_json else report.text
+            extra = {"format_notes": options.notes} if getattr(options, "notes", None) else {}
+            output = json.dumps(report.data() | extra) if as_json else report.text
     except InputError as error:
         return _complain(str(error), Exit.BAD_INPUT, as_json)
     except (UndecidedError, MemoryError) as error:

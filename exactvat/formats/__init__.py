@@ -1,59 +1,143 @@
-"""Model files: one module for each foreign format, and `load` and `save` for all of them."""
+"""Model sources: one module for each foreign format, and `load` and `save` for all of them."""
 
 from __future__ import annotations
 
 import hashlib
+import importlib
 import os
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.model.base import Model
+from exactvat.formats.reading import Reading
+from exactvat.model.base import Model, checked_model
 from exactvat.model.document import from_document, parse_json, to_document
-from exactvat.model.files import FilePath, json_text, read_bytes, write_files
+from exactvat.model.files import Content, FilePath, json_text, read_bytes, write_files
 from exactvat.model.names import unknown_name
-from exactvat.model.transducer import Transducer
+from exactvat.model.transducer import ordinary
+
+GYM = "gym:"
+READERS = {"pomdp": "pomdp", "drn": "drn", "prism": "storm", "jani": "storm", "npz": "arrays", "dot": "dot"}
+READERS |= {f"dot-{kind}": "dot" for kind in ("mealy", "moore", "mdp", "smm", "mc")}
+SUFFIXES = {name: name for name in ("json", "pomdp", "drn", "prism", "jani", "npz", "dot")}
+SUFFIXES |= {"mdp": "pomdp", "pm": "prism", "nm": "prism", "sm": "prism", "gv": "dot"}
+COMPRESSIONS = {"gz": "gzip", "xz": "lzma", "bz2": "bz2"}
 
 
-def _read_native(data: bytes, strict: bool) -> Any:
-    return from_document(parse_json(data))
-
-
-def _read_pomdp(data: bytes, strict: bool) -> Model:
-    from exactvat.formats.pomdp import read
-
-    return Transducer.from_parts(read(data, strict))
-
-
-READERS: dict[str, Callable[[bytes, bool], Model]] = {"json": _read_native, "pomdp": _read_pomdp}
-SUFFIXES = {".json": "json", ".pomdp": "pomdp", ".mdp": "pomdp"}
-
-
-def load(path: FilePath, *, format: str | None = None, strict: bool = False, ignore_rewards: bool = False) -> Any:
-    """Read a model. The format, "json" or "pomdp", is by default taken from the file's suffix.
+def load(
+    path: FilePath,
+    *,
+    format: str | None = None,
+    strict: bool = False,
+    ignore_rewards: bool = False,
+    no_first_observation: bool = False,
+    observe: str | None = None,
+    number_choices: bool = False,
+    reward: str | None = None,
+    time_limit: bool = False,
+    set: Mapping[str, Any] | None = None,
+) -> Any:
+    """Read a model from a file, or from "gym:ID". The keywords are the commands' options of the same names.
 
     Rounded decimals in a foreign format are repaired by the rounding rule and listed in `model.provenance.repairs`;
     `strict` refuses them instead. The native format is always strict.
     """
-    data = read_bytes(path)
-    with located(os.fspath(path)):
-        if (format := format or SUFFIXES.get(Path(path).suffix.lower())) is None:
-            raise InputError(f"the suffix {quoted(Path(path).suffix)} names no format; give --format json or pomdp")
-        if format not in READERS:
-            raise unknown_name("format", format, READERS)
-        if not data or data.isspace():
-            raise InputError("line 1: the file is empty")
-        model = READERS[format](data, strict).read_from(Path(path).name, hashlib.sha256(data).hexdigest(), format)
-    return model.without_rewards() if ignore_rewards else model
+    reading = Reading(
+        format, strict, ignore_rewards, no_first_observation, observe, number_choices, reward, time_limit, set or {}
+    )
+    model = read(path, reading)
+    check_all_set(reading, [model])
+    return model
+
+
+def check_all_set(reading: Reading, models: list[Model]) -> None:
+    known = [name for model in models for name in (*dict(model.provenance.fixed), *model.parameters)]
+    for name in reading.set:
+        if name not in known:
+            raise InputError(f"--set: {unknown_name('parameter', name, known)}")
+
+
+def digest(path: FilePath) -> str:
+    return hashlib.sha256(_source_bytes(path)).hexdigest()
+
+
+def _source_bytes(path: FilePath) -> bytes:
+    """An environment has no file, so its identifier stands in."""
+    return os.fspath(path).encode() if os.fspath(path).startswith(GYM) else read_bytes(path)
+
+
+def _suffixes(path: FilePath) -> tuple[str, str | None]:
+    """The format's suffix, and the compression's module."""
+    *_, inner, outer = "", "", *(suffix[1:].lower() for suffix in Path(path).suffixes)
+    return (inner, COMPRESSIONS[outer]) if outer in COMPRESSIONS else (outer, None)
+
+
+def read(path: FilePath, reading: Reading) -> Any:
+    data, name = _source_bytes(path), os.fspath(path)
+    with located(name):
+        if name.startswith(GYM):
+            model, format = importlib.import_module(f"{__name__}.gym").read(name[len(GYM) :], reading), "gym"
+        else:
+            model, format = _read_file(data, *_suffixes(path), reading)
+        model = model.with_provenance(file=Path(name).name, sha256=hashlib.sha256(data).hexdigest(), format=format)
+        return shaped(model, reading)
+
+
+def shaped(model: Any, reading: Reading) -> Any:
+    """Under the options that apply to a model from any source."""
+    model = model.without_rewards() if reading.ignore_rewards else model
+    model = model.without_first_observation() if reading.no_first_observation and model.reset is not None else model
+    return model.substitute({name: value for name, value in reading.set.items() if name in model.parameters})
+
+
+def _read_file(data: bytes, suffix: str, compression: str | None, reading: Reading) -> tuple[Model, str]:
+    if (format := reading.format or SUFFIXES.get(suffix)) is None:
+        raise InputError(f"the suffix {quoted(suffix)} names no format; give --format, as in --format drn")
+    if format not in ("json", *READERS):
+        raise unknown_name("format", format, ["json", *READERS])
+    if compression:
+        from exactvat.formats.archives import unpacked
+
+        data = unpacked(data, compression)
+    if not data or data.isspace():
+        raise InputError("line 1: the file is empty")
+    if format == "json":
+        return from_document(parse_json(data)), format
+    from exactvat.formats.aliases import restored
+
+    reader = importlib.import_module(f"{__name__}.{READERS[format]}")
+    return restored(reader.read(data, replace(reading, format=format)), data), format
 
 
 def save(model: Model, path: FilePath) -> None:
-    """Write a model in the native format. The file is written whole or not at all."""
-    write_files({path: model_text(model, path)})
+    """Write a model, whole or not at all, as .json, .pomdp, .drn or .dot, which .gz, .xz or .bz2 may follow.
+
+    Whatever a foreign format holds in another way is reported as a warning; what it cannot hold is refused.
+    """
+    content, notes = written(model, path)
+    write_files({path: content})
+    for note in notes:
+        warnings.warn(f"{os.fspath(path)}: {note}", stacklevel=2)
 
 
-def model_text(model: Model, path: FilePath) -> Iterator[str]:
-    if (suffix := Path(path).suffix.lower()) not in ("", ".json"):
-        raise InputError(f"{os.fspath(path)}: cannot write {quoted(suffix)} files; name it .json for the native format")
-    return json_text(to_document(model))
+def written(model: Model, path: FilePath) -> tuple[Content, list[str]]:
+    suffix, compression = _suffixes(path)
+    with located(os.fspath(path)):
+        content: Content
+        if (format := SUFFIXES.get(suffix or "json")) == "json":
+            content, notes = json_text(to_document(checked_model(model))), []
+        elif format in ("pomdp", "drn", "dot"):
+            from exactvat.formats import writers
+
+            content, notes = getattr(writers, format)(ordinary(model, f"a .{format} file"))
+        else:
+            raise InputError(f"cannot write {quoted(suffix)} files; use .json, .pomdp, .drn or .dot")
+    if compression and not isinstance(content, bytes):
+        settings = {"mtime": 0} if compression == "gzip" else {}
+        content = importlib.import_module(compression).compress(
+            "".join(content).encode(errors="backslashreplace"), **settings
+        )
+    return content, notes

@@ -21,9 +21,11 @@ from exactvat.exact.rounding import Literal, exact_row
 from exactvat.exact.table import ZERO_ID, WeightTable
 from exactvat.exact.weights import ONE, to_fraction, to_number
 from exactvat.formats.pomdp_syntax import ANY, Entry, Parser
+from exactvat.formats.reading import Reading
 from exactvat.model.names import Output, with_reward
 from exactvat.model.parts import Columns, Parts
 from exactvat.model.provenance import RepairLog
+from exactvat.model.transducer import Transducer
 from exactvat.progress import report
 
 MAX_ENTRIES = 30_000_000
@@ -36,9 +38,9 @@ ExactRow: TypeAlias = tuple[list[int], list[int]]
 """Columns, and their weights' numbers."""
 
 
-def read(data: bytes, strict: bool) -> Parts:
+def read(data: bytes, reading: Reading) -> Transducer:
     report("reading statements")
-    return _Reader(Parser(data), strict).parts()
+    return Transducer.from_parts(_Reader(Parser(data), reading.strict).parts())
 
 
 class _Reader:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
@@ -13,8 +14,8 @@ from numpy.typing import NDArray
 
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.arrays import Ints, indices
-from exactvat.exact.graph import Graph, Vector
-from exactvat.exact.weights import Number, Point, Weight, parameters_of, to_number
+from exactvat.exact.graph import Graph, Masses, Vector
+from exactvat.exact.weights import ONE, ZERO, Number, Point, Weight, denominator, parameters_of, substituted, to_number
 from exactvat.model.builders import Transition
 from exactvat.model.conditions import Condition
 from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
@@ -22,7 +23,7 @@ from exactvat.model.parts import Columns, Parts, looked_up
 from exactvat.model.phrases import counted, written_point
 from exactvat.model.points import solved_parameters
 from exactvat.model.provenance import Provenance
-from exactvat.model.validation import checked_graph, checked_parameters, checked_region
+from exactvat.model.validation import check_region, checked_graph, checked_parameters
 from exactvat.model.values import to_constant
 
 Kind = TypeVar("Kind", bound="Model")
@@ -45,6 +46,8 @@ class Model:
     discount: Fraction | None
     """Kept from the source for information. It is no part of the interface."""
     provenance: Provenance
+    reset: str | None
+    """The start state, if its step only shows what the source shows before the first action."""
 
     # The integer form that the algorithms read. A letter is a pair of action and output.
     graph: Graph
@@ -69,13 +72,37 @@ class Model:
             assume=tuple(parts.assume),
             discount=parts.discount,
             provenance=parts.provenance,
+            reset=parts.reset if _is_reset(parts, graph, letter_output) else None,
             graph=graph,
             letter_action=letter_action,
             letter_output=letter_output,
         )
         if self.parameters:
-            vars(self).update(graph=checked_region(self))
+            check_region(self)
+            if solved := solved_parameters(self.assume):
+                vars(self).update(assume=(*self.assume, *self._lost_poles(solved)), graph=graph.at(solved).compacted())
         self._check()
+
+    def _lost_poles(self, values: Mapping[str, Weight]) -> list[Condition]:
+        """Putting values in can cancel a denominator, as in p/(p + q) with q = p. Its zeros must stay excluded."""
+        poles = dict.fromkeys(
+            pole
+            for weight in self.graph.table.values
+            if parameters_of([pole := substituted(denominator(weight), values)])
+            and parameters_of([pole / denominator(substituted(weight, values))])
+        )
+        return [condition for pole in poles if (condition := Condition(pole, "!=", ZERO)) not in self.assume]
+
+    def _on_same_region(self, parts: Parts) -> Self:
+        """Weights that merge or go must still rule out the points at which they are negative or undefined."""
+        model = self.from_parts(parts)
+        gone = (x for x in self.graph.table.values if parameters_of([x]) and x not in model.graph.table.values)
+        lost = (
+            [Condition(x, "==", x) if self.signed else Condition(x, ">=", ZERO) for x in gone]
+            if self.parameters
+            else []
+        )
+        return model.assuming(lost) if lost else model
 
     def _check(self) -> None:
         """Refuse what this kind of model does not allow."""
@@ -88,10 +115,11 @@ class Model:
 
     def with_graph(self, graph: Graph, states: tuple[str, ...]) -> Self:
         """For constructions whose `graph` has this model's letters and is a valid model by the way that it was made."""
-        return self._unchecked(graph=graph, states=states, provenance=self.provenance.derived())
+        reset = self.reset if self.reset is not None and self.reset == states[graph.start.state[0]] else None
+        return self._unchecked(graph=graph, states=states, reset=reset, provenance=self.provenance.derived())
 
-    def read_from(self, file: str, sha256: str, format: str) -> Self:
-        return self._unchecked(provenance=replace(self.provenance, file=file, sha256=sha256, format=format))
+    def with_provenance(self, **changes: Any) -> Self:
+        return self._unchecked(provenance=replace(self.provenance, **changes))
 
     def made_from(self, source: Model, how: str) -> Self:
         """With the parameters, assumptions and repairs of the model that this one was constructed from."""
@@ -106,7 +134,16 @@ class Model:
         source, letter, target, weight = self.graph.edges
         columns = Columns(source, self.letter_action[letter], self.letter_output[letter], target, weight)
         details = self.name, self.parameters, self.assume, self.discount, self.provenance, self.graph.final
-        return Parts(self.states, self.actions, self.outputs, columns, self.graph.start, self.graph.table, *details)
+        return Parts(
+            self.states,
+            self.actions,
+            self.outputs,
+            columns,
+            self.graph.start,
+            self.graph.table,
+            *details,
+            reset=self.reset,
+        )
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}{f' {self.name!r}' if self.name else ''}: {self.sizes}>"
@@ -163,12 +200,12 @@ class Model:
         )
         return zip(source, action, output, target, weight, strict=True)
 
-    def to_array(self) -> NDArray[np.object_]:
-        """`T[action, output, state, next state]`, with exact entries."""
+    def to_array(self, dtype: Any = object) -> NDArray[Any]:
+        """`T[action, output, state, next state]`, with exact entries unless `dtype` is a float."""
         source, action, output, target, weight = self.parts().columns
         array = np.full((len(self.actions), len(self.outputs), len(self.states), len(self.states)), Fraction(0))
         array[action, output, source, target] = np.array([to_number(x) for x in self.graph.table.values])[weight]
-        return array
+        return array.astype(dtype, copy=False)
 
     def letter(self, number: int) -> tuple[str, Output]:
         return self.actions[self.letter_action[number]], self.outputs[self.letter_output[number]]
@@ -252,6 +289,7 @@ class Model:
             raise InputError(f"the assumption {self.assume[remaining.index(False)]} fails")
         try:
             parts = self._unchecked(graph=self.graph.at(point)).parts()
+            remaining += self._lost_poles(point)
         except ZeroDivisionError as error:
             raise InputError(str(error)) from None
         fixed = tuple(sorted([*self.provenance.fixed, *((name, str(value)) for name, value in point.items())]))
@@ -264,6 +302,32 @@ class Model:
             )
         )
 
+    def without_first_observation(self) -> Self:
+        """The model that starts where its reset step leads."""
+        if self.reset is None:
+            return self
+        parts, own = self.parts(), int(self.graph.start.state[0])
+        law, table = self.after({own: ONE}, self.actions[0], None), self.graph.table.copy()
+        gone = own not in self.graph.edges.target  # a quotient may have merged it with another state
+
+        def renumbered(states: Any) -> Ints:
+            return indices(states - gone * (states > own))
+
+        source, action, output, target, weight = (
+            column[(parts.columns.source != own) | (not gone)] for column in parts.columns
+        )
+        return self.from_parts(
+            replace(
+                parts,
+                states=self.states[:own] + self.states[own + gone :],
+                columns=Columns(renumbered(source), action, output, renumbered(target), weight),
+                start=Masses(renumbered(indices(list(law))), table.numbers(law.values())),
+                table=table,
+                reset=None,
+                provenance=replace(self.provenance, no_first_observation=True),
+            )
+        )
+
     def without_rewards(self) -> Self:
         """The model whose outputs are the observations alone."""
         parts, observations = self.parts(), self.observations
@@ -271,7 +335,7 @@ class Model:
         number = looked_up(bare, numbered(observations, "output"), "output", "outputs")
         columns = parts.columns._replace(output=number[parts.columns.output])
         provenance = replace(self.provenance, ignore_rewards=True)
-        return self.from_parts(replace(parts, outputs=observations, columns=columns, provenance=provenance))
+        return self._on_same_region(replace(parts, outputs=observations, columns=columns, provenance=provenance))
 
     def renamed(self, actions: Mapping[str, str], observations: Mapping[str, str]) -> Self:
         """Rename actions and observations, one to one."""
@@ -288,7 +352,22 @@ class Model:
         number[looked_up(actions, numbered(self.actions, "action"), "action", "actions")] = range(len(actions))
         columns = parts.columns._replace(action=indices(number[parts.columns.action]))
         columns = Columns(*(column[columns.action >= 0] for column in columns))
-        return self.from_parts(replace(parts, actions=actions, columns=columns, provenance=self.provenance.derived()))
+        return self._on_same_region(
+            replace(parts, actions=actions, columns=columns, provenance=self.provenance.derived())
+        )
+
+
+def _is_reset(parts: Parts, graph: Graph, output: Ints) -> bool:
+    """Whether the state that `parts` names is still the whole start, and does the same under every action."""
+    if (
+        parts.reset is None
+        or graph.final is not None
+        or [parts.states[s] for s in graph.start.state[:2]] != [parts.reset]
+    ):
+        return False
+    edges = graph.edges.take(graph.edges.source == graph.start.state[0])
+    steps = Counter(zip(output[edges.letter].tolist(), edges.target.tolist(), edges.weight.tolist(), strict=True))
+    return set(steps.values()) == {len(parts.actions)}
 
 
 def checked_model(model: object) -> Model:

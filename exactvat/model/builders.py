@@ -119,20 +119,30 @@ def explore(step: Step, initial: object, actions: Sequence[Any], max_states: int
 def from_array(
     array: Any, initial: Iterable[Any], states: Names, actions: Names, outputs: Names, signed: bool = False
 ) -> Parts:
-    # Nested lists stay objects, or numpy would turn a mix of integers and floats into floats.
-    kernel = np.asarray(array, dtype=object if isinstance(array, list | tuple) else None)
+    kernel = as_array(array)
     if kernel.ndim != 4 or kernel.shape[2] != kernel.shape[3]:
         raise InputError(f"expected an array T[action, output, state, next state], not one of shape {kernel.shape}")
-
-    def labels(kind: str, given: Names, count: int) -> list[Any]:
-        if isinstance(given, Mapping):
-            raise InputError(f"the {kind} of an array are a list in the array's order, not a mapping")
-        if len(values := list(range(count) if given is None else given)) != count:
-            raise InputError(f"the array has {count} {kind}, not {len(values)}")
-        return values
 
     a, y = labels("actions", actions, kernel.shape[0]), labels("outputs", outputs, kernel.shape[1])
     s = labels("states", states, kernel.shape[2])
     start = dict(zip(s, labels("start probabilities", initial, len(s)), strict=True))
     transitions = ((s[k], a[i], y[j], s[m], kernel[i, j, k, m]) for i, j, k, m in np.argwhere(kernel != 0).tolist())
     return collect(transitions, start, s, a, y, signed)
+
+
+def as_array(array: Any) -> Any:
+    """Of a numpy array, a torch tensor on any device, or nested lists."""
+    if hasattr(array, "detach"):
+        array = array.detach().cpu()
+        array = (array.float() if array.is_floating_point() and array.element_size() < 4 else array).numpy()
+    # Nested lists stay objects, or numpy would turn a mix of integers and floats into floats.
+    return np.asarray(array, dtype=object if isinstance(array, list | tuple) else None)
+
+
+def labels(kind: str, given: Names, count: int) -> list[Any]:
+    given = as_array(given) if hasattr(given, "detach") else given
+    if isinstance(given, Mapping):
+        raise InputError(f"the {kind} of an array are a list in the array's order, not a mapping")
+    if len(values := list(range(count) if given is None else given)) != count:
+        raise InputError(f"the array has {count} {kind}, not {len(values)}")
+    return values

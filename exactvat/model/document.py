@@ -33,7 +33,7 @@ _REQUIRED = {
     GeneralisedTransducer: ("states", "initial", "final", "transitions"),
     InterfaceTable: ("horizon", "entries"),
 }
-_OPTIONAL = ("name", "parameters", "assume", "discount")
+_OPTIONAL = ("name", "parameters", "assume", "discount", "reset")
 _ROW = "[state, action, output, next state, probability]"
 
 
@@ -48,6 +48,7 @@ def to_document(model: Model) -> dict[str, Any]:
         "name": model.name,
         "parameters": list(model.parameters),
         "assume": [str(condition) for condition in model.assume],
+        "reset": model.reset,
         "discount": None if model.discount is None else str(to_rational(model.discount)),
     }
     header = {
@@ -77,7 +78,11 @@ def from_document(document: Any) -> Any:
             parts.discount = to_fraction(to_constant(_text(document["discount"])))
     parts.parameters = reader.parameters
     parts.assume = [c for chain in _items(document, "assume", lambda x: parse_conditions(_text(x))) for c in chain]
-    return reader.kind.from_parts(parts)
+    with located("reset"):
+        parts.reset = None if document.get("reset") is None else _text(document["reset"])
+    if (model := reader.kind.from_parts(parts)).reset != parts.reset:
+        raise InputError(f"reset: {quoted(parts.reset)} must be the whole start, and do the same under every action")
+    return model
 
 
 def parse_json(data: bytes) -> Any:

@@ -62,7 +62,9 @@ class GeneralisedTransducer(Model):
         """From `A[action, output, state, next state]`, the start row v and the final column u."""
         parts = builders.from_array(array, initial, states, actions, outputs, signed=True)
         if final is not None:
-            if isinstance(final, Mapping) or len(weights := list(final)) != len(parts.states):
+            if isinstance(final, Mapping) or len(
+                weights := list(builders.as_array(final) if hasattr(final, "detach") else final)
+            ) != len(parts.states):
                 raise InputError(f"final is a list of {len(parts.states)} weights in the array's order")
             parts = _with_final(parts, dict(zip(parts.states, weights, strict=True)))
         return cls.from_parts(replace(parts, name=name))

@@ -18,6 +18,10 @@ from exactvat.model.values import to_constant, to_rational
 
 NOTHING = "⊥"
 """The output of a step in which nothing can happen."""
+NO_ACTION = "-"
+"""The one action of a process without an agent."""
+RESET = "(reset)"
+"""The state whose step shows what a source shows before the first action."""
 
 Name = TypeVar("Name", bound=Hashable)
 

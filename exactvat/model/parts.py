@@ -45,6 +45,9 @@ class Parts:
     final: Ints | None = None
     horizon: int | None = None
     """Of a table."""
+    reset: str | None = None
+    distinct_states: bool = False
+    """Known by construction, which spares hashing a million names."""
 
 
 def looked_up(names: Sequence[Any], numbers: Mapping[Any, int], kind: str, place: str) -> Ints:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from flint import fmpq
 
@@ -28,6 +28,11 @@ class Provenance:
     ignore_rewards: bool = False
     fixed: tuple[tuple[str, str], ...] = ()
     """Parameters that were given values."""
+    no_first_observation: bool = False
+    choices: tuple[tuple[str, Any], ...] = ()
+    """The options that its reader needed."""
+    remarks: tuple[str, ...] = ()
+    """What the source has and the model lacks."""
     repairs: tuple[Repair, ...] = ()
     rounding: Fraction = Fraction(0)
     """A unit in the last place of the coarsest number that looks rounded."""

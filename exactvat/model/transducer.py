@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import random
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import Any, cast
 
-from exactvat.errors import InputError, quoted
+from exactvat.errors import InputError, located, quoted
 from exactvat.model import builders
 from exactvat.model.base import Model, checked_model
 from exactvat.model.builders import Names, Step, Transition
 from exactvat.model.conditions import conditions_of
-from exactvat.model.names import Output, Word, numbered, unknown_name
-from exactvat.model.phrases import listed
-from exactvat.model.sampling import Lottery
+from exactvat.model.names import Output, Word, numbered
+from exactvat.model.phrases import row_place
+from exactvat.model.sampling import Sampler
+from exactvat.model.simulators import Chance, law_of_call
 from exactvat.model.validation import check_distributions
 
 
@@ -76,6 +76,30 @@ class Transducer(Model):
         return cls(transitions, initial, actions=actions, name=name, assume=assume)
 
     @classmethod
+    def from_simulator(
+        cls,
+        step: Callable[[Any, Any, Chance], tuple[Any, Any]],
+        initial: object,
+        actions: Iterable[Any],
+        **options: Any,
+    ) -> Transducer:
+        """Enumerate `step(state, action, chance) -> (output, next state)`, which draws only from `chance`.
+
+        `initial` may also be a function of `chance`. The options are those of `from_function`.
+
+        >>> def step(heads, action, chance):
+        ...     return heads, heads if chance.bernoulli(0.9) else chance.choice([True, False])
+        >>> Transducer.from_simulator(step, True, ["look"]).probability([("look", True), ("look", False)])
+        Fraction(1, 20)
+        """
+
+        def law(state: Any, action: Any) -> dict[Any, Any]:
+            with located(row_place(str(state), str(action))):
+                return law_of_call(lambda chance: step(state, action, chance))
+
+        return cls.from_function(law, law_of_call(initial) if callable(initial) else initial, actions, **options)
+
+    @classmethod
     def from_array(
         cls,
         array: Any,
@@ -111,11 +135,9 @@ class Transducer(Model):
         self, policy: Iterable[object] | Callable[[Word], object] | None = None, steps: int | None = None, *, seed: int
     ) -> tuple[tuple[str, ...], Word]:
         """As `sample`, with the hidden states first: one for each step, and the last."""
-        if not self.graph.rational:
-            raise InputError(f"sampling needs values for the parameters {listed(self.parameters)}; use substitute")
         if steps is None and not isinstance(policy, Iterable):
             raise InputError("sampling needs a list of actions or a number of steps")
-        rng, start, numbers = random.Random(seed), self.graph.start_vector(), numbered(self.actions, "action")
+        rng, sampler = random.Random(seed), Sampler(self)
         history: list[tuple[str, Output]] = []
 
         def choices() -> Iterator[object]:
@@ -125,18 +147,11 @@ class Transducer(Model):
             while True:
                 yield policy(tuple(history)) if policy else rng.choice(self.actions)
 
-        @functools.cache
-        def branches(state: int, action: str) -> Lottery[tuple[tuple[str, Output], int]]:
-            if action not in numbers:
-                raise unknown_name("action", action, numbers)
-            row = [edge for edge in self.graph.row(state) if self.letter_action[edge[0]] == numbers[action]]
-            return Lottery([(self.letter(letter), target) for letter, target, _ in row], [edge[2] for edge in row])
-
-        states = [Lottery(list(start), list(start.values())).draw(rng)]
-        for action in itertools.islice(choices(), steps):
-            letter, state = branches(states[-1], str(action)).draw(rng)
+        states = [sampler.start(rng)]
+        for action in map(str, itertools.islice(choices(), steps)):
+            output, state = sampler.step(states[-1], action, rng)
             states.append(state)
-            history.append(letter)
+            history.append((action, output))
         return tuple(self.states[state] for state in states), tuple(history)
 
 

@@ -18,13 +18,14 @@ from exactvat.exact.weights import ONE, Weight, parameters_of, total
 from exactvat.model.names import numbered, unknown_name
 from exactvat.model.parts import Parts
 from exactvat.model.phrases import row_place, written_point
-from exactvat.model.points import Parametric, Region, solved_parameters
+from exactvat.model.points import Parametric, Region
 
 
 def checked_graph(parts: Parts) -> tuple[Graph, Ints, Ints]:
     """The model as a graph, and the action and output of each letter. Letters are sorted by action, then output."""
     for kind, names in (("state", parts.states), ("action", parts.actions), ("output", parts.outputs)):
-        numbered(names, kind)
+        if not (kind == "state" and parts.distinct_states) and not 0 < len(set(names)) == len(names):
+            numbered(names, kind)
     source, action, output, target, weight = map(indices, parts.columns)
     size, width, table = len(parts.states), len(parts.outputs), parts.table.copy()
     codes, letter = distinct(pair_keys(action, output, width), len(parts.actions) * width)
@@ -96,9 +97,6 @@ def check_sum(mass: Weight, model: Parametric) -> None:
         raise InputError(f"{wrong_sum(mass)}, as at {written_point(public(point))}; {remedy}")
 
 
-def checked_region(model: Parametric) -> Graph:
-    """The model's graph with the parameters that its equations fix put in. An empty region is refused."""
+def check_region(model: Parametric) -> None:
     if Region(model).find() is None:
         raise InputError("no values of the parameters meet the assumptions and make every weight a probability")
-    solved = solved_parameters(model.assume)
-    return model.graph.at(solved).compacted() if solved else model.graph

@@ -81,7 +81,7 @@ class Classification(Result, Mapping[str, Membership]):
     """A decision for each class, made when first asked for, by key or as an attribute."""
 
     def __init__(self, model: Transducer, limit: int) -> None:
-        self.subject = Subject.of(ordinary(model, "classification"))
+        self.subject = Subject.of(ordinary(model, "classification").without_first_observation())
         self._decide = functools.cache(lambda name: _decide(self.subject, name, limit))
 
     def __getitem__(self, name: str) -> Membership:

@@ -17,7 +17,7 @@ from exactvat.exact.weights import Weight, to_number
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.exact.zeroness import NonZeroWord, decide_zeroness
 from exactvat.model.base import Model
-from exactvat.model.names import Word
+from exactvat.model.names import NOTHING, RESET, Word
 from exactvat.model.phrases import counted
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
@@ -60,6 +60,8 @@ class Equivalence(Decision[Witness]):
     def notes(self) -> list[str]:
         notes = list(remarks.pair_notes(self.subject))
         if witness := self.witness:
+            if any(output == NOTHING for _, output in witness.word):
+                notes.append(f"{NOTHING} means that the action is disabled there, or that nothing more happens.")
             notes += remarks.rounding_note(self.subject, witness.word, abs(witness.left - witness.right), witness.point)
             notes += (
                 f"{label} anticipates. Its figure is for later actions that are all {table.padding!r}."
@@ -86,7 +88,7 @@ class Equivalence(Decision[Witness]):
         return f"Not equivalent: an agent can tell {left} from {right} in {counted(len(witness.word), 'step')}", [
             "",
             f"Take these actions ({caveat}):",
-            *text.steps(witness.word),
+            *text.steps(_as_shown(self.subject, witness.word)),
             "",
             "The probability of seeing these outputs:",
             *text.probabilities([(left, witness.left), (right, witness.right), ("difference", gap)]),
@@ -115,6 +117,11 @@ def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **match
         if isinstance(model, InterfaceTable) and model.horizon >= length and _anticipates(model):
             raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
     return Equivalence.of("equivalent-through", pair, _attempt_through, limit, criterion=_criterion)
+
+
+def _as_shown(pair: Pair, word: Word) -> Word:
+    """The first action means nothing if both models spend it on the reset."""
+    return ((RESET, word[0][1]), *word[1:]) if word and all(m.reset is not None for m in pair.models) else word
 
 
 def _length(pair: Pair) -> int | None:

@@ -56,7 +56,7 @@ class MinimalNonnegative(Result):
         """The proof of both bounds."""
         same = equivalent(self.linear.original, self.model, limit=self.linear.limit).certificate
         claim = "minimal-nonnegative" if self.states else "nonnegative-bounds"
-        point, words = self.linear.minor_proof() if self.bound.proof is None else ({}, self.bound.proof)
+        point, words = self.linear.minor_proof() if self.bound.proof is None else (same["point"], self.bound.proof)
         proof = same["proof"] | {"method": self.bound.method, "lower": self.lower} | words
         return Subject.of(self.linear.original).certificate(claim, point, proof, self.model)
 
@@ -85,6 +85,13 @@ def minimal_nonnegative(model: Transducer, *, limit: int = DEFAULT_LIMIT) -> Min
     best, how = quotient(ordinary(model, "a non-negative minimum")).model, "the quotient has that many"
     linear = minimal_linear(model, limit=limit)
     bound = LowerBound(linear.rank, "rank", "that is the Hankel rank")
+
+    if model.parameters:
+        try:
+            linear.minor_proof()
+        except UndecidedError:
+            reason = "no admissible point was found at which the rank is what it is in general"
+            bound = LowerBound(1, "fooling-set", reason, {"histories": [[]], "tests": [[]]})
 
     def is_open() -> bool:
         return bound.size < len(best.states)

@@ -15,7 +15,7 @@ from exactvat.errors import UndecidedError
 from exactvat.exact.closure import Subspace
 from exactvat.exact.graph import Graph
 from exactvat.exact.ideals import Ideal, factors, isolated
-from exactvat.exact.loci import Locus, Test, inside, locus, restricted
+from exactvat.exact.loci import Locus, Test, inside, locus, outside, restricted
 from exactvat.exact.solver import public
 from exactvat.exact.weights import (
     ONE,
@@ -136,6 +136,8 @@ def exceptions(model: Model, measure: Measure, work: Work) -> ParameterSet | Non
 def exceptions_note(things: str, compute: Callable[[int], ParameterSet | None]) -> list[str]:
     try:
         found = compute(NOTE_LIMIT)
+        if found and found.locus.cases and found.region.find(*map(outside, found.locus.cases)) is None:
+            return [f"This is only an upper bound: there can be fewer {things} when {found}, which is always so here."]
     except UndecidedError:
         return [f"Special values of the parameters may give fewer {things}; a limit ended the search for them."]
     if found is None:

@@ -41,6 +41,13 @@ def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> It
 
     yield from shared(["ignoring rewards" if source.ignore_rewards else "" for source in sources])
     yield from shared([f"with {written_point(dict(source.fixed))}" if source.fixed else "" for source in sources])
+    yield from shared(["without the first observation" * source.no_first_observation for source in sources])
+    options = (
+        " ".join(f"--{k.replace('_', '-')}" + f" {v}" * (v is not True) for k, v in source.choices)
+        for source in sources
+    )
+    yield from shared([f"read with {text}" if text else "" for text in options])
+    yield from shared([", ".join(source.remarks) for source in sources])
     if change := max(source.largest_repair for source in sources):
         yield f"after repairs of at most {at_most(change)}"
 
@@ -64,6 +71,9 @@ def pair_notes(pair: Subject[Model]) -> Iterator[str]:
     if left.discount is not None and right.discount is not None and left.discount != right.discount:
         first, second = (approximately(to_rational(model.discount), 15) for model in pair.models)
         yield f"The discounts differ ({first} and {second}), but a discount is no part of the interface."
+    if (left.reset is None) != (right.reset is None):
+        shows = names[left.reset is None]
+        yield f"Only {shows} shows something before the first action. To leave that out, use --no-first-observation."
     if set(left.observations).isdisjoint(right.observations):
         yield "The models have no observation in common. If only the names differ, use --match position or --rename."
     elif _has_rewards(left) != _has_rewards(right):

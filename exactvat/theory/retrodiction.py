@@ -12,7 +12,7 @@ from exactvat.errors import ImpossibleHistoryError, InputError, abridged
 from exactvat.exact.weights import Number, Weight, to_number, total
 from exactvat.model.names import Pattern, number_of, numbered
 from exactvat.model.phrases import counted, listed, whole_number
-from exactvat.model.transducer import Transducer
+from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory import remarks, text
 from exactvat.theory.decision import Result
 from exactvat.theory.filtering import History, Law, Trellis
@@ -70,6 +70,7 @@ def retrodict(model: Transducer, history: History, *, end: object = None, paths:
     Path(states=('0,0', '0,1', '1,1'), probability=Fraction(1, 2))
     """
     whole_number("paths", paths)
+    model = ordinary(model, "retrodiction").without_first_observation()
     trellis, names = Trellis(model, history), None
     ends = sorted(trellis.forward[-1])
     if end is not None:

@@ -42,7 +42,7 @@ def reverse(
     >>> reverse(zoo.rrxor(), end="S").transitions[:2]
     [('S', '-', '0', 'F', Fraction(1, 2)), ('S', '-', '1', 'T', Fraction(1, 2))]
     """
-    _require(model, horizon, limit)
+    model = _reversible_mechanism(model, horizon, limit)
     start = None if end is None else model.states[number_of(str(end), numbered(model.states, "state"), "state")]
     with limited(limit) as work:
         if horizon is None:
@@ -62,7 +62,7 @@ def reverse_kernel(model: Transducer, time: int, *, limit: int = DEFAULT_LIMIT) 
 
     Its start is the law of the state after that step, under uniformly random actions.
     """
-    _require(model, time, limit)
+    model = _reversible_mechanism(model, time, limit)
     with limited(limit) as work:
         *_, before, after = _mean_laws(model, time + 1, work)
     return _like(model, _kernel(model, before), _named(model, after))
@@ -77,6 +77,7 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
     >>> run_backwards(zoo.golden_mean(), "---", "B", seed=0).word[-1]
     ('-', '0')
     """
+    model = model.without_first_observation()
     steps = model.checked_steps((action, None) for action in actions)
     vector = model.vector_after(steps)
     if number_of(str(end), numbered(model.states, "state"), "state") not in vector:
@@ -88,10 +89,11 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
     return Run(tuple(state.rpartition("@")[0] for state in reversed(states)), word[::-1])
 
 
-def _require(model: Transducer, horizon: int | None, limit: int) -> None:
+def _reversible_mechanism(model: Transducer, horizon: int | None, limit: int) -> Transducer:
     if not (decision := reversible(model, horizon=horizon, one_kernel=horizon is None, limit=limit)):
         remedy = "a horizon allows a kernel for each step" if horizon is None else "retrodict works for any model"
         raise InputError(f"it is false that {decision.question()}: it fails at step {decision.first_failure}; {remedy}")
+    return model.without_first_observation()
 
 
 def _mean_laws(model: Transducer, steps: int, work: Work) -> Iterator[Vector]:

@@ -113,7 +113,7 @@ def reversible(
         method = "square" if horizon is None else "clocked-square"
         return Criterion(vanishing(graph, work), lambda cases: context | {"method": method, "mixtures": None})
 
-    subject = Subject.of(ordinary(model, "reversibility"))
+    subject = Subject.of(ordinary(model, "reversibility").without_first_observation())
     return Reversibility.of(claim, subject, attempt, limit, horizon=horizon, one_kernel=one_kernel, criterion=criterion)
 
 

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 from exactvat.certificate.format import Certificate, Proof, certify
-from exactvat.errors import InputError
+from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.solver import is_rational
 from exactvat.exact.weights import Point, to_fraction
 from exactvat.model.base import Model, under_joint_equations
@@ -83,5 +83,7 @@ class Subject(Generic[Kind]):
 
     def certificate(self, claim: str, point: Mapping[str, object] | None, proof: Proof, *built: Model) -> Certificate:
         """`built` is a model that the claim says was made from these."""
+        if point is None:
+            raise UndecidedError("a certificate needs a rational admissible point, and only irrational ones were found")
         sources = [*self.sources, *(Provenance() for _ in built)]
         return certify(claim, [*self.models, *built], sources, self.options, point, proof)

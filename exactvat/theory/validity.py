@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable
+import itertools
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -11,6 +12,7 @@ from functools import cached_property
 from exactvat.certificate.format import Certificate, written_pattern
 from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.orbits import Orbit
+from exactvat.exact.solver import is_rational
 from exactvat.exact.weights import to_number
 from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.model.base import Model, checked_model
@@ -89,15 +91,24 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
         keys = "verdict", "witness", "point", "reason", "prove"
         return replace(unknown, **{key: getattr(consistency, key) for key in keys})
     try:
-        for instance in subject.instances():
+        for instance in itertools.chain(subject.instances(), _negative_instances(subject)):
             result = _search(unknown, instance, length, Work(limit))
-            if result.witness or not subject.parameters:
+            if result.witness or model.graph.rational:
                 return result
     except UndecidedError as error:
         return replace(unknown, reason=str(error))
     return replace(
         unknown, reason="no negative word was found at the points that were tried; fix the parameters with --set"
     )
+
+
+def _negative_instances(subject: Subject[Model]) -> Iterator[Subject[Model]]:
+    """At points where z3 makes one of the first few words negative."""
+    graph = subject.model.graph
+    for vector in itertools.islice(queue := [graph.start_vector()], 50):
+        queue += graph.images(vector).values()
+        if (point := subject.region.find([(graph.value(vector), "<")])) is not None and is_rational(point):
+            yield subject.at(point)
 
 
 def _search(unknown: Validity, instance: Subject[Model], length: int, work: Work) -> Validity:
@@ -126,7 +137,7 @@ def _search(unknown: Validity, instance: Subject[Model], length: int, work: Work
         return replace(unknown, verdict=Verdict.FAILS, witness=witness, point=witness.point, prove=lambda: proof)
     if orbit.complete:
         return holds(Transducer.from_parts(minimal.parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))])))
-    for size in () if instance.point else range(minimal.graph.size, minimal.graph.size + 2):
+    for size in () if not unknown.subject.model.graph.rational else range(minimal.graph.size, minimal.graph.size + 2):
         if found := cone_model(minimal, size):
             return holds(found)
     remedy = "look further with --length" if checked == length else "the search grew too large"

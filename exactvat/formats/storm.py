@@ -1,0 +1,88 @@
+"""PRISM and JANI programs, which Storm explores in exact arithmetic and hands over as DRN."""
+
+from __future__ import annotations
+
+import json
+import re
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from exactvat.errors import InputError, extra, quoted
+from exactvat.formats import drn
+from exactvat.formats.reading import Reading
+from exactvat.model.phrases import listed
+from exactvat.model.transducer import Transducer
+from exactvat.model.values import to_constant
+from exactvat.progress import report
+
+
+def read(data: bytes, reading: Reading) -> Transducer:
+    stormpy = extra("stormpy", "storm")
+    report("Storm is building the model")
+    level = stormpy.developer.get_log_level()
+    stormpy.developer.set_log_level(stormpy.developer.LogLevel.OFF)  # it would print to standard output
+    with tempfile.TemporaryDirectory() as folder:
+        source, explicit = Path(folder) / "the file", Path(folder) / "model.drn"
+        source.write_text(data.decode("utf-8-sig", errors="replace"), encoding="utf-8", newline="")
+        try:
+            built, fixed = _build(stormpy, source, reading)
+            stormpy.io.export_to_drn(built, str(explicit))
+        except (stormpy.exceptions.StormError, RuntimeError) as error:
+            raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
+        finally:
+            stormpy.developer.set_log_level(level)
+        text = explicit.read_bytes()
+    # Storm numbers states and observations as it meets them, so only their valuations can be compared across files.
+    states = _valuations(built.state_valuations, built.nr_states)
+    seen = _valuations(built.observation_valuations, built.nr_observations) if built.is_partially_observable else []
+    try:
+        model = drn.read(text, reading, states, seen)
+    except InputError as error:
+        raise InputError(_by_state(str(error), text, states)) from None
+    return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
+
+
+def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, dict[str, str]]:
+    if reading.format == "jani":
+        program = stormpy.parse_jani_model(str(source))[0]
+    else:
+        program = stormpy.parse_prism_program(str(source), prism_compatibility=True, simplify=False)
+    if (kind := program.model_type.name) not in ("DTMC", "MDP", "POMDP"):
+        why = "runs in continuous time" if kind in ("CTMC", "MA", "PTA") else "is not a DTMC, MDP or POMDP"
+        raise InputError(f"a {kind} {why}")
+    undefined = [constant for constant in program.constants if not constant.defined]
+    fixed = {c.name: _value(c, reading.set[c.name]) for c in undefined if c.name in reading.set}
+    if missing := [c.name for c in undefined if c.name not in fixed and not c.type.is_rational]:
+        raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
+    if fixed:
+        program = stormpy.instantiate_constants(program, ",".join(f"{name}={x}" for name, x in fixed.items()))[0]
+    options = stormpy.BuilderOptions()
+    for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations", "observation_valuations"):
+        getattr(options, f"set_build_{wish}")(True)
+    options.set_exploration_checks(len(fixed) == len(undefined))
+    value_type = stormpy.Rational if len(fixed) == len(undefined) else stormpy.RationalFunction
+    return stormpy.build_model[value_type](program, options=options), fixed
+
+
+def _value(constant: Any, given: object) -> str:
+    if constant.type.is_boolean:
+        if (text := str(given).lower()) not in ("true", "false"):
+            raise InputError(f"--set: {constant.name} is true or false, not {quoted(given)}")
+        return text
+    if (value := to_constant(given)).q != 1 and not constant.type.is_rational:
+        raise InputError(f"--set: {constant.name} is a whole number, not {quoted(given)}")
+    return str(value)
+
+
+def _valuations(valuations: Any, count: int) -> list[str]:
+    values = (json.loads(str(valuations.to_json(i))) or {} for i in range(count))
+    return [" ".join(f"{name}={json.dumps(x)}" for name, x in sorted(value.items())) for value in values]
+
+
+def _by_state(message: str, text: bytes, states: list[str]) -> str:
+    """A line of the intermediate file means nothing to the user."""
+    if not (match := re.match(r"line (\d+)", message)):
+        return message
+    before = (line for line in reversed(text.split(b"\n")[: int(match[1])]) if line.startswith(b"state "))
+    return f"state {quoted(states[int(next(before).split()[1])], 120)}{message[match.end() :]}"

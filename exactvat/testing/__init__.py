@@ -1,0 +1,5 @@
+"""Assertions about models, and Hypothesis strategies in `exactvat.testing.strategies` (also found here by name)."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
