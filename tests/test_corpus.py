@@ -144,7 +144,7 @@ def size_by_peer(path, model, constants):
         return stormpy.build_model[value_type](program).nr_states
     try:
         return stormpy.build_model_from_drn[value_type](str(path)).nr_states
-    except stormpy.exceptions.StormError:  # it refuses the rows that the rounding rule repairs, and some old headers
+    except (stormpy.exceptions.StormError, RuntimeError):  # it refuses rounded rows, and some old layouts
         return int(re.search(r"@nr_states\s+(\d+)", path.read_text())[1])
 
 

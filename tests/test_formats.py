@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import warnings
 from fractions import Fraction
 from pathlib import Path
@@ -112,7 +113,7 @@ def test_the_reset_in_verdicts():
         read("b.drn", DOOR.replace("action push", "action pull").replace("wait [0]\n\t\t1", "push [0]\n\t\t1")),
     )
     text = str(xv.equivalent(door, read("c.drn", DOOR.replace("action wait [0]\n\t\t1", "action push [0]\n\t\t1"))))
-    assert "1     (reset)  0" in text and "disabled" in text
+    assert re.search(r"1 +\(reset\) +0", text) and "disabled" in text
     assert "--no-first-observation" in str(xv.equivalent(door, door.without_first_observation()))
     certificate = xv.classify(stuck).certificate
     assert "(reset)" not in certificate["models"][0]["states"] and xv.check(certificate, "b.drn").sources_verified
@@ -193,7 +194,7 @@ def dot(body):
         ),
         ("m.dot", dot('a -> a [label="x"]'), "state 'a' has no label"),
         ("m.dot", dot('a -> a [label="x/y:0.5", exact="1/3"]'), "attribute exact says"),
-        ("m.prism", DIE.replace("endmodule", ""), "Storm says: .*the file"),
+        ("m.prism", DIE.replace("endmodule", ""), 'Storm says: .*20:1: expecting "endmodule"'),
         ("m.prism", DIE.replace("dtmc", "ctmc"), "continuous time"),
         ("m.prism", DIE.replace("const double p;", "const double p = 0.5;").replace("1-p", "0.6"), "sum"),
         ("m.npz", "no archive", "not a readable .npz"),

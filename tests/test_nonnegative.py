@@ -133,7 +133,9 @@ def test_a_valid_model_with_negative_weights():
 
 def test_validity_with_parameters():
     assert xv.check(xv.valid(two_coins("p", "9/10", [2, -1])).certificate).claim == "not-valid"
-    assert xv.valid(two_coins("p", "p", [2, -1])).verdict is xv.Verdict.UNKNOWN
+    assert not 0 <= xv.valid(two_coins("p", "p", [2, -1])).witness.point["p"] <= 1
+    square = "p**2/(1 + p**2)"
+    assert xv.valid(two_coins(square, square, [2, -1])).verdict is xv.Verdict.UNKNOWN
     rows = [(0, "-", "H", 0, "p"), (0, "-", "T", 0, "1 - p")]
     assert xv.valid(xv.GeneralisedTransducer(rows, 0, assume="p >= 0")).witness.point["p"] > 1
     assert xv.check(xv.valid(xv.GeneralisedTransducer(rows, 0, assume="p = 1/2")).certificate)

@@ -47,7 +47,8 @@ def legend(model: Transducer, marker: str, hide_first: bool = False, **kinds: di
     }
     extras = {"no_first_observation": hide_first, "reset": model.reset, "assume": list(map(str, model.assume))}
     said = {key: value for key, value in (meanings | extras).items() if value}
-    return f"{marker} exactvat-names: {json.dumps(said)}\n" if said else ""
+    text = re.sub(">|l(?=abel)|_(?=_start)", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(said))  # AALpy reads comments
+    return f"{marker} exactvat-names: {text}\n" if said else ""
 
 
 def restored(model: Transducer, data: bytes) -> Transducer:

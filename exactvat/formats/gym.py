@@ -59,7 +59,7 @@ def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: A
     """The model of an environment, or of its id and arguments, from `P` and `initial_state_distrib`.
 
     The table is not always the environment, so seeded episodes are replayed against it, and a contradiction is an
-    `InputError`. Wrappers are listed in `provenance.remarks`. With `time_limit`, a clock models the `TimeLimit` wrapper.
+    `InputError`. Wrappers are listed in `provenance.remarks`. With `time_limit`, a clock models `TimeLimit`.
     """
     gymnasium = extra("gymnasium", "gym")
     if isinstance(environment, str):

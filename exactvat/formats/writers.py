@@ -44,7 +44,7 @@ def _notes(model: Transducer, written: Transducer, *aliases: dict[Any, str]) -> 
         notes.append("Some names are written as plain aliases. A comment in the file gives exactvat the real ones.")
     if written.states != model.states:
         notes.append(
-            f"The format needs other states: {len(written.states):,} for {len(model.states):,}. The model is equivalent."
+            f"The format needs other states: {len(written.states):,} for {len(model.states):,}. It is equivalent."
         )
     return notes
 
