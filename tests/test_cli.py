@@ -353,3 +353,19 @@ running.run(["checker"])"""
     os.close(screen)
     os.close(terminal)
     assert b"thinking hard" in shown
+
+
+@pytest.mark.parametrize("suffix", ["drn", "drn.xz", "dot", "pomdp"])
+def test_an_environment_is_converted_and_certified(suffix):
+    assert as_json(f"convert gym:FrozenLake-v1 lake.{suffix}")["format_notes"]
+    assert as_json(f"equiv gym:FrozenLake-v1 lake.{suffix} --certificate same.json")["verdict"] == "holds"
+    assert as_json(f"check same.json gym:FrozenLake-v1 lake.{suffix}")["sources_verified"]
+    assert as_json(f"equiv gym:FrozenLake-v1,is_slippery=false lake.{suffix}", 1)["witness"]["shortest"]
+
+
+def test_a_prism_program_through_the_shell():
+    assert as_json("info models/die.prism")["parameters"] == ["p"]
+    assert run("convert models/die.prism die.drn").exit_code == 0
+    assert as_json("equiv models/die.prism die.drn")["verdict"] == "holds"
+    assert "parameter" in as_json("convert models/die.prism die.dot", 2)["error"]
+    assert not Path("die.dot").exists()

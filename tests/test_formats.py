@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 import warnings
 from fractions import Fraction
 from pathlib import Path
@@ -113,7 +112,8 @@ def test_the_reset_in_verdicts():
         read("b.drn", DOOR.replace("action push", "action pull").replace("wait [0]\n\t\t1", "push [0]\n\t\t1")),
     )
     text = str(xv.equivalent(door, read("c.drn", DOOR.replace("action wait [0]\n\t\t1", "action push [0]\n\t\t1"))))
-    assert re.search(r"1 +\(reset\) +0", text) and "disabled" in text
+    assert "1     (reset)  0" in text
+    assert "disabled" in str(xv.equivalent(door, stuck, shared_actions=True))
     assert "--no-first-observation" in str(xv.equivalent(door, door.without_first_observation()))
     certificate = xv.classify(stuck).certificate
     assert "(reset)" not in certificate["models"][0]["states"] and xv.check(certificate, "b.drn").sources_verified
@@ -288,3 +288,9 @@ def test_a_plain_graph():
     assert xv.from_networkx(graph, 0, output="symbol").probability([("-", "x"), ("-", "y")]) == 1
     with pytest.raises(xv.InputError, match="has no attribute 'output'"):
         xv.from_networkx(graph, 0)
+
+
+def test_a_long_chain_keeps_its_state_numbers():
+    size = 2345
+    body = "".join(f"state {i}{' init' * (not i)}\naction 0\n{(i + 1) % size} : 1\n" for i in range(size))
+    assert read("ring.drn", f"@type: DTMC\n@model\n{body}").states == (*map(str, range(size)), "(reset)")

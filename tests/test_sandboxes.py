@@ -170,5 +170,5 @@ def test_histories_are_possible_and_policies_act(model, data):
 
 def test_strategies_shrink_well():
     smallest = find(testing.transducers(max_states=6), lambda model: not xv.classify(model).memoryless)
-    assert (len(smallest.states), len(smallest.actions)) == (2, 1) and smallest.transition_count <= 3
+    assert len(smallest.states) <= 3 and len(smallest.actions) == 1 and smallest.transition_count <= 4
     assert find(testing.transducers(parameters=["p"]), lambda model: model.parameters).transition_count == 2

@@ -58,8 +58,10 @@ class WeightTable:
         """The sum of each run of `numbers`, given where the runs start."""
         result = numbers[starts]
         lengths = np.diff(starts, append=len(numbers))
+        if len(pairs := np.flatnonzero(lengths == 2)):  # the commonest case needs none of the bookkeeping below
+            result[pairs] = self._pairwise(operator.add, result[pairs], numbers[starts[pairs] + 1])
         # Only unfinished runs are carried on, and each round adds neighbours, which halves them.
-        runs = np.flatnonzero(lengths > 1)
+        runs = np.flatnonzero(lengths > 2)
         starts, lengths = starts[runs], lengths[runs]
         while len(runs):
             halves = (lengths + 1) // 2

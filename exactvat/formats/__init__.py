@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import importlib
 import os
+import threading
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -76,13 +77,15 @@ def _suffixes(path: FilePath) -> tuple[str, str | None]:
 
 
 def read(path: FilePath, reading: Reading) -> Any:
-    data, name = _source_bytes(path), os.fspath(path)
+    data, name, hasher = _source_bytes(path), os.fspath(path), hashlib.sha256()
+    (hashing := threading.Thread(target=hasher.update, args=[data])).start()  # hashlib releases the GIL
     with located(name):
         if name.startswith(GYM):
             model, format = importlib.import_module(f"{__name__}.gym").read(name[len(GYM) :], reading), "gym"
         else:
             model, format = _read_file(data, *_suffixes(path), reading)
-        model = model.with_provenance(file=Path(name).name, sha256=hashlib.sha256(data).hexdigest(), format=format)
+        hashing.join()
+        model = model.with_provenance(file=Path(name).name, sha256=hasher.hexdigest(), format=format)
         return shaped(model, reading)
 
 

@@ -50,6 +50,15 @@ def read(
     return Transducer.from_parts(_Reader(data, reading).parts(states, observations))
 
 
+def _numerals(count: int) -> list[str]:
+    """Joining two ready strings is faster than formatting a number."""
+    names, tails = list(map(str, range(1000))), [f"{i:03}" for i in range(1000)]
+    for head in map(str, range(1, count // 1000 + 1)):
+        names += (head + f" {head}".join(tails)).split()
+    del names[count:]
+    return names
+
+
 class _Reader:
     def __init__(self, data: bytes, reading: Reading) -> None:
         self.reading = reading
@@ -200,7 +209,7 @@ class _Reader:
         starts = np.flatnonzero(np.array(["init" in state.labels for state in state_kinds])[state_kind])
         if len(starts) != 1:
             raise InputError(f"{len(starts)} states have the label init; a start needs exactly one")
-        numbered, names = names is None, names or [f"{state}" for state in range(len(states))]
+        numbered, names = names is None, names or _numerals(len(states))
         shown, shows = self._shown(state_kinds, state_kind, names, observations)
         choice_state = np.cumsum(lines.kind == STATE, dtype=np.int32)[actions] - 1
         branch_choice = np.cumsum(lines.kind == ACTION, dtype=np.int32)[branches] - 1

@@ -28,10 +28,11 @@ class Lines(NamedTuple):
 
 def scan(data: bytes, begin: int, first_line: int) -> Lines:
     """`data` ends with a line break."""
-    most = data.count(b"\n", begin)
+    codes = np.frombuffer(data, np.uint8)
+    most = int(np.count_nonzero(codes[begin:] == _NEWLINE))
     columns, spans = np.empty((4, most), INDEX), np.empty((most, 2), np.int64)
     slots = np.zeros(2 << most.bit_length(), INDEX)
-    count, distinct = _scan(len(data) - begin, np.frombuffer(data, np.uint8), begin, first_line, columns, spans, slots)
+    count, distinct = _scan(len(data) - begin, codes, begin, first_line, columns, spans, slots)
     texts = [data[low:high].decode(errors="replace").strip() for low, high in spans[:distinct].tolist()]
     return Lines(columns[0, :count], columns[1, :count], columns[2, :count], columns[3, :count], texts)
 
