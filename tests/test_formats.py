@@ -113,7 +113,7 @@ def test_the_reset_in_verdicts():
     )
     text = str(xv.equivalent(door, read("c.drn", DOOR.replace("action wait [0]\n\t\t1", "action push [0]\n\t\t1"))))
     assert "1     (reset)  0" in text
-    assert "disabled" in str(xv.equivalent(door, stuck, shared_actions=True))
+    assert door.probability([("push", "0"), ("push", Rewarded("1", -1)), ("push", "⊥")]) == Fraction(1, 3)
     assert "--no-first-observation" in str(xv.equivalent(door, door.without_first_observation()))
     certificate = xv.classify(stuck).certificate
     assert "(reset)" not in certificate["models"][0]["states"] and xv.check(certificate, "b.drn").sources_verified
@@ -294,3 +294,67 @@ def test_a_long_chain_keeps_its_state_numbers():
     size = 2345
     body = "".join(f"state {i}{' init' * (not i)}\naction 0\n{(i + 1) % size} : 1\n" for i in range(size))
     assert read("ring.drn", f"@type: DTMC\n@model\n{body}").states == (*map(str, range(size)), "(reset)")
+
+
+def test_each_observable_has_its_own_value():
+    program = """pomdp observables y endobservables const int K; formula f = x + K;
+        observable "o" = x = 1; observable "p" = f; // observable "q" = 3;
+        observable "r" = x = 0; observable "s" = 7;
+        module m x: [0..1] init 0; y: bool init true; [a] x = 0 -> (x' = 1); endmodule"""
+    model = read("m.prism", program, set={"K": -2})
+    assert set(model.outputs) == {"o=false p=-2 r=true s=7 y=true", "o=true p=-1 r=false s=7 y=true", "⊥"}
+    assert "o=true p=1/2 r=false s=7 y=true" in read("m.prism", program.replace("= f;", "= x/2;"), set={"K": 0}).outputs
+    with pytest.raises(xv.InputError, match="'p' has a parameter"):
+        read("m.prism", program.replace("int K", "double K").replace("= f;", "= x > K;"))
+
+
+def test_a_reward_model_without_a_name_keeps_its_column():
+    chain = "dtmc module m x: bool; [] true -> true; endmodule "
+    named, unnamed = 'rewards "b" true: 2; endrewards ', "rewards true: 1; endrewards "
+    models = [read("m.prism", chain + text) for text in (named + unnamed, unnamed + named)]
+    assert xv.equivalent(*models) and '"" [=1, b=2]' in models[0].outputs
+    assert Rewarded('""', 2) in read("m.prism", chain + named + unnamed, reward="b").outputs
+    with pytest.raises(xv.InputError, match="expected 1 rewards"):
+        read("m.drn", DOOR.replace("[-1]", "[-1, 2]"))
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "first"),
+    [
+        ('node [shape=doublecircle]; a [label=a]; a -> a [label="i"]', {}, "accept"),
+        ('a [label=a]; a -> a [label="i"]', {"format": "dot-dfa"}, "reject"),
+        ('a [label="a|x", shape=doublecircle]; a -> a [label="i"]', {}, "x (accept)"),
+        ('edge [label="i/x"]; a -> a', {}, "x"),
+        ('-1 -> 1 [label="i/x"]; 1 -> -1 [label="i/y"]', {}, "x"),
+        ('n; a:n -> n [label="i/x"]; n -> a [label="i/y"]', {}, "x"),
+        ('b; c; a -> c [label="i/x"]; a -> b [label="i/y"]', {"number_choices": True}, "x"),
+        ('a [label=x]; a -> a [label="1/3"]; a -> a [label="2/3"]', {"format": "dot-mc"}, "x"),
+    ],
+)
+def test_dot_as_people_write_it(body, options, first):
+    model = read("m.dot", f"digraph {{ {body} }}", **options)
+    assert model.probability([(model.actions[0], first)]) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "options", "message"),
+    [
+        ('a [label=x]; a -> a [label="1/3"]; a -> a [label="2/3"]', {}, "dot-mc or dot-mealy"),
+        ('a [label=a]; a -> a [label="i"]', {}, "dot-moore or dot-dfa"),
+        ('a -> a [key=0, label="i/x"]; a -> a [key=0, label="j/x"]', {}, "share a key"),
+        ("a -> a [label=<<table><tr><td>i/x</td></tr></table>>]", {}, "HTML table"),
+        ('a [label=x]; a -> a [label="i:1"]', {"format": "dot-mc"}, "a Markov chain has none"),
+        ('__start0 -> a; a -> __start0 [label="i/x"]', {}, "is not a state"),
+        ('{a b} -> a [label="i/x"]', {}, "expected one start state"),
+    ],
+)
+def test_dot_is_never_guessed_at(body, options, message):
+    with pytest.raises(xv.InputError, match=message):
+        read("m.dot", f"digraph {{ {body} }}", **options)
+
+
+def test_a_mistyped_attribute_or_start_is_refused():
+    with pytest.raises(xv.InputError, match="no attribute 'Act'"):
+        xv.from_networkx(xv.to_networkx(zoo.even()), action="Act")
+    with pytest.raises(xv.InputError, match="a list, not 0"):
+        xv.from_hmm([[1]], [[1]], initial=0)

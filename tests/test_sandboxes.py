@@ -172,3 +172,35 @@ def test_strategies_shrink_well():
     smallest = find(testing.transducers(max_states=6), lambda model: not xv.classify(model).memoryless)
     assert len(smallest.states) <= 3 and len(smallest.actions) == 1 and smallest.transition_count <= 4
     assert find(testing.transducers(parameters=["p"]), lambda model: model.parameters).transition_count == 2
+
+
+def test_done_may_be_a_method():
+    class BreaksLate:
+        def reset(self, seed):
+            self.outputs = iter("001")
+
+        def step(self, action):
+            return next(self.outputs)
+
+        def done(self):
+            return False
+
+    with pytest.raises(AssertionError, match="impossible output"):
+        testing.assert_conforms(BreaksLate(), xv.Transducer([(0, "-", "0", 0, 1)], 0))
+
+
+def test_a_reward_that_no_float_holds_conforms():
+    model = xv.Transducer([(0, "a", xv.Rewarded("x", "1234567/7654321"), 0, 1)], 0)
+    assert testing.assert_conforms(xv.to_gymnasium(model), model, steps=10).covered == 1
+    with pytest.raises(xv.InputError, match="no action 'listen'"):
+        testing.assert_conforms(xv.to_gymnasium(model), zoo.tiger())
+
+
+def test_what_a_simulator_may_draw_and_return():
+    def built(step):
+        return xv.Transducer.from_simulator(lambda state, action, chance: step(chance), 0, ["-"])
+
+    assert built(lambda chance: (chance.choice([1, 2], {2: 0.1, 1: 0.9}), 0)).probability([("-", 2)]) * 10 == 1
+    assert set(built(lambda chance: (chance.choice([1, True]), 0)).outputs) == {"1", "True"}
+    with pytest.raises(xv.InputError, match="hashable"):
+        built(lambda chance: (1, [0]))

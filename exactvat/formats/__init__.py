@@ -22,7 +22,7 @@ from exactvat.model.transducer import ordinary
 
 GYM = "gym:"
 READERS = {"pomdp": "pomdp", "drn": "drn", "prism": "storm", "jani": "storm", "npz": "arrays", "dot": "dot"}
-READERS |= {f"dot-{kind}": "dot" for kind in ("mealy", "moore", "mdp", "smm", "mc")}
+READERS |= {f"dot-{kind}": "dot" for kind in ("mealy", "moore", "dfa", "mdp", "smm", "mc")}
 SUFFIXES = {name: name for name in ("json", "pomdp", "drn", "prism", "jani", "npz", "dot")}
 SUFFIXES |= {"mdp": "pomdp", "pm": "prism", "nm": "prism", "sm": "prism", "gv": "dot"}
 COMPRESSIONS = {"gz": "gzip", "xz": "lzma", "bz2": "bz2"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import re
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,12 +21,15 @@ from exactvat.model.names import NO_ACTION
 from exactvat.model.phrases import row_place
 from exactvat.model.transducer import Transducer
 
-KINDS = ("mealy", "moore", "mdp", "smm", "mc")
 _TOKEN = re.compile(
-    r'//[^\n]*|/\*.*?\*/|^#[^\n]*|"(?:[^"\\]|\\.)*"|<(?:[^<>]|<[^<>]*>)*>|->|[\w.]+|\S', re.DOTALL | re.MULTILINE
+    r'//[^\n]*|/\*.*?\*/|^#[^\n]*|"(?:[^"\\]|\\.)*"|<(?:[^<>]|<[^<>]*>)*>|->|-?[\w.]+|\S', re.DOTALL | re.MULTILINE
 )
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
+_MOORE_BAR = re.compile(r"\|| / ")
 _PROBABILITY = re.compile(rf"\s*(?:{DECIMAL.pattern}|{FRACTION.pattern})\s*")
+
+
+_Edge = tuple[str, str, dict[str, str]]
 
 
 class _Branch(NamedTuple):
@@ -40,20 +44,49 @@ def read(data: bytes, reading: Reading) -> Transducer:
     text = data.decode("utf-8-sig", errors="replace")
     tokens = [token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*", "#"))]
     graph = _parsed(text, tokens)
-    nodes = {str(node): dict(node.attr) for node in graph.nodes() if not node.startswith("__start")}
-    edges = [(str(edge[0]), str(edge[1]), dict(edge.attr)) for edge in graph.edges()]
+    nodes = {str(x): _attributes(x, "label", "shape", "color") for x in graph.nodes() if not x.startswith("__start")}
+    edges = [(str(edge[0]), str(edge[1]), _attributes(edge, "label", "exact")) for edge in graph.edges()]
+    ordered = _in_file_order(edges, tokens)
+    if ordered is None and reading.number_choices:
+        raise InputError("--number-choices needs the order of the edges; write each as 'source -> target'")
     starts = {target for source, target, _ in edges if source not in nodes}
-    if not (edges := [edge for edge in edges if edge[0] in nodes]):
+    if not (edges := [edge for edge in ordered or edges if edge[0] in nodes]):
         raise InputError("the graph has no edges between states")
+    for source, target, _ in edges:
+        if target not in nodes:
+            raise InputError(f"the edge {quoted(source)} -> {quoted(target)}: {quoted(target)} is not a state")
     if not starts:
-        starts = {node for node, attributes in nodes.items() if attributes.get("color") == "red"}
-        starts = starts if len(starts) == 1 else {tokens[tokens.index("->") - 1].strip('"')}
+        starts = {node for node, attributes in nodes.items() if attributes["color"] == "red"}
+        starts = {edges[0][0]} if len(starts) != 1 and ordered else starts
     if len(starts) != 1 or not starts <= nodes.keys():
-        raise InputError(f"expected one start state, found {quoted(sorted(starts))}")
-    kind = str(reading.format).partition("-")[2] or _kind(edges)
-    shown = _shown(nodes, kind) if kind in ("moore", "mdp", "mc") else {}
+        raise InputError(f"expected one start state, marked by '__start0 -> state'; found {quoted(sorted(starts))}")
+    kind = str(reading.format).partition("-")[2] or _kind(nodes, edges)
+    shown = {} if kind in ("mealy", "smm") else _shown(nodes, kind)
     branches = [branch for edge in edges for branch in _branches(*edge, kind, shown)]
-    return _model(list(nodes), starts.pop(), branches, shown, kind in ("mealy", "moore"), reading)
+    return _model(list(nodes), starts.pop(), branches, shown, kind in ("mealy", "moore", "dfa"), reading)
+
+
+def _attributes(item: Any, *keys: str) -> dict[str, str]:
+    """By key, because iterating leaves out what `node [...]` and `edge [...]` set."""
+    return {key: (item.attr[key] or "").strip() for key in keys}
+
+
+def _in_file_order(edges: list[_Edge], tokens: list[str]) -> list[_Edge] | None:
+    """Graphviz gives edges by node. None if some are not written one by one, as in `a -> {b c}`."""
+    arrows = []
+    for at in (at for at, token in enumerate(tokens) if token == "->"):
+        before = at - 1
+        while tokens[before - 1] == ":":  # a port
+            before -= 2
+        arrows.append(tuple(re.sub('^"|"$', "", tokens[i]).replace('\\"', '"') for i in (before, at + 1)))
+    if len(arrows) > len(edges):
+        raise InputError("two edges between the same states share a key, which makes Graphviz drop one")
+    if Counter(arrows) != Counter(edge[:2] for edge in edges):
+        return None
+    parallel: dict[tuple[str, ...], list[_Edge]] = {}
+    for edge in reversed(edges):
+        parallel.setdefault(edge[:2], []).append(edge)
+    return [parallel[arrow].pop() for arrow in arrows]
 
 
 def _parsed(text: str, tokens: list[str]) -> Any:
@@ -75,57 +108,66 @@ def _parsed(text: str, tokens: list[str]) -> Any:
         raise InputError("Graphviz finds a syntax error, whose line it has printed") from None
 
 
-def _kind(edges: list[tuple[str, str, dict[str, str]]]) -> str:
+def _kind(nodes: dict[str, dict[str, str]], edges: list[_Edge]) -> str:
     def kind_of(label: str) -> str:
         before, colon, after = label.rpartition(":")
         if colon and _PROBABILITY.fullmatch(after) and not _BREAK.search(label):
             return "smm" if "/" in before else "mdp"
         return "mealy" if "/" in label or _BREAK.search(label) else "moore"
 
-    labels = [attributes.get("label", "").strip() for _, _, attributes in edges]
+    labels = [attributes["label"] for _, _, attributes in edges]
     kinds = {kind_of(label): label for label in labels}
     if len(kinds) > 1:
         examples = " and ".join(f"{quoted(label)} ({kind})" for kind, label in kinds.items())
         raise InputError(
             f"the edge labels are of different kinds, as in {examples}; if they are right, give --format dot-KIND"
         )
-    # Whole numbers are a Moore machine's inputs.
-    return "mc" if all(map(parse_decimal, labels)) and not all(map(str.isdigit, labels)) else kinds.popitem()[0]
+    ratios = [re.fullmatch(r"([0-9]{1,99})/([0-9]{1,99})", label) for label in labels]
+    if all(ratio and 0 < int(ratio[1]) <= int(ratio[2]) for ratio in ratios):
+        raise InputError(f"{quoted(labels[0])} may be a probability or input/output; give --format dot-mc or dot-mealy")
+    if all(map(parse_decimal, labels)) and not all(map(str.isdigit, labels)):  # whole numbers are inputs
+        return "mc"
+    if "moore" not in kinds or any(_MOORE_BAR.search(x["label"]) for x in nodes.values()):
+        return kinds.popitem()[0]
+    if any(x["shape"] == "doublecircle" for x in nodes.values()):
+        return "dfa"
+    if all(x["label"] == node for node, x in nodes.items()):
+        raise InputError("the states' labels may be outputs or mere names; give --format dot-moore or dot-dfa")
+    return "moore"
 
 
 def _shown(nodes: dict[str, dict[str, str]], kind: str) -> dict[str, str]:
-    if kind == "moore" and any(attributes.get("shape") == "doublecircle" for attributes in nodes.values()):
-        return {node: "accept" if x.get("shape") == "doublecircle" else "reject" for node, x in nodes.items()}
+    if kind == "dfa":
+        return {node: "accept" if x["shape"] == "doublecircle" else "reject" for node, x in nodes.items()}
     shown = {}
     for node, attributes in nodes.items():
-        if (label := attributes.get("label", "").strip()) in ("", "\\N"):
+        if (label := attributes["label"]) in ("", "\\N"):
             raise InputError(f"state {quoted(node)} has no label, which in this kind of machine ({kind}) is its output")
         if kind == "moore":
             label = label[1:-1] if label[0] + label[-1] == "{}" else label
-            label = re.split(r"\|| / ", label, maxsplit=1)[-1].strip()
+            label = _MOORE_BAR.split(label, maxsplit=1)[-1].strip()
+            label += " (accept)" * (attributes["shape"] == "doublecircle")
         shown[node] = label
     return shown
 
 
 def _branches(source: str, target: str, attributes: dict[str, str], kind: str, shown: dict[str, str]) -> list[_Branch]:
-    label, probability = attributes.get("label", "").strip(), Literal(ONE)
+    label, probability = attributes["label"], Literal(ONE)
     with located(f"the edge {quoted(source)} -> {quoted(target)}"):
         if not label:
             raise InputError("it has no label")
         if kind in ("mdp", "smm", "mc"):
             label, _, number = label.rpartition(":")
-            probability = _probability(number.strip(), attributes.get("exact", ""))
+            probability = _probability(number.strip(), attributes["exact"])
+        if kind == "mc" and label:
+            raise InputError(f"it has the input {quoted(label)}, and a Markov chain has none")
+        if re.search("<table", label, re.IGNORECASE):
+            raise InputError("its label is an HTML table; write 'input/output'")
         if kind not in ("mealy", "smm"):
             return [_Branch(source, NO_ACTION if kind == "mc" else label.strip(), shown[target], target, probability)]
         is_html = _BREAK.search(label)
-        if (
-            len(
-                sides := _BREAK.split(label.strip("<>") if label[0] == "<" and label[-1] == ">" else label, maxsplit=1)
-                if is_html
-                else label.split("/", 1)
-            )
-            != 2
-        ):
+        bare = label.strip("<>") if label[0] + label[-1] == "<>" else label
+        if len(sides := _BREAK.split(bare, maxsplit=1) if is_html else label.split("/", 1)) != 2:
             raise InputError(f"expected 'input/output', found {quoted(label)}")
     actions, output = (
         (html.unescape(sides[0]).split("|"), html.unescape(sides[1])) if is_html else ([sides[0]], sides[1])

@@ -45,7 +45,7 @@ class _State(NamedTuple):
 def read(
     data: bytes, reading: Reading, states: list[str] | None = None, observations: Sequence[str] = ()
 ) -> Transducer:
-    """`states` and `observations` are better names than their numbers, where the caller knows some."""
+    """`states` and `observations` give each state's name and what it shows, where the caller knows better."""
     report("reading lines")
     return Transducer.from_parts(_Reader(data, reading).parts(states, observations))
 
@@ -92,6 +92,9 @@ class _Reader:
         definitions = (line.partition(":") for line in self.header.get("placeholders", "").split("\n"))
         self.placeholders = {name.strip(): value.strip() for name, _, value in definitions}
         self.reward_names = self.header.get("reward_models", "").split()
+        # Storm ends each name with a space, and that is all that shows of a reward model without a name.
+        written = re.search(r"@reward_models[ \t\r]*\n([^\r\n]*)", header)
+        self.spaced_names = written[1].removesuffix(" ").split(" ") if written else []
         if self.reading.reward is not None and self.reading.reward not in self.reward_names:
             raise InputError(f"--reward: {unknown_name('reward model', self.reading.reward, self.reward_names)}")
 
@@ -109,7 +112,9 @@ class _Reader:
 
     def _rewards(self, text: str | None) -> Rewards:
         texts = [] if text is None or self.reading.ignore_rewards else [part.strip() for part in text.split(",")]
-        if texts and len(texts) < len(self.reward_names):
+        if len(texts) == len(self.spaced_names) > len(self.reward_names) > 0:
+            self.reward_names = self.spaced_names
+        if texts and self.reward_names and len(texts) != len(self.reward_names):
             raise InputError(f"expected {len(self.reward_names)} rewards, found {quoted(text)}")
         if texts and self.reading.reward is not None:
             texts = [texts[self.reward_names.index(self.reading.reward)]]
@@ -188,7 +193,7 @@ class _Reader:
         if self.reading.observe is None and self.kind == "MDP":
             raise InputError("an MDP does not say what the agent sees; give --observe state or --observe labels")
         if self.reading.observe is None and self.kind == "POMDP":
-            return [observations[int(str(s.observation))] if observations else str(s.observation) for s in kinds], kind
+            return deduplicated(observations) if observations else ([str(s.observation) for s in kinds], kind)
         labels = ([f'"{x}"' if x.split() != [x] else x for x in sorted(s.labels - {"init"})] for s in kinds)
         return [" ".join(names) or '""' for names in labels], kind
 

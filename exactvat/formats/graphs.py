@@ -31,7 +31,7 @@ def from_networkx(
     output: str = "output",
     probability: str = "probability",
 ) -> Transducer:
-    """The keywords name the edges' attributes. `action` and `probability` may be missing from all edges.
+    """The keywords name the edges' attributes. Left as they are, `action` and `probability` may be on no edge.
 
     >>> from exactvat import zoo
     >>> from_networkx(to_networkx(zoo.tiger())) == zoo.tiger()
@@ -43,7 +43,7 @@ def from_networkx(
         raise InputError("give the start state or distribution as initial")
     edges = list(graph.edges(data=True))
     defaults = {
-        key: x for key, x in ((action, NO_ACTION), (probability, 1)) if not any(key in data for *_, data in edges)
+        key: x for key, x in (("action", NO_ACTION), ("probability", 1)) if not any(key in data for *_, data in edges)
     }
     rows = []
     for source, target, data in edges:

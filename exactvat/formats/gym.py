@@ -36,6 +36,13 @@ class GymSimulator:
         self.truncates, self.shows_first = any(_ends(y)[1] for y in model.outputs), model.reset is not None
         self.names = getattr(environment.unwrapped, "observation_names", None)
         own = getattr(environment.unwrapped, "action_names", None)
+        for name in model.actions if own else ():
+            if name not in (own or ()):
+                raise InputError(f"the environment has no action {quoted(name)}")
+        # A reward arrives as a float, which stands for the model's reward if that is the only one to round to it.
+        self.by_float: dict[tuple[str, float], list[Output]] = {}
+        for output in model.outputs:
+            self.by_float.setdefault((parts_of(output)[0], float(parts_of(output)[1])), []).append(output)
         self.actions = {
             name: own.index(name) if own else int(name) if name.isdecimal() else i
             for i, name in enumerate(model.actions)
@@ -51,8 +58,10 @@ class GymSimulator:
         observation, reward, terminated, truncated, _ = self.environment.step(self.actions[action])
         self.done = terminated or truncated
         if self.names:
-            return _output(self.names[observation], reward, False, False)
-        return _output(observation, reward, terminated, truncated and self.truncates)
+            observation, terminated, truncated = self.names[observation], False, False
+        output = _output(observation, reward, terminated, truncated and self.truncates)
+        meant = self.by_float.get((parts_of(output)[0], float(reward)), [])
+        return meant[0] if len(meant) == 1 else output
 
 
 def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: Any) -> Transducer:

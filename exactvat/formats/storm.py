@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import re
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,8 @@ from exactvat.model.phrases import listed
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_constant
 from exactvat.progress import report
+
+_OBSERVABLE = re.compile(r'\bobservable\s*"([^"]*)"\s*=([^;]*);')
 
 
 def read(data: bytes, reading: Reading) -> Transducer:
@@ -28,14 +32,15 @@ def read(data: bytes, reading: Reading) -> Transducer:
         try:
             built, fixed = _build(stormpy, source, reading)
             stormpy.io.export_to_drn(built, str(explicit))
+            # Storm numbers states and observations as it meets them, so only valuations compare across files.
+            values = [json.loads(str(built.state_valuations.to_json(i))) or {} for i in range(built.nr_states)]
+            seen = _observations(stormpy, source, fixed, values) if built.is_partially_observable else []
         except (stormpy.exceptions.StormError, RuntimeError) as error:
             raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
         finally:
             stormpy.developer.set_log_level(level)
         text = explicit.read_bytes()
-    # Storm numbers states and observations as it meets them, so only their valuations can be compared across files.
-    states = _valuations(built.state_valuations, built.nr_states)
-    seen = _valuations(built.observation_valuations, built.nr_observations) if built.is_partially_observable else []
+    states = list(map(_written, values))
     try:
         model = drn.read(text, reading, states, seen)
     except InputError as error:
@@ -55,8 +60,7 @@ def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, dict[str,
     fixed = {c.name: _value(c, reading.set[c.name]) for c in undefined if c.name in reading.set}
     if missing := [c.name for c in undefined if c.name not in fixed and not c.type.is_rational]:
         raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
-    if fixed:
-        program = stormpy.instantiate_constants(program, ",".join(f"{name}={x}" for name, x in fixed.items()))[0]
+    program = _instantiated(stormpy, program, fixed)
     options = stormpy.BuilderOptions()
     for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations", "observation_valuations"):
         getattr(options, f"set_build_{wish}")(True)
@@ -75,9 +79,49 @@ def _value(constant: Any, given: object) -> str:
     return str(value)
 
 
-def _valuations(valuations: Any, count: int) -> list[str]:
-    values = (json.loads(str(valuations.to_json(i))) or {} for i in range(count))
-    return [" ".join(f"{name}={json.dumps(x)}" for name, x in sorted(value.items())) for value in values]
+def _instantiated(stormpy: Any, program: Any, fixed: dict[str, str]) -> Any:
+    definitions = ",".join(f"{name}={x}" for name, x in fixed.items())
+    return stormpy.instantiate_constants(program, definitions)[0] if fixed else program
+
+
+def _written(valuation: dict[str, Any]) -> str:
+    return " ".join(f"{name}={str(x).lower()}" for name, x in sorted(valuation.items()))
+
+
+def _observations(stormpy: Any, source: Path, fixed: dict[str, str], values: list[dict[str, Any]]) -> list[str]:
+    """What each state shows. Storm reports wrong values for all but one `observable` line, so we evaluate them."""
+    text = re.sub("//.*", "", source.read_text(encoding="utf-8"))
+    defined = dict(_OBSERVABLE.findall(text))
+    variables = re.findall(r"\w+", " ".join(re.findall(r"\bobservables\b(.*?)\bendobservables\b", text, re.DOTALL)))
+    if clashes := [name for name in variables if defined.get(name, name).strip() != name]:
+        raise InputError(f"two observables have the name {quoted(clashes[0])}")
+    shown = [{name: value[name] for name in variables} for value in values]
+    if defined:
+        # stormpy hands out a label's expression, but not an observable's.
+        labels = (f'\nlabel "observable__{i}" = ({x}) = ({x});' for i, x in enumerate(defined.values()))
+        source.write_text(text + "".join(labels), encoding="utf-8")
+        program = stormpy.parse_prism_program(str(source), prism_compatibility=True, simplify=False)
+        program = _instantiated(stormpy, program.substitute_formulas(), fixed).substitute_constants()
+        for i, name in enumerate(defined):
+            expression = program.get_label_expression(f"observable__{i}").get_operand(0)
+            for observation, x in zip(shown, _evaluated(name, expression, values), strict=True):
+                observation[name] = x
+    return list(map(_written, shown))
+
+
+def _evaluated(name: str, expression: Any, values: list[dict[str, Any]]) -> Iterator[bool | str]:
+    variables, manager = list(expression.get_variables()), expression.manager
+    names = [variable.name for variable in variables]
+    if unknown := set(names) - values[0].keys():
+        raise InputError(f"the observable {quoted(name)} has a parameter; give {listed(sorted(unknown))} with --set")
+
+    @functools.cache
+    def at(*point: Any) -> Any:
+        constants = (manager.boolean(x) if isinstance(x, bool) else manager.integer(x) for x in point)
+        closed = expression.substitute(dict(zip(variables, constants, strict=True)))
+        return closed.evaluate_as_bool() if expression.has_boolean_type() else str(closed.evaluate_as_rational())
+
+    return (at(*map(value.get, names)) for value in values)
 
 
 def _by_state(message: str, text: bytes, states: list[str]) -> str:

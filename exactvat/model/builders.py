@@ -143,6 +143,8 @@ def labels(kind: str, given: Names, count: int) -> list[Any]:
     given = as_array(given) if hasattr(given, "detach") else given
     if isinstance(given, Mapping):
         raise InputError(f"the {kind} of an array are a list in the array's order, not a mapping")
+    if given is not None and not isinstance(given, Iterable):
+        raise InputError(f"the {kind} of an array are a list, not {quoted(given)}")
     if len(values := list(range(count) if given is None else given)) != count:
         raise InputError(f"the array has {count} {kind}, not {len(values)}")
     return values

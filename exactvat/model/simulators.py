@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from exactvat.errors import InputError, quoted
@@ -25,8 +25,9 @@ class Chance:
         self.draws: list[tuple[int, list[Weight]]] = []
 
     def choice(self, options: Iterable[Option], weights: Iterable[Any] | None = None) -> Option:
-        """One of the options: uniformly, or in proportion to `weights`."""
+        """One of the options: uniformly, or in proportion to `weights`, given in their order or by option."""
         values = list(options)
+        weights = [weights.get(value, 0) for value in values] if isinstance(weights, Mapping) else weights
         shares = [ONE] * len(values) if weights is None else list(map(to_probability, weights))
         if len(shares) != len(values) or not (whole := total(shares)):
             raise InputError(f"a choice needs options, and a weight for each, not all 0; found {quoted(shares)}")
@@ -56,6 +57,10 @@ def law_of_call(function: Callable[[Chance], Hashable]) -> dict[Any, Weight]:
     for _ in range(MAX_BRANCHES):
         first, second = (Chance([taken for taken, _ in script]) for _ in range(2))
         result = function(first)
+        try:
+            hash(result)
+        except TypeError:
+            raise InputError(f"a state must be hashable, as a tuple is; the simulator gave {quoted(result)}") from None
         if result != function(second) or first.draws != second.draws or first.draws[: len(script)] != script:
             raise InputError(
                 "the simulator gave two results for the same draws, so it has randomness or memory of its own"

@@ -13,7 +13,7 @@ from exactvat.model import builders
 from exactvat.model.base import Model, checked_model
 from exactvat.model.builders import Names, Step, Transition
 from exactvat.model.conditions import conditions_of
-from exactvat.model.names import Output, Word, numbered
+from exactvat.model.names import Output, Word, numbered, to_output
 from exactvat.model.phrases import row_place
 from exactvat.model.sampling import Sampler
 from exactvat.model.simulators import Chance, law_of_call
@@ -93,9 +93,13 @@ class Transducer(Model):
         Fraction(1, 20)
         """
 
+        def named(result: Any) -> Any:
+            """Python holds 1 and True equal, but as outputs they differ."""
+            return (to_output(result[0]), result[1]) if type(result) is tuple and len(result) == 2 else result
+
         def law(state: Any, action: Any) -> dict[Any, Any]:
             with located(row_place(str(state), str(action))):
-                return law_of_call(lambda chance: step(state, action, chance))
+                return law_of_call(lambda chance: named(step(state, action, chance)))
 
         return cls.from_function(law, law_of_call(initial) if callable(initial) else initial, actions, **options)
 

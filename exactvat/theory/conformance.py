@@ -31,7 +31,7 @@ _STEPS_BETWEEN_LOOKS = 1000
 
 
 class Simulator(Protocol):
-    """If it has an attribute `done`, that ends an episode early."""
+    """If it has an attribute or a method `done`, that ends an episode early."""
 
     def reset(self, seed: int) -> object: ...
     def step(self, action: str) -> object: ...
@@ -144,7 +144,7 @@ def conformance(
     while done < steps:
         simulator.reset(episode_seed := rng.getrandbits(32))
         belief, history, episodes = model.graph.start_vector(), list[tuple[str, Output]](), episodes + 1
-        while len(history) < episode_length and done < steps and not (history and getattr(simulator, "done", False)):
+        while len(history) < episode_length and done < steps and not (history and _done(simulator)):
             action = str(policy(tuple(history))) if policy else rng.choice(model.actions)
             context = (next(iter(belief)) if len(belief) == 1 else None), action
             if (forecast := known.get(context)) is None:
@@ -166,6 +166,11 @@ def conformance(
                     return result(_described(model, *won, false_alarm))
                 counts = {}
     return result(None)
+
+
+def _done(simulator: Simulator) -> bool:
+    done = getattr(simulator, "done", False)
+    return bool(done() if callable(done) else done)
 
 
 def _forecast(model: Transducer, belief: Vector, context: tuple[int | None, str]) -> _Forecast:
