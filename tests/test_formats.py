@@ -358,3 +358,7 @@ def test_a_mistyped_attribute_or_start_is_refused():
         xv.from_networkx(xv.to_networkx(zoo.even()), action="Act")
     with pytest.raises(xv.InputError, match="a list, not 0"):
         xv.from_hmm([[1]], [[1]], initial=0)
+
+
+def test_drn_with_carriage_returns_alone():
+    assert read("a.drn", DOOR.replace("\n", "\r")) == read("b.drn", DOOR)

@@ -61,7 +61,7 @@ def _numerals(count: int) -> list[str]:
 
 class _Reader:
     def __init__(self, data: bytes, reading: Reading) -> None:
-        self.reading = reading
+        self.reading, data = reading, data if b"\n" in data else data.replace(b"\r", b"\n")
         if not (body := re.search(rb"^[ \t]*@model[ \t\r]*$", data, re.MULTILINE)):
             raise InputError("there is no line '@model'; is the file cut short, or not DRN in UTF-8?")
         header = data[: body.start()].decode("utf-8-sig", errors="replace")
