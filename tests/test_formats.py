@@ -362,3 +362,18 @@ def test_a_mistyped_attribute_or_start_is_refused():
 
 def test_drn_with_carriage_returns_alone():
     assert read("a.drn", DOOR.replace("\n", "\r")) == read("b.drn", DOOR)
+
+
+@pytest.mark.parametrize("observe", ["state", "labels"])
+def test_jani_keeps_labels_and_rewards(observe):
+    program = """mdp module m x: [0..1]; [a] true -> 0.5: (x' = 0) + 0.5: (x' = 1); [b] true -> true; endmodule
+        label "l" = x = 1; rewards "r" x = 1: 3; [a] true: 2; endrewards"""
+    model = read("m.prism", program, observe=observe)
+    stormpy.io.export_jani_to_file("m.jani", stormpy.parse_prism_program("m.prism").to_jani([])[0], [])
+    assert xv.equivalent(xv.load("m.jani", observe=observe), model)
+    jani = json.loads(Path("m.jani").read_text())
+    jani["automata"][0]["edges"][0].pop("assignments")
+    jani["automata"][0]["edges"][0]["destinations"][0]["assignments"].append({"ref": "r", "value": 4})
+    with pytest.raises(xv.InputError, match=r"edge 1: .*would average"):
+        read("n.jani", json.dumps(jani), observe=observe)
+    assert xv.equivalent(xv.load("n.jani", observe=observe, ignore_rewards=True), model.without_rewards())

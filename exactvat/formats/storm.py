@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import json
 import re
 import tempfile
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import Any
 from exactvat.errors import InputError, extra, quoted
 from exactvat.formats import drn
 from exactvat.formats.reading import Reading
+from exactvat.model.document import parse_json
 from exactvat.model.phrases import listed
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_constant
@@ -30,10 +30,13 @@ def read(data: bytes, reading: Reading) -> Transducer:
         source, explicit = Path(folder) / "the file", Path(folder) / "model.drn"
         source.write_text(data.decode("utf-8-sig", errors="replace"), encoding="utf-8", newline="")
         try:
-            built, fixed = _build(stormpy, source, reading)
+            program, built, fixed = _build(stormpy, source, reading)
+            if reading.format == "jani" and not reading.ignore_rewards:
+                _refuse_averaged_rewards(source, [reading.reward] if reading.reward else list(built.reward_models))
             stormpy.io.export_to_drn(built, str(explicit))
             # Storm numbers states and observations as it meets them, so only valuations compare across files.
-            values = [json.loads(str(built.state_valuations.to_json(i))) or {} for i in range(built.nr_states)]
+            transient = [x.name for x in program.global_variables if x.is_transient] if reading.format == "jani" else []
+            values = _valuations(built, transient)
             seen = _observations(stormpy, source, fixed, values) if built.is_partially_observable else []
         except (stormpy.exceptions.StormError, RuntimeError) as error:
             raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
@@ -48,7 +51,7 @@ def read(data: bytes, reading: Reading) -> Transducer:
     return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
 
 
-def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, dict[str, str]]:
+def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, Any, dict[str, str]]:
     if reading.format == "jani":
         program = stormpy.parse_jani_model(str(source))[0]
     else:
@@ -66,7 +69,22 @@ def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, dict[str,
         getattr(options, f"set_build_{wish}")(True)
     options.set_exploration_checks(len(fixed) == len(undefined))
     value_type = stormpy.Rational if len(fixed) == len(undefined) else stormpy.RationalFunction
-    return stormpy.build_model[value_type](program, options=options), fixed
+    return program, stormpy.build_model[value_type](program, options=options), fixed
+
+
+def _refuse_averaged_rewards(source: Path, rewards: list[str]) -> None:
+    """Storm gives a choice the mean of its destinations' rewards, which an agent could tell from the real ones."""
+    for automaton in parse_json(source.read_bytes())["automata"]:
+        for number, edge in enumerate(automaton["edges"], 1):
+            paid = [
+                {x["ref"]: x["value"] for x in to.get("assignments", []) if x["ref"] in rewards}
+                for to in edge["destinations"]
+            ]
+            if any(payment != paid[0] for payment in paid):
+                raise InputError(
+                    f"automaton {quoted(automaton['name'])}, edge {number}: its destinations have different rewards, "
+                    "which Storm would average; use --ignore-rewards"
+                )
 
 
 def _value(constant: Any, given: object) -> str:
@@ -82,6 +100,17 @@ def _value(constant: Any, given: object) -> str:
 def _instantiated(stormpy: Any, program: Any, fixed: dict[str, str]) -> Any:
     definitions = ",".join(f"{name}={x}" for name, x in fixed.items())
     return stormpy.instantiate_constants(program, definitions)[0] if fixed else program
+
+
+def _valuations(built: Any, transient: list[str]) -> list[dict[str, Any]]:
+    """JANI's transient variables are labels and rewards, and an automaton's only location says nothing."""
+    valuations, columns = built.state_valuations, {}
+    for variable in valuations.get_all_variables():
+        if variable.name not in transient:
+            column = valuations.get_values_states(variable)
+            if not variable.name.startswith("_loc_") or len(set(column)) > 1:
+                columns[variable.name] = column
+    return [{name: column[state] for name, column in columns.items()} for state in range(built.nr_states)]
 
 
 def _written(valuation: dict[str, Any]) -> str:
