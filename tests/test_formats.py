@@ -377,3 +377,11 @@ def test_jani_keeps_labels_and_rewards(observe):
     with pytest.raises(xv.InputError, match=r"edge 1: .*would average"):
         read("n.jani", json.dumps(jani), observe=observe)
     assert xv.equivalent(xv.load("n.jani", observe=observe, ignore_rewards=True), model.without_rewards())
+
+
+def test_a_chain_whose_rewards_would_be_averaged_is_refused():
+    program = """dtmc module m x: bool; [a] true -> (x' = true); [b] true -> (x' = false); endmodule
+        rewards [a] true: 1; [b] true: 3; endrewards"""
+    with pytest.raises(xv.InputError, match="enabled together have different rewards"):
+        read("m.prism", program)
+    assert Rewarded('""', 1) in read("m.prism", program.replace(": 3", ": 1")).outputs

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import re
 import tempfile
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_constant
 from exactvat.progress import report
 
+_AVERAGED = "have different rewards, which Storm would average; use --ignore-rewards"
 _OBSERVABLE = re.compile(r'\bobservable\s*"([^"]*)"\s*=([^;]*);')
 
 
@@ -31,8 +33,13 @@ def read(data: bytes, reading: Reading) -> Transducer:
         source.write_text(data.decode("utf-8-sig", errors="replace"), encoding="utf-8", newline="")
         try:
             program, built, fixed = _build(stormpy, source, reading)
-            if reading.format == "jani" and not reading.ignore_rewards:
-                _refuse_averaged_rewards(source, [reading.reward] if reading.reward else list(built.reward_models))
+            # Storm gives a step the mean of the rewards that it may have, which an agent could tell from the real ones.
+            rewards = [x for x in built.reward_models if reading.reward in (None, x) and not reading.ignore_rewards]
+            if reading.format == "jani":
+                _refuse_rewards_by_destination(source, rewards)
+            paid = [x for x in rewards if built.reward_models[x].has_state_action_rewards]
+            if paid and program.model_type.name == "DTMC":
+                _refuse_rewards_by_command(stormpy, source, reading, paid)
             stormpy.io.export_to_drn(built, str(explicit))
             # Storm numbers states and observations as it meets them, so only valuations compare across files.
             transient = [x.name for x in program.global_variables if x.is_transient] if reading.format == "jani" else []
@@ -72,8 +79,18 @@ def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, Any, dict
     return program, stormpy.build_model[value_type](program, options=options), fixed
 
 
-def _refuse_averaged_rewards(source: Path, rewards: list[str]) -> None:
-    """Storm gives a choice the mean of its destinations' rewards, which an agent could tell from the real ones."""
+def _refuse_rewards_by_command(stormpy: Any, source: Path, reading: Reading, rewards: list[str]) -> None:
+    """A DTMC picks among its enabled commands at random. Built as an MDP, it shows them one by one."""
+    text, other = source.read_text(encoding="utf-8"), source.with_name("as an MDP")
+    other.write_text(re.sub(r"\b(dtmc|probabilistic)\b", "mdp", text), encoding="utf-8")
+    built = _build(stormpy, other, reading)[1]
+    for name in rewards:
+        paid = list(map(str, built.reward_models[name].state_action_rewards))
+        if any(len(set(paid[a:b])) > 1 for a, b in itertools.pairwise(built.nondeterministic_choice_indices)):
+            raise InputError(f"commands that are enabled together {_AVERAGED}")
+
+
+def _refuse_rewards_by_destination(source: Path, rewards: list[str]) -> None:
     for automaton in parse_json(source.read_bytes())["automata"]:
         for number, edge in enumerate(automaton["edges"], 1):
             paid = [
@@ -81,10 +98,7 @@ def _refuse_averaged_rewards(source: Path, rewards: list[str]) -> None:
                 for to in edge["destinations"]
             ]
             if any(payment != paid[0] for payment in paid):
-                raise InputError(
-                    f"automaton {quoted(automaton['name'])}, edge {number}: its destinations have different rewards, "
-                    "which Storm would average; use --ignore-rewards"
-                )
+                raise InputError(f"automaton {quoted(automaton['name'])}, edge {number}: its destinations {_AVERAGED}")
 
 
 def _value(constant: Any, given: object) -> str:
