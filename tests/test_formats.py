@@ -385,3 +385,13 @@ def test_a_chain_whose_rewards_would_be_averaged_is_refused():
     with pytest.raises(xv.InputError, match="enabled together have different rewards"):
         read("m.prism", program)
     assert Rewarded('""', 1) in read("m.prism", program.replace(": 3", ": 1")).outputs
+
+
+def test_a_reward_in_a_deadlock_is_not_dropped():
+    program = "dtmc module m x: [0..1]; [] x = 0 -> (x' = 1); endmodule rewards (x = 1 ? true : false): 5; endrewards"
+    with pytest.raises(xv.InputError, match="'x=1' is a deadlock"):
+        read("m.prism", program)
+    stormpy.io.export_jani_to_file("m.jani", stormpy.parse_prism_program("m.prism").to_jani([])[0], [])
+    with pytest.raises(xv.InputError, match="'x=1' is a deadlock"):
+        xv.load("m.jani")
+    assert Rewarded("deadlock", 5) in read("m.prism", program.replace("x = 1 ?", "x = 0 ?")).outputs

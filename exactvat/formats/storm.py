@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import re
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, extra, quoted
 from exactvat.formats import drn
 from exactvat.formats.reading import Reading
+from exactvat.formats.storm_values import PrismText, instantiated, valuations, written
 from exactvat.model.document import parse_json
 from exactvat.model.phrases import listed
 from exactvat.model.transducer import Transducer
@@ -20,7 +19,6 @@ from exactvat.model.values import to_constant
 from exactvat.progress import report
 
 _AVERAGED = "have different rewards, which Storm would average; use --ignore-rewards"
-_OBSERVABLE = re.compile(r'\bobservable\s*"([^"]*)"\s*=([^;]*);')
 
 
 def read(data: bytes, reading: Reading) -> Transducer:
@@ -42,15 +40,25 @@ def read(data: bytes, reading: Reading) -> Transducer:
                 _refuse_rewards_by_command(stormpy, source, reading, paid)
             stormpy.io.export_to_drn(built, str(explicit))
             # Storm numbers states and observations as it meets them, so only valuations compare across files.
+            values, prism = valuations(built), PrismText(stormpy, source, fixed)
             transient = [x.name for x in program.global_variables if x.is_transient] if reading.format == "jani" else []
-            values = _valuations(built, transient)
-            seen = _observations(stormpy, source, fixed, values) if built.is_partially_observable else []
+            states = [written(value, transient) for value in values]
+            seen = prism.observations(values) if built.is_partially_observable else []
+            if rewards and (stuck := [values[state] for state in built.labeling.get_states("deadlock")]):
+                if reading.format == "jani":
+                    lost = [value for value in stuck if any(str(value.get(name, 0)) != "0" for name in rewards)]
+                else:
+                    lost = prism.rewarded(stuck, rewards)
+                for value in lost:
+                    raise InputError(
+                        f"state {quoted(written(value, transient), 120)} is a deadlock, whose reward Storm would drop; "
+                        "give it a self-loop, or use --ignore-rewards"
+                    )
         except (stormpy.exceptions.StormError, RuntimeError) as error:
             raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
         finally:
             stormpy.developer.set_log_level(level)
         text = explicit.read_bytes()
-    states = list(map(_written, values))
     try:
         model = drn.read(text, reading, states, seen)
     except InputError as error:
@@ -70,7 +78,7 @@ def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, Any, dict
     fixed = {c.name: _value(c, reading.set[c.name]) for c in undefined if c.name in reading.set}
     if missing := [c.name for c in undefined if c.name not in fixed and not c.type.is_rational]:
         raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
-    program = _instantiated(stormpy, program, fixed)
+    program = instantiated(stormpy, program, fixed)
     options = stormpy.BuilderOptions()
     for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations", "observation_valuations"):
         getattr(options, f"set_build_{wish}")(True)
@@ -109,62 +117,6 @@ def _value(constant: Any, given: object) -> str:
     if (value := to_constant(given)).q != 1 and not constant.type.is_rational:
         raise InputError(f"--set: {constant.name} is a whole number, not {quoted(given)}")
     return str(value)
-
-
-def _instantiated(stormpy: Any, program: Any, fixed: dict[str, str]) -> Any:
-    definitions = ",".join(f"{name}={x}" for name, x in fixed.items())
-    return stormpy.instantiate_constants(program, definitions)[0] if fixed else program
-
-
-def _valuations(built: Any, transient: list[str]) -> list[dict[str, Any]]:
-    """JANI's transient variables are labels and rewards, and an automaton's only location says nothing."""
-    valuations, columns = built.state_valuations, {}
-    for variable in valuations.get_all_variables():
-        if variable.name not in transient:
-            column = valuations.get_values_states(variable)
-            if not variable.name.startswith("_loc_") or len(set(column)) > 1:
-                columns[variable.name] = column
-    return [{name: column[state] for name, column in columns.items()} for state in range(built.nr_states)]
-
-
-def _written(valuation: dict[str, Any]) -> str:
-    return " ".join(f"{name}={str(x).lower()}" for name, x in sorted(valuation.items()))
-
-
-def _observations(stormpy: Any, source: Path, fixed: dict[str, str], values: list[dict[str, Any]]) -> list[str]:
-    """What each state shows. Storm reports wrong values for all but one `observable` line, so we evaluate them."""
-    text = re.sub("//.*", "", source.read_text(encoding="utf-8"))
-    defined = dict(_OBSERVABLE.findall(text))
-    variables = re.findall(r"\w+", " ".join(re.findall(r"\bobservables\b(.*?)\bendobservables\b", text, re.DOTALL)))
-    if clashes := [name for name in variables if defined.get(name, name).strip() != name]:
-        raise InputError(f"two observables have the name {quoted(clashes[0])}")
-    shown = [{name: value[name] for name in variables} for value in values]
-    if defined:
-        # stormpy hands out a label's expression, but not an observable's.
-        labels = (f'\nlabel "observable__{i}" = ({x}) = ({x});' for i, x in enumerate(defined.values()))
-        source.write_text(text + "".join(labels), encoding="utf-8")
-        program = stormpy.parse_prism_program(str(source), prism_compatibility=True, simplify=False)
-        program = _instantiated(stormpy, program.substitute_formulas(), fixed).substitute_constants()
-        for i, name in enumerate(defined):
-            expression = program.get_label_expression(f"observable__{i}").get_operand(0)
-            for observation, x in zip(shown, _evaluated(name, expression, values), strict=True):
-                observation[name] = x
-    return list(map(_written, shown))
-
-
-def _evaluated(name: str, expression: Any, values: list[dict[str, Any]]) -> Iterator[bool | str]:
-    variables, manager = list(expression.get_variables()), expression.manager
-    names = [variable.name for variable in variables]
-    if unknown := set(names) - values[0].keys():
-        raise InputError(f"the observable {quoted(name)} has a parameter; give {listed(sorted(unknown))} with --set")
-
-    @functools.cache
-    def at(*point: Any) -> Any:
-        constants = (manager.boolean(x) if isinstance(x, bool) else manager.integer(x) for x in point)
-        closed = expression.substitute(dict(zip(variables, constants, strict=True)))
-        return closed.evaluate_as_bool() if expression.has_boolean_type() else str(closed.evaluate_as_rational())
-
-    return (at(*map(value.get, names)) for value in values)
 
 
 def _by_state(message: str, text: bytes, states: list[str]) -> str:
