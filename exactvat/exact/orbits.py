@@ -91,6 +91,11 @@ class Orbit:
         self.work.spend(ENTRY_COST * steps * size)
         self.done += 1
 
+    def expand_layer(self) -> None:
+        """Add the directions that are one step further than any so far."""
+        for _ in range(len(self) - self.done):
+            self.expand()
+
     def vector(self, number: int) -> Vector:
         """Scaled to sum to 1."""
         direction = self.directions[number]

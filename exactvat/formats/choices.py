@@ -65,8 +65,10 @@ class Choices:
         start, reset = self.start, None
         if self.first_output is not None:
             start, reset = len(states), unused_name(RESET, states)
-            constants = (np.full(width, x) for x in (start, self.first_output, self.start, ONE_ID))
-            columns.append((next(constants), np.arange(width), next(constants), next(constants), next(constants)))
+            source, output, target, certain = (
+                np.full(width, x) for x in (start, self.first_output, self.start, ONE_ID)
+            )
+            columns.append((source, np.arange(width), output, target, certain))
             states = [*states, reset]
         joined = Columns(
             *(np.concatenate(pieces, dtype=INDEX, casting="unsafe") for pieces in zip(*columns, strict=True))

@@ -25,7 +25,7 @@ def with_one_start(model: Transducer) -> Transducer:
         return model
     name, images = unused_name("start", model.states), model.graph.images(start)
     rows = [(name, *model.letter(x), model.states[t], p) for x, image in images.items() for t, p in image.items()]
-    return _like(model, [*rows, *model.rows(model.outputs, model.graph.table.values)], name)
+    return _like(model, [*rows, *model.weighted_rows()], name)
 
 
 def entered_by_output(model: Transducer, part: Callable[[Output], Hashable]) -> tuple[Transducer, list[Hashable]]:
@@ -65,7 +65,7 @@ class Factored:
     def _attempt(cls, model: Transducer) -> tuple[Factored, bool]:
         form, fits = cls(model, {}, {}, {}), True
         joint: dict[tuple[str, str, str], dict[str, Weight]] = {}
-        for state, action, output, target, p in model.rows(model.outputs, model.graph.table.values):
+        for state, action, output, target, p in model.weighted_rows():
             observation, reward = parts_of(output)
             moves = form.moves.setdefault((action, state), {})
             moves[target] = moves.get(target, ZERO) + p

@@ -36,8 +36,8 @@ class GymSimulator:
         self.truncates, self.shows_first = any(_ends(y)[1] for y in model.outputs), model.reset is not None
         self.names = getattr(environment.unwrapped, "observation_names", None)
         own = getattr(environment.unwrapped, "action_names", None)
-        for name in model.actions if own else ():
-            if name not in (own or ()):
+        for name in model.actions:
+            if own and name not in own:
                 raise InputError(f"the environment has no action {quoted(name)}")
         # A reward arrives as a float, which stands for the model's reward if that is the only one to round to it.
         self.by_float: dict[tuple[str, float], list[Output]] = {}
@@ -97,7 +97,7 @@ def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: A
     remarks += [f"without the wrapper {name}, which changed nothing in {REPLAY_STEPS:,} steps" for name in wrappers]
     name = environment.spec.id if environment.spec else type(core).__name__
     provenance = replace(model.provenance, remarks=tuple(remarks), choices=(("time_limit", True),) * time_limit)
-    return Transducer.from_parts(replace(model.parts(), name=name, reset=RESET, provenance=provenance))
+    return Transducer.from_parts(replace(model.parts(), name=name, provenance=provenance))
 
 
 def _from_table(core: Any, limit: int | None) -> Transducer:

@@ -80,7 +80,7 @@ def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, Any, dict
         raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
     program = instantiated(stormpy, program, fixed)
     options = stormpy.BuilderOptions()
-    for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations", "observation_valuations"):
+    for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations"):
         getattr(options, f"set_build_{wish}")(True)
     options.set_exploration_checks(len(fixed) == len(undefined))
     value_type = stormpy.Rational if len(fixed) == len(undefined) else stormpy.RationalFunction

@@ -167,7 +167,7 @@ class Model:
             names,
             self.graph.start_vector(),
             self.graph.final_weights,
-            list(self.rows(self.outputs, self.graph.table.values)),
+            list(self.weighted_rows()),
         )
 
     @property
@@ -199,6 +199,13 @@ class Model:
             map(values.__getitem__, column.tolist()) for values, column in zip(names, self.parts().columns, strict=True)
         )
         return zip(source, action, output, target, weight, strict=True)
+
+    def weighted_rows(self) -> Iterator[Transition]:
+        """The transitions, with weights as the algorithms hold them."""
+        return self.rows(self.outputs, self.graph.table.values)
+
+    def reachable_states(self) -> list[str]:
+        return [self.states[state] for state in self.graph.reachable_part()[1].tolist()]
 
     def to_array(self, dtype: Any = object) -> NDArray[Any]:
         """`T[action, output, state, next state]`, with exact entries unless `dtype` is a float."""

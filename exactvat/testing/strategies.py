@@ -122,10 +122,6 @@ class Policy:
         return self.actions[zlib.crc32(ascii(recent).encode()) % len(self.actions)]
 
 
-def _rows(model: Transducer) -> list[Any]:
-    return list(model.rows(model.outputs, model.graph.table.values))
-
-
 def _like(model: Transducer, rows: list[Any], initial: object) -> Transducer:
     return Transducer(rows, initial, actions=model.actions, outputs=model.outputs)
 
@@ -141,7 +137,7 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
     rows = [
         (copy, a, y, u, p * q)
-        for s, a, y, t, p in _rows(model)
+        for s, a, y, t, p in model.weighted_rows()
         for copy in copies(s)
         for u, q in draw(_laws(copies(t))).items()
     ]
@@ -152,7 +148,7 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
     """Pairs that are equivalent but not bisimilar: the twin draws the outcome of its first action a step early."""
     model = draw(transducers(**options))
-    first, rows = model.actions[0], _rows(model)
+    first, rows = model.actions[0], list(model.weighted_rows())
     plans = {state: {(s, y, t): p for s, a, y, t, p in rows if (s, a) == (state, first)} for state in model.states}
     twin = [
         (plan, a, y, following, (ONE if a == first else p) * q)
@@ -183,6 +179,6 @@ def differing_pairs(draw: st.DrawFn, /, depth: int, **options: Any) -> Pair:
             p,
         )
         for time in range(depth + 1)
-        for s, a, y, t, p in _rows(model)
+        for s, a, y, t, p in model.weighted_rows()
     ]
     return model, _like(model, rows, {clocked(state, 0): p for state, p in model.initial.items()})

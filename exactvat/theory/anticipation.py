@@ -127,7 +127,7 @@ def anticipation_free(
         states = [post_selected] if isinstance(post_selected, str) else post_selected
         numbers = numbered(ordinary(model, "a list of end states").states, "state")
         ending_in = tuple(model.states[i] for i in sorted({number_of(str(s), numbers, "state") for s in states}))
-        if {numbers[state] for state in ending_in}.isdisjoint(model.graph.reachable_part()[1].tolist()):
+        if set(ending_in).isdisjoint(model.reachable_states()):
             raise InputError("post-selection is not defined: no run can end in those states")
     elif post_selected and not model.signed:
         raise InputError("post-selection of an ordinary transducer needs the states that runs end in")

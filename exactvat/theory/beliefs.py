@@ -146,8 +146,7 @@ def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMI
         for _ in range(depth):
             if orbit.complete:
                 break
-            for _ in range(len(orbit) - orbit.done):
-                orbit.expand()
+            orbit.expand_layer()
     return Beliefs(model, orbit)
 
 

@@ -72,8 +72,7 @@ def homomorphism(
     True
     """
     subject = Subject.of(ordinary(source, "a homomorphism"), ordinary(target, "a homomorphism"))
-    reachable = [source.states[state] for state in source.graph.reachable_part()[1].tolist()]
-    state_map = _total("state", states, source.states, reachable, target.states, str)
+    state_map = _total("state", states, source.states, source.reachable_states(), target.states, str)
     action_map = _total("action", actions, source.actions, source.actions, target.actions, str)
     output_map = _total("output", outputs, source.outputs, source.outputs, target.outputs, to_output)
     proof = {
@@ -84,7 +83,7 @@ def homomorphism(
 
     def misfits(instance: Subject[Transducer]) -> Iterator[Misfit]:
         ours, theirs = map(_laws, instance.models)
-        possible = {source.states[state] for state in instance.model.graph.reachable_part()[1].tolist()}
+        possible = set(instance.model.reachable_states())
         for (state, action), law in ours.items():
             if state is None or state in possible:
                 image: dict[tuple[Any, str], Weight] = {}
@@ -107,7 +106,7 @@ def _laws(model: Transducer) -> dict[tuple[str | None, str | None], dict[tuple[A
     """By state and action. The start is the law from no state under no action."""
     laws: dict[tuple[str | None, str | None], dict[tuple[Any, str], Weight]]
     laws = {(None, None): {(None, model.states[state]): p for state, p in model.graph.start_vector().items()}}
-    for state, action, output, target, p in model.rows(model.outputs, model.graph.table.values):
+    for state, action, output, target, p in model.weighted_rows():
         laws.setdefault((state, action), {})[output, target] = p
     return laws
 

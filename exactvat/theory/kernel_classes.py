@@ -28,8 +28,8 @@ Test: TypeAlias = Callable[[Transducer], str | None]
 
 
 def reachable_edges(model: Transducer) -> Iterator[Edge]:
-    reachable = {model.states[state] for state in model.graph.reachable_part()[1].tolist()}
-    return (Edge(*row) for row in model.rows(model.outputs, model.graph.table.values) if row[0] in reachable)
+    reachable = set(model.reachable_states())
+    return (Edge(*row) for row in model.weighted_rows() if row[0] in reachable)
 
 
 def clash(model: Transducer, given: Callable[[Edge], Hashable], determined: Callable[[Edge], Hashable]) -> str | None:

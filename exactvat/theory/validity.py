@@ -125,8 +125,7 @@ def _search(unknown: Validity, instance: Subject[Model], length: int, work: Work
     orbit, checked = Orbit(minimal.graph, work), 0
     with contextlib.suppress(OutOfWorkError):
         while checked < length and len(orbit) < MOST_VECTORS and not orbit.complete and orbit.negative is None:
-            for _ in range(len(orbit) - orbit.done):
-                orbit.expand()
+            orbit.expand_layer()
             checked += 1
     if orbit.negative is not None:
         word = minimal.word(orbit.word(orbit.negative))
