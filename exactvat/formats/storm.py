@@ -11,6 +11,7 @@ from typing import Any
 from exactvat.errors import InputError, extra, quoted
 from exactvat.formats import drn
 from exactvat.formats.reading import Reading
+from exactvat.formats.storm_floats import discrete_expressions, refuse_rounding
 from exactvat.formats.storm_values import PrismText, instantiated, valuations, written
 from exactvat.model.document import parse_json
 from exactvat.model.phrases import listed
@@ -41,6 +42,7 @@ def read(data: bytes, reading: Reading) -> Transducer:
             stormpy.io.export_to_drn(built, str(explicit))
             # Storm numbers states and observations as it meets them, so only valuations compare across files.
             values, prism = valuations(built), PrismText(stormpy, source, fixed)
+            refuse_rounding(discrete_expressions(program, reading.format == "jani"), values)
             transient = [x.name for x in program.global_variables if x.is_transient] if reading.format == "jani" else []
             states = [written(value, transient) for value in values]
             seen = prism.observations(values) if built.is_partially_observable else []

@@ -5,13 +5,13 @@ from __future__ import annotations
 import functools
 import re
 from collections.abc import Iterator, Sequence
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, quoted
+from exactvat.formats.storm_floats import Valuation, value_of
 from exactvat.model.phrases import listed
-
-Valuation = dict[str, Any]
 
 _OBSERVABLE = re.compile(r'\bobservable\s*"([^"]*)"\s*=([^;]*);')
 _REWARDS = re.compile(r'\brewards\b\s*(?:"([^"]*)")?(.*?)\bendrewards\b', re.DOTALL)
@@ -80,16 +80,13 @@ def _guard(item: str) -> str:
     return next(head for head in heads if head.count("?") == head.count(":"))
 
 
-def _evaluated(title: str, expression: Any, states: list[Valuation]) -> Iterator[bool | str]:
-    variables, manager = list(expression.get_variables()), expression.manager
-    names = [variable.name for variable in variables]
+def _evaluated(title: str, expression: Any, states: list[Valuation]) -> Iterator[bool | Fraction]:
+    names = [variable.name for variable in expression.get_variables()]
     if unknown := set(names) - states[0].keys():
         raise InputError(f"{title} has a parameter; give {listed(sorted(unknown))} with --set")
 
     @functools.cache
     def at(*point: Any) -> Any:
-        constants = (manager.boolean(x) if isinstance(x, bool) else manager.integer(x) for x in point)
-        closed = expression.substitute(dict(zip(variables, constants, strict=True)))
-        return closed.evaluate_as_bool() if expression.has_boolean_type() else str(closed.evaluate_as_rational())
+        return value_of(expression, dict(zip(names, point, strict=True)), Fraction)
 
     return (at(*map(state.get, names)) for state in states)
