@@ -35,6 +35,7 @@ from .theory.beliefs import epsilon_transducer as epsilon_transducer
 from .theory.bisimulation import bisimilar as bisimilar
 from .theory.classes import classify as classify
 from .theory.decision import Verdict as Verdict
+from .theory.distance import distance as distance
 from .theory.equivalence import equivalent as equivalent
 from .theory.filtering import mixed_state_matrix as mixed_state_matrix
 from .theory.filtering import postdictive_beliefs as postdictive_beliefs
@@ -52,6 +53,7 @@ from .theory.reversal import reverse as reverse
 from .theory.reversal import reverse_kernel as reverse_kernel
 from .theory.reversal import run_backwards as run_backwards
 from .theory.reversibility import reversible as reversible
+from .theory.safety import safety as safety
 from .theory.validity import valid as valid
 from .verification import check as check
 

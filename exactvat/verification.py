@@ -90,7 +90,7 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
     if not least <= len(given) <= len(embedded):
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
     hashes = [m.provenance.sha256 if isinstance(m, Model) else digest(m) for m in given]
-    symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar)", certificate["claim"])
+    symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar|distance(-at-most)?)", certificate["claim"])
     if symmetric and None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
         given, hashes = given[::-1], hashes[::-1]
     labels = [f"given model {i + 1}" if isinstance(m, Model) else os.fspath(m) for i, m in enumerate(given)]

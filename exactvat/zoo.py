@@ -154,7 +154,7 @@ class _Grid:
     def __init__(self, size: int, slip: Number, hidden: bool, bias: Number, stall: Number) -> None:
         whole_number("size", size, least=2)
         veers, leftwards, moves = to_weight(slip), to_weight(bias), ONE - to_weight(stall)
-        self.size, self.hidden = size, hidden
+        self.size, self.hidden, self.middle = size, hidden, f"{size // 2},{size // 2 - 1}"
         self.slips = {
             "straight": moves * (ONE - veers),
             "left": moves * veers * leftwards,
@@ -217,4 +217,13 @@ def gridworld_bug(
     """The gridworld rewritten with a bug: in one cell near the middle, every slip goes left."""
     grid = _Grid(size, slip, hidden, bias, stall)
     faulty = grid.slips | {"left": grid.slips["left"] + grid.slips["right"], "right": ZERO}
-    return grid.model("gridworld_bug", lambda cell: faulty if cell == f"{size // 2},{size // 2 - 1}" else grid.slips)
+    return grid.model("gridworld_bug", lambda cell: faulty if cell == grid.middle else grid.slips)
+
+
+@_listed
+def gridworld_wet_cell(
+    size: int = 4, slip: Number = "1/10", hidden: bool = False, wet: Number = "11/100"
+) -> Transducer:
+    """The gridworld with one cell near the middle whose slip is `wet`: not equivalent, but hard to notice."""
+    grid, puddle = (_Grid(size, p, hidden, "1/2", "0") for p in (slip, wet))
+    return grid.model("gridworld_wet_cell", lambda cell: (puddle if cell == grid.middle else grid).slips)

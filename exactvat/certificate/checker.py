@@ -12,6 +12,7 @@ those are the models that you care about: `exactvat check CERTIFICATE MODEL...` 
 from __future__ import annotations
 
 import argparse
+import bisect
 import copy
 import functools
 import hashlib
@@ -23,7 +24,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -460,6 +461,15 @@ def difference(left: Model, right: Model) -> System:
     return System(start, lambda state: rows[state].items(), lambda state: final.get(state, 0))
 
 
+def clocked(system: System, length: float) -> System:
+    """The states are (steps taken, state)."""
+    return System(
+        {(0, state): p for state, p in system.start.items()},
+        lambda s: (((letter, (s[0] + 1, t)), p) for (letter, t), p in (system.row(s[1]) if s[0] != length else ())),
+        lambda s: system.final(s[1]),
+    )
+
+
 def vanishes(system: System, mixtures: dict[State, Vector]) -> None:
     """Every word has value zero: each listed state behaves as its mixture of unlisted ones, and so the start cancels.
 
@@ -669,16 +679,9 @@ def common_length(*models: Model) -> float:
 
 @proves("equivalent-through", [ANY, ANY], "mixtures")
 def equivalent_through(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    """The states are (steps taken, state)."""
-    start, row, final = difference(left, right)
     length = common_length(left, right)
     need(length < math.inf, "neither model is a table")
-    clocked = System(
-        {(0, state): p for state, p in start.items()},
-        lambda s: (((letter, (s[0] + 1, t)), p) for (letter, t), p in (row(s[1]) if s[0] != length else ())),
-        lambda s: final(s[1]),
-    )
-    is_zero(clocked, proof, [left, right], derived=True)
+    is_zero(clocked(difference(left, right), length), proof, [left, right], derived=True)
     return f"the two models give every word of at most {length} steps the same probability"
 
 
@@ -1203,6 +1206,245 @@ def not_reversible(claim: str, proof: Proof, model: Model) -> str:
         x and z and any(x.get(s, 0) * sum(z.values()) != z.get(s, 0) * sum(x.values()) for s in x | z), "the laws agree"
     )
     return f"the model is not {statement}: compare the actions {show(proof['left'])} and {show(proof['right'])}"
+
+
+# ---- Distance ----
+
+MOST_STEPS = 100_000
+
+
+class Game:
+    """Two transducers side by side, with each state replaced by the first of its block.
+
+    For a difference z of state vectors, D(0, z) = |sum of z| / 2, and D(t, z) is the largest, over the actions, of the
+    sum of D(t - 1, image) over the outputs. It is convex, homogeneous, and at most half the sum of z's absolute values.
+    """
+
+    def __init__(self, proof: Proof, left: Model, right: Model, horizon: int) -> None:
+        whole_system, blocks = difference(left, right), read_blocks(proof, len(left.rows) + len(right.rows))
+        vanishes(whole_system._replace(start={}), blocks)
+        first = {state: min(mixture) for state, mixture in blocks.items()}
+        self.horizon, self.actions, self.size = horizon, left.actions, len(left.rows) + len(right.rows)
+        self.start = collected((first.get(state, state), p) for state, p in whole_system.start.items())
+        rows = {
+            state: collected(((letter, first.get(t, t)), p) for (letter, t), p in whole_system.row(state))
+            for state in range(self.size)
+        }
+        self.system = System(self.start, lambda state: rows[state].items(), lambda state: 1)
+        self.scale = 1  # every step multiplies by it, because integers are faster than fractions
+        for denominator in {p.denominator for row in rows.values() for p in row.values()}:
+            self.scale = math.lcm(self.scale, denominator) if 0 < self.scale < 2**256 else 0
+        self.scale = self.scale if 0 < self.scale < 2**256 else 1
+        self.steps: dict[tuple[int, str], list[Any]] = defaultdict(list)
+        for state, row in rows.items():
+            for ((action, shown), target), p in row.items():
+                self.steps[state, action].append((shown, target, integral(p * self.scale)))
+
+    def images(self, vector: Vector, action: str) -> dict[Output, Vector]:
+        found: dict[Output, Vector] = defaultdict(dict)
+        for state, x in vector.items():
+            for shown, target, p in self.steps[state, action]:
+                found[shown][target] = found[shown].get(target, 0) + x * p
+        return found
+
+    def advantage(self, policy: Any) -> Fraction:
+        """How much more often the policy comes to the guess "left", within the horizon, in the left model."""
+        nodes = []
+        for action, branches in (items(node, "node", 2) for node in items(policy, "policy")):
+            need(action in self.actions, "the policy has an unknown action")
+            nodes.append((action, {output(shown): step for shown, step in items(branches, "branches")}))
+            for step in (step for step in nodes[-1][1].values() if step not in ("left", "right")):
+                whole(step, "a node", len(policy))
+        factor, start = direction(self.start)
+        layer, gained = {0: dict(start)} if nodes else {}, Fraction(0)
+        for _ in range(self.horizon):
+            if not layer:
+                break
+            arrivals: dict[Any, list[Any]] = defaultdict(list)
+            for node, vector in layer.items():
+                for shown, image in self.images(vector, nodes[node][0]).items():
+                    arrivals[nodes[node][1].get(shown, "right")] += image.items()
+            factor /= self.scale
+            gained += factor * sum(x for _, x in arrivals["left"])
+            layer = {node: collected(terms) for node, terms in arrivals.items() if node not in ("left", "right")}
+        return gained
+
+    def recurrence(self) -> Fraction:
+        """D itself. A node is a direction, or None for a difference with one sign, whose value never changes."""
+
+        def node_of(image: Vector) -> tuple[Any, Number]:
+            if min(image.values()) < 0 < max(image.values()):
+                factor, node = direction(image)
+                return node, integral(factor)
+            return None, abs(sum(image.values()))
+
+        def branches(node: Any, action: str) -> Iterable[tuple[Any, Number]]:
+            return [(None, self.scale)] if node is None else map(node_of, self.images(dict(node), action).values())
+
+        factor, root = direction(self.start)
+        total = self.best(root, branches, lambda node: 1 if node is None else abs(sum(x for _, x in node)))
+        return Fraction(factor * total / 2 / self.scale**self.horizon)
+
+    def on_grid(self, proof: Proof) -> Fraction:
+        """At least D. The node (place, g) stands for g*x - (1 - g)*z, and None for any difference of absolute sum 1.
+
+        The images of a place are listed as multiples of places, and None takes the rest. Other odds are split between
+        their two neighbours on the grid. Numbers are in units of 2**-bits, and are rounded up.
+        """
+        unit = 1 << whole(proof["bits"], "a number of bits", 4096)
+        grid = [counting_number(text) for text in items(proof["grid"], "grid")]
+        need(grid == sorted(set(grid)) and (grid[0], grid[-1]) == (0, unit), "the grid does not rise from 0 to 1")
+        entries = [items(entry, "place", 3) for entry in items(proof["places"], "places")]
+        places = [
+            [collected((whole(s, "a state", self.size), rational(x)) for s, x in side) for side in entry[:2]]
+            for entry in entries
+        ]
+        mass = sum(x for x in self.start.values() if x > 0)
+        root = [*((s, x * mass) for s, x in places[0][0].items()), *((s, -x * mass) for s, x in places[0][1].items())]
+        need(collected(root) == self.start, "the first place is not the start")
+
+        @functools.cache
+        def pieces(place: int, action: str) -> list[tuple[int | None, int, int]]:
+            listed = [
+                (output(shown), whole(to, "a place", len(places)), counting_number(p), counting_number(q))
+                for taken, shown, to, p, q in entries[place][2]
+                if taken == action
+            ]
+            rests = []
+            for side in (0, 1):
+                images = self.images(places[place][side], action).items()
+                terms = [((y, s), x * unit / self.scale) for y, image in images for s, x in image.items()]
+                terms += [((y, s), -x * pq[side]) for y, to, *pq in listed for s, x in places[to][side].items()]
+                rests.append(math.ceil(sum(map(abs, collected(terms).values()))))
+            return [*(piece[1:] for piece in listed), (None, rests[0], rests[1])]
+
+        @functools.cache
+        def neighbours(odds: int, p: int, q: int) -> list[tuple[int, int]]:
+            left, total = odds * p * unit, odds * p + (unit - odds) * q
+            cell = min(bisect.bisect(grid, left // max(total, 1)), len(grid) - 1)
+            low, high = grid[cell - 1], grid[cell]
+            shares = (low, high * total - left), (high, left - low * total)
+            return [(end, -(-share // ((high - low) * unit))) for end, share in shares if share]
+
+        def branches(node: Any, action: str) -> Iterator[tuple[Any, int]]:
+            if node is None:
+                yield None, unit
+                return
+            for to, p, q in pieces(node[0], action):
+                yield from ((None if to is None else (to, end), share) for end, share in neighbours(node[1], p, q))
+
+        def stop(node: Any) -> int:
+            if node is None:
+                return unit
+            left, right = (sum(side.values()) for side in places[node[0]])
+            return math.ceil(Fraction(abs(node[1] * left - (unit - node[1]) * right)))
+
+        need(unit > 1, "there are no even odds")
+        return mass * Fraction(self.best((0, unit // 2), branches, stop, unit), unit)
+
+    def best(self, root: Any, branches: Callable[..., Any], stop: Callable[[Any], Number], unit: int = 0) -> Number:
+        """V(0, node) = stop(node), and V(t, node) is the best action's weighted sum of V(t - 1) over its branches."""
+        numbers, rows, within = {root: 0}, list[Any](), []
+        for _ in range(self.horizon):
+            within.append(len(numbers))
+            for node in list(itertools.islice(reversed(numbers), len(numbers) - len(rows)))[::-1]:
+                found = (list(branches(node, action)) for action in self.actions)
+                rows.append(
+                    [([numbers.setdefault(to, len(numbers)) for to, _ in row], [x for _, x in row]) for row in found]
+                )
+        values = list(map(stop, numbers))
+        for count in reversed(within):
+            value = values.__getitem__
+            values = [max([sum(map(op.mul, xs, map(value, tos))) for tos, xs in row]) for row in rows[:count]]
+            values = [-(-total // unit) for total in values] if unit else values
+        return values[0]
+
+
+def integral(value: Number) -> Number:
+    return value.numerator if value.denominator == 1 else value
+
+
+def counting_number(text: Any) -> int:
+    need((value := rational(text)) >= 0 and value.denominator == 1, f"{show(text)} is not a whole number")
+    return value.numerator
+
+
+def direction(vector: Vector) -> tuple[Fraction, tuple[tuple[State, int], ...]]:
+    """A factor that is not negative, and coprime integers that `vector` is that multiple of."""
+    top = math.gcd(*(x.numerator for x in vector.values()))
+    bottom = math.lcm(*(x.denominator for x in vector.values()))
+    return Fraction(top, bottom), tuple(sorted((state, x * bottom // top) for state, x in vector.items() if x))
+
+
+def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tuple[Fraction, Fraction]:
+    fields(proof, "a bound's proof", "lower upper policy method blocks", "mixtures bits grid places")
+    need(not left.point, "a distance needs models without parameters")
+    game, method = Game(proof, left, right, whole(horizon, "a horizon", MOST_STEPS + 1)), proof["method"]
+    lower, upper, ceiling = rational(proof["lower"]), rational(proof["upper"]), Fraction(0)
+    need(lower <= game.advantage(proof["policy"]), "the policy does not attain the lower bound")
+    if method == "equivalent":
+        vanishes(game.system, read_mixtures(proof, [left, right]))
+    elif method == "equivalent-through":
+        vanishes(clocked(game.system, horizon), read_mixtures(proof, [left, right], derived=True))
+    else:
+        need(method in ("recurrence", "grid", "none"), "unknown method")
+        ceiling = Fraction(1) if method == "none" else game.on_grid(proof) if method == "grid" else game.recurrence()
+    need(ceiling <= upper, "the upper bound is too low")
+    return lower, upper
+
+
+def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fraction]:
+    """The distance from a copy in which the outputs to avoid have new names: the two differ just when one is met."""
+    avoid, size = set(map(output, items(proof["avoid"], "outputs"))), len(model.rows)
+
+    def copy_at(shift: int, renamed: Collection[Output]) -> Model:
+        start, final = ({s + shift: p for s, p in vector.items()} for vector in (model.start, model.final))
+        rows = {
+            s + shift: {((a, (y, "new") if y in renamed else y), t + shift): p for ((a, y), t), p in row.items()}
+            for s, row in model.rows.items()
+        }
+        return model.having(start, final, rows)
+
+    return distance_bounds(proof[key], copy_at(-model.first, ()), copy_at(size - model.first, avoid), proof["horizon"])
+
+
+def bounded(claim: str, proof: Proof, what: str, lower: Fraction, upper: Fraction) -> str:
+    need(("bound" in proof) == claim.endswith("at-most"), "the claim and the proof disagree about a bound")
+    low, high = (
+        Context(prec=6, rounding=way).divide(x.numerator, x.denominator)
+        for x, way in ((lower, ROUND_FLOOR), (upper, ROUND_CEILING))
+    )
+    statement = f"within {proof['horizon']} steps, {what} is "
+    statement += f"exactly {lower}" if lower == upper and 0 < lower.denominator < 10**20 else f"from {low} to {high}"
+    if "bound" not in proof:
+        return statement
+    exceeds, bound = claim.startswith("not-"), rational(proof["bound"])
+    need(lower > bound if exceeds else upper <= bound, "the bounds do not settle the claim")
+    return f"{statement}, which is {'more than' if exceeds else 'at most'} {proof['bound']}"
+
+
+@proves(f"distance {both('distance-at-most')}", [ORDINARY, ORDINARY], "horizon distance", "bound")
+def distance(claim: str, proof: Proof, left: Model, right: Model) -> str:
+    ends = distance_bounds(proof["distance"], left, right, proof["horizon"])
+    return bounded(claim, proof, "the best advantage of any agent in telling the two models apart", *ends)
+
+
+@proves(f"risk {both('risk-at-most')}", [ORDINARY], "horizon avoid risk", "bound")
+def risk(claim: str, proof: Proof, model: Model) -> str:
+    what = f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])}"
+    return bounded(claim, proof, what, *risk_bounds(proof, "risk", model))
+
+
+@proves(
+    f"carried-risk {both('carried-risk-at-most')}", [ORDINARY] * 2, "horizon avoid risk distance", "bound real_risk"
+)
+def carried_risk(claim: str, proof: Proof, sandbox: Model, real: Model) -> str:
+    """Meeting an output is an event, so its probability under any one agent differs by the distance at most."""
+    lower, upper = risk_bounds(proof, "risk", sandbox)
+    _, gap = distance_bounds(proof["distance"], sandbox, real, proof["horizon"])
+    ends = max(lower - gap, Fraction(0)), min(upper + gap, Fraction(1))
+    what = f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])} in the right model"
+    return bounded(claim, proof, what, *(risk_bounds(proof, "real_risk", real) if "real_risk" in proof else ends))
 
 
 # ---- Certificates ----

@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import exactvat
 from exactvat.errors import InputError, quoted
 from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT
-from exactvat.exact.work import DEFAULT_LIMIT
+from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
 
 Group = Callable[[argparse.ArgumentParser], object]
 
@@ -82,6 +82,11 @@ _limit = _argument(
 )
 
 _horizon = _argument("--horizon", type=_count, metavar="T", help="the last step that counts; the first is step 0")
+_steps = _argument("--horizon", type=_count, metavar="T", required=True, help="how many steps an agent takes")
+_at_most = _argument("--at-most", metavar="E", help="give a verdict: exit 0 if it is at most E, and 1 if it is more")
+_narrowing = _argument(
+    "--limit", type=_count, default=DISTANCE_LIMIT, help=f"work before it settles for an interval ({DISTANCE_LIMIT:_})"
+)
 _max_states = _argument(
     "--max-states", type=_count, metavar="N", default=100_000, help="the most states to build (100_000)"
 )
@@ -104,6 +109,31 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
     "bisim": (
         "decide whether two models have the same mechanism, once states that act alike are merged",
         [_models("LEFT", "RIGHT"), _matching, _certificate, _limit],
+    ),
+    "distance": (
+        "find the best advantage of any agent in telling two models apart, and the policy that has it",
+        [
+            _models("LEFT", "RIGHT"),
+            _steps,
+            _at_most,
+            _argument("--confidence", metavar="C", default="19/20", help="for the numbers of episodes (0.95)"),
+            _matching,
+            _certificate,
+            _narrowing,
+        ],
+    ),
+    "safety": (
+        "find the greatest probability that any agent meets an output, and carry it to the real world",
+        [
+            _models("SANDBOX"),
+            _argument("--avoid", metavar="OUTPUT", action="append", required=True, help="repeat it for several"),
+            _steps,
+            _argument("--real", metavar="MODEL", help="bound it here too, through the distance"),
+            _at_most,
+            _matching,
+            _certificate,
+            _narrowing,
+        ],
     ),
     "homomorphism": (
         "decide whether maps of states, actions and outputs carry one model into another",

@@ -8,7 +8,7 @@ from typing import Any
 import exactvat
 from exactvat.cli.histories import parse_history
 from exactvat.cli.inputs import matching, read_maps, read_models, refuse_overwriting, refuse_unused
-from exactvat.cli.reports import Exit, Report, context, decision_report, model_report, plain, write
+from exactvat.cli.reports import Exit, Report, context, decision_report, estimate_report, model_report, plain, write
 from exactvat.errors import InputError, InvalidCertificateError
 from exactvat.model.files import write_files
 from exactvat.model.phrases import printable
@@ -22,6 +22,22 @@ def equiv(options: Namespace) -> Report:
 def bisim(options: Namespace) -> Report:
     decision = exactvat.bisimilar(*read_models(options), limit=options.limit, **matching(options))
     return decision_report(decision, options, *("blocks", "isomorphism") * (decision.verdict == "holds"))
+
+
+def distance(options: Namespace) -> Report:
+    left, right = read_models(options)
+    question = {key: getattr(options, key) for key in ("horizon", "at_most", "confidence", "limit")}
+    return estimate_report(
+        exactvat.distance(left, right, **question, **matching(options)), options, "episodes", "return_gap"
+    )
+
+
+def safety(options: Namespace) -> Report:
+    options.models += [] if options.real is None else [options.real]
+    sandbox, *real = read_models(options)
+    question = {key: getattr(options, key) for key in ("avoid", "horizon", "at_most", "limit")}
+    result = exactvat.safety(sandbox, real=real[0] if real else None, **question, **matching(options))
+    return estimate_report(result, options, "avoid", "carried")
 
 
 def homomorphism(options: Namespace) -> Report:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import IntEnum
 from fractions import Fraction
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exactvat.certificate.format import Certificate, source_entry
 from exactvat.errors import UndecidedError
@@ -23,6 +23,10 @@ from exactvat.model.values import to_rational
 from exactvat.theory import remarks
 from exactvat.theory.decision import Decision, Verdict
 from exactvat.theory.subject import Subject
+
+if TYPE_CHECKING:
+    from exactvat.theory.distance import Distance
+    from exactvat.theory.safety import Safety
 
 
 class Exit(IntEnum):
@@ -139,6 +143,21 @@ def decision_report(
         }
 
     return Report(text + written, data, _EXITS[decision.verdict])
+
+
+def estimate_report(result: Distance | Safety, options: Namespace, *attributes: str) -> Report:
+    """The bounds have a certificate even if they leave the verdict unknown."""
+    text = str(result)
+    keys = "lower", "upper", "exact", "horizon", *attributes, "by_horizon", "notes"
+
+    def data() -> dict[str, Any]:
+        verdict = {"verdict": result.verdict, "at_most": plain(result.at_most), "reason": result.reason}
+        evidence = {key: plain(getattr(result, key)) for key in keys} | {"policy": result.policy.document()}
+        summary = {"summary": text.partition("\n")[0]}
+        return (verdict if result.verdict else {}) | summary | evidence | context(result.subject)
+
+    written = write(options, certificate=lambda: result.certificate)
+    return Report(text + written, data, _EXITS[result.verdict or Verdict.HOLDS])
 
 
 def _condition_data(decision: Decision[Any]) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -61,6 +61,17 @@ class System:
                 for state, mixture in lumping.unlumped(outcome).items()
             }
         )
+
+
+def clocked(graph: Graph, length: int) -> System:
+    """The graph on (steps taken, state), which stops after `length` steps."""
+
+    def row(state: Label) -> Iterator[Branch]:
+        for letter, target, weight in graph.row(state[1]) if state[0] != length else ():
+            yield (letter,), (state[0] + 1, target), weight
+
+    start: dict[Label, Weight] = {(0, state): mass for state, mass in graph.start_vector().items()}
+    return System(start, row, lambda state: graph.final_weights[state[1]])
 
 
 @dataclass(frozen=True)

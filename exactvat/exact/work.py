@@ -8,6 +8,9 @@ from typing import TypeVar
 DEFAULT_LIMIT = 1_000_000_000
 """One unit is about one operation on small rationals; the default is a few minutes."""
 
+DISTANCE_LIMIT = 100_000_000
+"""A distance that is not exact uses all of its limit on narrowing the bounds, so its default is some seconds."""
+
 RESIDUES_PER_UNIT = 200
 """Compiled operations modulo a prime are that much cheaper."""
 

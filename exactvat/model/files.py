@@ -16,7 +16,8 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Content: TypeAlias = Iterable[str] | bytes
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_ONE_PER_LINE = ("models", "sources", "transitions", "entries", "mixtures", "claims")
+_NESTED = ("proof", "distance", "risk", "real_risk")
+_ONE_PER_LINE = ("models", "sources", "transitions", "entries", "mixtures", "claims", "policy", "places")
 
 
 @contextmanager
@@ -69,7 +70,7 @@ def _json_object(document: Mapping[str, Any], indent: str) -> Iterator[str]:
     inner = indent + " "
     for i, (key, value) in enumerate(document.items()):
         yield f"{',' if i else '{'}\n{inner}{_encode(key)}: "
-        if key == "proof" and value:
+        if key in _NESTED and value:
             yield from _json_object(value, inner)
         elif key in _ONE_PER_LINE and value:
             for j, item in enumerate(value):

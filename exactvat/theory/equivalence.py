@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -12,8 +12,8 @@ from typing import Unpack
 from exactvat.certificate.format import mixtures_proof, word_proof
 from exactvat.errors import InputError
 from exactvat.exact.loci import vanishing
-from exactvat.exact.systems import Branch, Label, NonZero, System
-from exactvat.exact.weights import Weight, to_number
+from exactvat.exact.systems import NonZero, System, clocked
+from exactvat.exact.weights import to_number
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.exact.zeroness import NonZeroWord, decide_zeroness
 from exactvat.model.base import Model
@@ -66,7 +66,9 @@ class Equivalence(Decision[Witness]):
             notes += (
                 f"{label} anticipates. Its figure is for later actions that are all {table.padding!r}."
                 for label, table in zip(self.subject.labels, self.subject.models, strict=True)
-                if isinstance(table, InterfaceTable) and len(witness.word) <= table.horizon and _anticipates(table)
+                if isinstance(table, InterfaceTable)
+                and len(witness.word) <= table.horizon
+                and anticipation_free(table).verdict is Verdict.FAILS
             )
         return notes
 
@@ -114,7 +116,12 @@ def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **match
     if (length := _length(pair)) is None:
         return Equivalence.of("equivalent", pair, _attempt, limit, criterion=_criterion)
     for label, model in zip(pair.labels, pair.models, strict=True):
-        if isinstance(model, InterfaceTable) and model.horizon >= length and _anticipates(model):
+        if not isinstance(model, InterfaceTable) or model.horizon < length:
+            continue
+        if reason := (freedom := anticipation_free(model, limit=limit)).reason:
+            reason = f"it is not known whether {label} anticipates: {reason}"
+            return Equivalence(claim="equivalent-through", subject=pair, verdict=Verdict.UNKNOWN, reason=reason)
+        if not freedom:
             raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
     return Equivalence.of("equivalent-through", pair, _attempt_through, limit, criterion=_criterion)
 
@@ -126,10 +133,6 @@ def _as_shown(pair: Pair, word: Word) -> Word:
 
 def _length(pair: Pair) -> int | None:
     return min((model.horizon + 1 for model in pair.models if isinstance(model, InterfaceTable)), default=None)
-
-
-def _anticipates(table: InterfaceTable) -> bool:
-    return anticipation_free(table).verdict is not Verdict.HOLDS
 
 
 def _attempt(pair: Pair, work: Work) -> Finding[Witness]:
@@ -147,14 +150,7 @@ def _criterion(pair: Pair, work: Work) -> Criterion:
 
 def _clocked(pair: Pair) -> System:
     """With a clock that stops where the shorter table does."""
-    graph, length = pair.union.whole, _length(pair)
-
-    def row(state: Label) -> Iterator[Branch]:
-        for letter, target, weight in graph.row(state[1]) if state[0] != length else ():
-            yield (letter,), (state[0] + 1, target), weight
-
-    start: dict[Label, Weight] = {(0, state): mass for state, mass in graph.start_vector().items()}
-    return System(start, row, lambda state: graph.final_weights[state[1]])
+    return clocked(pair.union.whole, _length(pair) or 0)
 
 
 def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR
 from fractions import Fraction
 
 from exactvat.errors import abridged
@@ -56,12 +57,17 @@ def distribution(law: Mapping[str, Number], most: int = 6) -> str:
     """The likeliest states, on one line."""
     numeric = all(isinstance(p, Fraction) for p in law.values())
     entries = sorted(law.items(), key=lambda entry: -entry[1]) if numeric else list(law.items())
-
-    def brief(p: Number) -> str:
-        exact, decimal = exact_and_decimal(p)
-        return exact if len(exact) < 12 or not decimal else decimal.replace(" ", "").lstrip("=")
-
     return ", ".join([f"{state}: {brief(p)}" for state, p in entries[:most]] + ["..."] * (len(entries) > most))
+
+
+def brief(number: Number) -> str:
+    exact, decimal = exact_and_decimal(number)
+    return exact if len(exact) < 12 or not decimal else decimal.replace(" ", "").lstrip("=")
+
+
+def outwards(lower: Number, upper: Number) -> tuple[str, str]:
+    """Decimals that are still bounds."""
+    return approximately(to_rational(lower), 6, ROUND_FLOOR), approximately(to_rational(upper), 6, ROUND_CEILING)
 
 
 def both_forms(number: Number) -> str:

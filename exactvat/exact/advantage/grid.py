@@ -1,0 +1,86 @@
+"""An upper bound: the recurrence on a map, with the odds between the two models held on a grid.
+
+A node is a place (x, x') with odds θ, and stands for θx − (1 − θ)x'. The recurrence is convex, so splitting other odds
+between their neighbours on the grid can only raise its value. Numbers are whole multiples of 2⁻ᵇⁱᵗˢ, rounded up.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import fmpq
+
+from exactvat.exact.advantage.game import Game
+from exactvat.exact.advantage.places import Map
+from exactvat.exact.work import Work
+from exactvat.progress import report
+
+Rounded: TypeAlias = tuple[int, int, int, int]
+"""A piece: its letter, the number of its place, and its two probabilities rounded down."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    bits: int
+    grid: list[int]
+    pieces: list[list[Rounded]]
+    bounds: list[fmpq]
+    """On the distance between the first place's beliefs, within each number of steps."""
+    gains: list[Any]
+    """By steps left: what each place, action and point of the grid offers beyond stopping. Floats, as a guide."""
+
+
+def grid_of(bits: int, points: int, *spreads: fmpq) -> list[int]:
+    """Both ends, even odds, and for each spread so many points on either side of even."""
+    half, grid = 1 << (bits - 1), {0, 1 << bits}
+    for spread in spreads:
+        reach = min(half, int(spread * 2 * half))
+        grid.update(half + reach * i // points for i in range(-points, points + 1))
+    return sorted(grid | {half})
+
+
+def solve(game: Game, chart: Map, bits: int, grid: list[int], work: Work) -> Solution:
+    unit, actions, size = 1 << bits, len(game.letters), len(chart.pieces)
+    count = sum(map(len, chart.pieces)) + size * actions
+    work.spend(game.horizon * (100 + count * len(grid) * (256 + bits) // 512) + 10 * count * len(grid))
+    pieces = [[(y, chart.numbers[to], int(p * unit), int(q * unit)) for y, to, p, q in row] for row in chart.pieces]
+    edges, runs = list[tuple[int, int, int]](), []
+    for row in pieces:
+        for letters in game.letters:
+            runs.append(len(edges))
+            edges += (own := [piece[1:] for piece in row if piece[0] in letters])
+            edges.append((size, unit - sum(edge[1] for edge in own), unit - sum(edge[2] for edge in own)))
+    kinds: dict[tuple[int, int], int] = {}
+    kind = np.array([kinds.setdefault(edge[1:], len(kinds)) for edge in edges])
+    cell, below, above = (array[kind] for array in _neighbours(list(kinds), grid, unit))
+    cell += np.array([edge[0] for edge in edges])[:, None] * (len(grid) + 1)
+    uneven = np.flatnonzero(above.any(axis=1))
+    next_cell, above = cell[uneven] + 1, above[uneven]
+
+    # Twice the value. The last row is for what counts as told apart, and the last column has weight zero.
+    stop = np.array([abs(2 * odds - unit) for odds in grid], object)
+    values = np.full((size + 1, len(grid) + 1), unit, object)
+    values[:-1, :-1] = stop
+    bounds, gains = [fmpq(0)], [None]
+    for step in range(1, game.horizon + 1):
+        report(f"bounding step {step} on {size:,} places and {len(grid):,} odds")
+        terms = values.take(cell) * below
+        terms[uneven] += values.take(next_cell) * above
+        totals = (np.add.reduceat(terms, runs).reshape(size, actions, -1) + (unit - 1)) >> bits
+        values[:-1, :-1] = totals.max(axis=1)
+        bounds.append(fmpq(values[0, grid.index(unit // 2)], unit))
+        gains.append((totals - stop).astype(float))
+    return Solution(bits, grid, pieces, bounds, gains)
+
+
+def _neighbours(chances: list[tuple[int, int]], grid: list[int], unit: int) -> tuple[Any, Any, Any]:
+    """For each pair of probabilities and each odds: the cell of the new odds, and the weights of its two ends."""
+    points, (p, q) = np.array([*grid, 2 * unit], object), np.array(chances, object).T[:, :, None]
+    left = points[:-1] * p
+    mass = left + (unit - points[:-1]) * q
+    cell = np.searchsorted(points, left * unit // np.maximum(mass, 1), side="right") - 1
+    low, high = points[cell], points[cell + 1]
+    width = (high - low) * unit
+    return cell, -((left * unit - high * mass) // width), -((low * mass - left * unit) // width)
