@@ -67,6 +67,7 @@ class _Reader:
         header = data[: body.start()].decode("utf-8-sig", errors="replace")
         self._read_header(header)
         self.lines = scan(data if data.endswith(b"\n") else data + b"\n", body.end(), header.count("\n") + 1)
+        self.reward_names = self._reward_names(header)
 
     def _read_header(self, header: str) -> None:
         self.header: dict[str, str] = {}
@@ -91,12 +92,20 @@ class _Reader:
         self.point = self.reading.point(self.parameters)
         definitions = (line.partition(":") for line in self.header.get("placeholders", "").split("\n"))
         self.placeholders = {name.strip(): value.strip() for name, _, value in definitions}
-        self.reward_names = self.header.get("reward_models", "").split()
+
+    def _reward_names(self, header: str) -> list[str]:
+        named = self.header.get("reward_models", "").split()
+        if self.reading.reward is not None and self.reading.reward not in named:
+            raise InputError(f"--reward: {unknown_name('reward model', self.reading.reward, named)}")
         # Storm ends each name with a space, and that is all that shows of a reward model without a name.
         written = re.search(r"@reward_models[ \t\r]*\n([^\r\n]*)", header)
-        self.spaced_names = written[1].removesuffix(" ").split(" ") if written else []
-        if self.reading.reward is not None and self.reading.reward not in self.reward_names:
-            raise InputError(f"--reward: {unknown_name('reward model', self.reading.reward, self.reward_names)}")
+        spaced = written[1].removesuffix(" ").split(" ") if written else []
+        if not len(spaced) > len(named) > 0:
+            return named
+        # A stray space looks the same, so the first list of rewards decides.
+        lists = (re.search(r"\[([^\]]*)\]", re.sub('"[^"]*"', "", text)) for text in self.lines.texts)
+        first = next(filter(None, lists), None)
+        return spaced if first and first[1].count(",") + 1 == len(spaced) else named
 
     def _number(self, text: str) -> Literal | Weight:
         if text.startswith("["):
@@ -112,8 +121,6 @@ class _Reader:
 
     def _rewards(self, text: str | None) -> Rewards:
         texts = [] if text is None or self.reading.ignore_rewards else [part.strip() for part in text.split(",")]
-        if len(texts) == len(self.spaced_names) > len(self.reward_names) > 0:
-            self.reward_names = self.spaced_names
         if texts and self.reward_names and len(texts) != len(self.reward_names):
             raise InputError(f"expected {len(self.reward_names)} rewards, found {quoted(text)}")
         if texts and self.reading.reward is not None:
