@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from exactvat.errors import InputError, located
+from exactvat.errors import located
 from exactvat.exact.graph import Masses
 from exactvat.exact.weights import Number, to_number
 from exactvat.model import builders
@@ -62,10 +62,7 @@ class GeneralisedTransducer(Model):
         """From `A[action, output, state, next state]`, the start row v and the final column u."""
         parts = builders.from_array(array, initial, states, actions, outputs, signed=True)
         if final is not None:
-            if isinstance(final, Mapping) or len(
-                weights := list(builders.as_array(final) if hasattr(final, "detach") else final)
-            ) != len(parts.states):
-                raise InputError(f"final is a list of {len(parts.states)} weights in the array's order")
+            weights = builders.labels("final weights", final, len(parts.states))
             parts = _with_final(parts, dict(zip(parts.states, weights, strict=True)))
         return cls.from_parts(replace(parts, name=name))
 
