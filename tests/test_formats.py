@@ -395,15 +395,3 @@ def test_a_reward_in_a_deadlock_is_not_dropped():
     with pytest.raises(xv.InputError, match="'x=1' is a deadlock"):
         xv.load("m.jani")
     assert Rewarded("deadlock", 5) in read("m.prism", program.replace("x = 1 ?", "x = 0 ?")).outputs
-
-
-@pytest.mark.parametrize("condition", ["x + 1 + 1e-30 > 1", "x + 0.1 + 0.2 = 0.3", "floor((x + 1) / 49 * 49) = 1"])
-def test_a_condition_that_floats_would_change_is_refused(condition):
-    program = 'dtmc module m x: [0..1]; [] {} -> (x\' = 1); endmodule label "l" = {};'
-    for text in (program.format("true", condition), program.format(condition, "true")):
-        with pytest.raises(xv.InputError, match="in floats, which changes its value when x = 0"):
-            read("m.prism", text)
-    stormpy.io.export_jani_to_file("m.jani", stormpy.parse_prism_program("m.prism", simplify=False).to_jani([])[0], [])
-    with pytest.raises(xv.InputError, match="in floats"):
-        xv.load("m.jani")
-    assert read("m.prism", program.format("true", "x > 0 & 1 / x > 0.5")).outputs == ("l", '""')

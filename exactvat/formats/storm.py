@@ -2,65 +2,43 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, extra, quoted
-from exactvat.formats import drn
+from exactvat.formats import drn, storm_rewards
 from exactvat.formats.reading import Reading
-from exactvat.formats.storm_floats import discrete_expressions, refuse_rounding
-from exactvat.formats.storm_values import PrismText, instantiated, valuations, written
+from exactvat.formats.storm_jani import JaniProgram
+from exactvat.formats.storm_prism import PrismProgram
+from exactvat.formats.storm_terms import Term
+from exactvat.formats.storm_values import Valuation, valuations, written
 from exactvat.model.document import parse_json
 from exactvat.model.phrases import listed
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_constant
 from exactvat.progress import report
 
-_AVERAGED = "have different rewards, which Storm would average; use --ignore-rewards"
-
 
 def read(data: bytes, reading: Reading) -> Transducer:
-    stormpy = extra("stormpy", "storm")
     report("Storm is building the model")
-    level = stormpy.developer.get_log_level()
-    stormpy.developer.set_log_level(stormpy.developer.LogLevel.OFF)  # it would print to standard output
-    with tempfile.TemporaryDirectory() as folder:
-        source, explicit = Path(folder) / "the file", Path(folder) / "model.drn"
-        source.write_text(data.decode("utf-8-sig", errors="replace"), encoding="utf-8", newline="")
-        try:
-            program, built, fixed = _build(stormpy, source, reading)
-            # Storm gives a step the mean of the rewards that it may have, which an agent could tell from the real ones.
-            rewards = [x for x in built.reward_models if reading.reward in (None, x) and not reading.ignore_rewards]
-            if reading.format == "jani":
-                _refuse_rewards_by_destination(source, rewards)
-            paid = [x for x in rewards if built.reward_models[x].has_state_action_rewards]
-            if paid and program.model_type.name == "DTMC":
-                _refuse_rewards_by_command(stormpy, source, reading, paid)
-            stormpy.io.export_to_drn(built, str(explicit))
-            # Storm numbers states and observations as it meets them, so only valuations compare across files.
-            values, prism = valuations(built), PrismText(stormpy, source, fixed)
-            refuse_rounding(discrete_expressions(program, reading.format == "jani"), values)
-            transient = [x.name for x in program.global_variables if x.is_transient] if reading.format == "jani" else []
-            states = [written(value, transient) for value in values]
-            seen = prism.observations(values) if built.is_partially_observable else []
-            if rewards and (stuck := [values[state] for state in built.labeling.get_states("deadlock")]):
-                if reading.format == "jani":
-                    lost = [value for value in stuck if any(str(value.get(name, 0)) != "0" for name in rewards)]
-                else:
-                    lost = prism.rewarded(stuck, rewards)
-                for value in lost:
-                    raise InputError(
-                        f"state {quoted(written(value, transient), 120)} is a deadlock, whose reward Storm would drop; "
-                        "give it a self-loop, or use --ignore-rewards"
-                    )
-        except (stormpy.exceptions.StormError, RuntimeError) as error:
-            raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
-        finally:
-            stormpy.developer.set_log_level(level)
-        text = explicit.read_bytes()
+    with _running(reading) as storm:
+        program, fixed = _rewritten(storm, data.decode("utf-8-sig", errors="replace"), reading)
+        built = storm.built(program.text)
+        values = valuations(built)
+        program.confirm(values)
+        # Storm numbers states and observations as it meets them, so only valuations compare across files.
+        hidden = program.hidden(values) if isinstance(program, JaniProgram) else []
+        states = [written(value, hidden) for value in values]
+        seen = (
+            program.observations(values) if isinstance(program, PrismProgram) and built.is_partially_observable else []
+        )
+        _check_rewards(storm, program, built, values, hidden, reading)
+        text = storm.exported(built)
     try:
         model = drn.read(text, reading, states, seen)
     except InputError as error:
@@ -68,47 +46,81 @@ def read(data: bytes, reading: Reading) -> Transducer:
     return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
 
 
-def _build(stormpy: Any, source: Path, reading: Reading) -> tuple[Any, Any, dict[str, str]]:
-    if reading.format == "jani":
-        program = stormpy.parse_jani_model(str(source))[0]
-    else:
-        program = stormpy.parse_prism_program(str(source), prism_compatibility=True, simplify=False)
-    if (kind := program.model_type.name) not in ("DTMC", "MDP", "POMDP"):
+class _Storm:
+    """Storm reads and writes files, which lie in `folder`."""
+
+    def __init__(self, folder: Path, is_jani: bool) -> None:
+        self.stormpy, self.folder, self.is_jani = extra("stormpy", "storm"), folder, is_jani
+
+    def parsed(self, text: str) -> Any:
+        (source := self.folder / "the file").write_text(text, encoding="utf-8", newline="")
+        if self.is_jani:
+            return self.stormpy.parse_jani_model(str(source))[0]
+        return self.stormpy.parse_prism_program(str(source), prism_compatibility=True, simplify=False)
+
+    def built(self, text: str) -> Any:
+        program, options = self.parsed(text), self.stormpy.BuilderOptions()
+        for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations"):
+            getattr(options, f"set_build_{wish}")(True)
+        options.set_exploration_checks(not program.has_undefined_constants)
+        value_type = self.stormpy.RationalFunction if program.has_undefined_constants else self.stormpy.Rational
+        return self.stormpy.build_model[value_type](program, options=options)
+
+    def exported(self, built: Any) -> bytes:
+        self.stormpy.io.export_to_drn(built, str(explicit := self.folder / "model.drn"))
+        return explicit.read_bytes()
+
+
+@contextmanager
+def _running(reading: Reading) -> Iterator[_Storm]:
+    with tempfile.TemporaryDirectory() as folder:
+        storm = _Storm(Path(folder), reading.format == "jani")
+        level = (developer := storm.stormpy.developer).get_log_level()
+        developer.set_log_level(developer.LogLevel.OFF)  # it would print to standard output
+        try:
+            yield storm
+        except RecursionError:
+            raise InputError("an expression is nested too deeply, or a function calls itself") from None
+        except (storm.stormpy.exceptions.StormError, RuntimeError) as error:
+            raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
+        finally:
+            developer.set_log_level(level)
+
+
+def _rewritten(storm: _Storm, text: str, reading: Reading) -> tuple[PrismProgram | JaniProgram, dict[str, str]]:
+    """With the values that `--set` gave to its constants."""
+    if storm.is_jani:
+        parse_json(text.encode())  # it locates a fault, and refuses a repeated key
+    parsed = storm.parsed(text)
+    if (kind := parsed.model_type.name) not in ("DTMC", "MDP", "POMDP"):
         why = "runs in continuous time" if kind in ("CTMC", "MA", "PTA") else "is not a DTMC, MDP or POMDP"
         raise InputError(f"a {kind} {why}")
-    undefined = [constant for constant in program.constants if not constant.defined]
+    undefined = [constant for constant in parsed.constants if not constant.defined]
     fixed = {c.name: _value(c, reading.set[c.name]) for c in undefined if c.name in reading.set}
     if missing := [c.name for c in undefined if c.name not in fixed and not c.type.is_rational]:
         raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
-    program = instantiated(stormpy, program, fixed)
-    options = stormpy.BuilderOptions()
-    for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations"):
-        getattr(options, f"set_build_{wish}")(True)
-    options.set_exploration_checks(len(fixed) == len(undefined))
-    value_type = stormpy.Rational if len(fixed) == len(undefined) else stormpy.RationalFunction
-    return program, stormpy.build_model[value_type](program, options=options), fixed
+    known: dict[str, Term] = {name: x == "true" if x.isalpha() else Fraction(x) for name, x in fixed.items()}
+    if storm.is_jani:
+        return JaniProgram(text, known), fixed
+    return PrismProgram(storm.stormpy, parsed, text, known, rewards=not reading.ignore_rewards), fixed
 
 
-def _refuse_rewards_by_command(stormpy: Any, source: Path, reading: Reading, rewards: list[str]) -> None:
-    """A DTMC picks among its enabled commands at random. Built as an MDP, it shows them one by one."""
-    text, other = source.read_text(encoding="utf-8"), source.with_name("as an MDP")
-    other.write_text(re.sub(r"\b(dtmc|probabilistic)\b", "mdp", text), encoding="utf-8")
-    built = _build(stormpy, other, reading)[1]
-    for name in rewards:
-        paid = list(map(str, built.reward_models[name].state_action_rewards))
-        if any(len(set(paid[a:b])) > 1 for a, b in itertools.pairwise(built.nondeterministic_choice_indices)):
-            raise InputError(f"commands that are enabled together {_AVERAGED}")
-
-
-def _refuse_rewards_by_destination(source: Path, rewards: list[str]) -> None:
-    for automaton in parse_json(source.read_bytes())["automata"]:
-        for number, edge in enumerate(automaton["edges"], 1):
-            paid = [
-                {x["ref"]: x["value"] for x in to.get("assignments", []) if x["ref"] in rewards}
-                for to in edge["destinations"]
-            ]
-            if any(payment != paid[0] for payment in paid):
-                raise InputError(f"automaton {quoted(automaton['name'])}, edge {number}: its destinations {_AVERAGED}")
+def _check_rewards(
+    storm: _Storm,
+    program: PrismProgram | JaniProgram,
+    built: Any,
+    values: list[Valuation],
+    hidden: list[str],
+    reading: Reading,
+) -> None:
+    rewards = [x for x in built.reward_models if reading.reward in (None, x) and not reading.ignore_rewards]
+    if isinstance(program, JaniProgram):
+        storm_rewards.refuse_by_destination(program.document, rewards)
+    paid = [x for x in rewards if built.reward_models[x].has_state_action_rewards]
+    if paid and built.model_type.name == "DTMC":
+        storm_rewards.refuse_by_command(storm.built(re.sub(r"\b(dtmc|probabilistic)\b", "mdp", program.text)), paid)
+    if rewards and (stuck := [values[state] for state in built.labeling.get_states("deadlock")]):
+        storm_rewards.refuse_in_deadlocks([written(value, hidden) for value in program.rewarded(stuck, rewards)])
 
 
 def _value(constant: Any, given: object) -> str:

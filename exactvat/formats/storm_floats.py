@@ -1,102 +1,327 @@
-"""Storm builds probabilities exactly, but evaluates guards, updates and labels in floats. Here that is refused
-wherever floats and exact numbers give different results."""
+"""Rewriting expressions so that floats cannot change them.
+
+Storm evaluates conditions and updates in floats, in an order of its own. So it is given only sums, products and
+remainders of whole numbers that are small enough to be exact in any order, and floors that are far from a tie.
+"""
 
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
+from typing import Any, NamedTuple
 
 from exactvat.errors import InputError, quoted
-from exactvat.model.phrases import written_point
+from exactvat.formats.storm_terms import (
+    AND,
+    NOT,
+    ONE,
+    OR,
+    RELATIONS,
+    ZERO,
+    Term,
+    apply,
+    at,
+    is_value,
+    joined,
+    shown,
+    subterms,
+    truncated,
+    variables,
+)
+from exactvat.formats.storm_values import Valuation, points, written
+from exactvat.model.phrases import listed
 
-Valuation = dict[str, Any]
-
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "PLUS": operator.add,
-    "MINUS": lambda x, y=None: -x if y is None else x - y,
-    "TIMES": operator.mul,
-    "DIVIDE": operator.truediv,
-    "POWER": operator.pow,
-    "MODULO": operator.mod,
-    "MIN": min,
-    "MAX": max,
-    "FLOOR": lambda x: type(x)(math.floor(x)),
-    "CEIL": lambda x: type(x)(math.ceil(x)),
-    "EQUAL": operator.eq,
-    "IFF": operator.eq,
-    "NOT_EQUAL": operator.ne,
-    "XOR": operator.ne,
-    "LESS": operator.lt,
-    "LESS_OR_EQUAL": operator.le,
-    "GREATER": operator.gt,
-    "GREATER_OR_EQUAL": operator.ge,
-    "NOT": operator.not_,
-}
-
-
-def discrete_expressions(program: Any, is_jani: bool) -> Iterator[Any]:
-    """Those that decide which steps there are, where they lead, and what a state shows."""
-    if is_jani:
-        for edge in (edge for automaton in program.substitute_constants().automata for edge in automaton.edges):
-            yield edge.guard
-            yield from (x.expression for to in edge.destinations for x in to.assignments)
-        return
-    program = program.substitute_formulas().substitute_constants()
-    yield from (label.expression for label in program.labels)
-    for command in (command for module in program.modules for command in module.commands):
-        yield command.guard_expression
-        yield from (x.expression for update in command.updates for x in update.assignments)
+_MOST_WHOLE = 2**53
+_MOST_DIVIDED = 2**40  # leaves room for thousands of roundings in one quotient
+_MOST_CASES = 10_000
+_MOST_FACTORS = 64
 
 
-def refuse_rounding(expressions: Iterable[Any], states: list[Valuation]) -> None:
-    for expression in expressions:
-        if expression.has_rational_type() or not _has_fractions(expression):
-            continue
-        names = [variable.name for variable in expression.get_variables()]
-        if not states[0].keys() >= set(names):
-            continue  # Storm allows a parameter only where it is not evaluated
-        for point in dict.fromkeys(tuple(map(state.get, names)) for state in states):
-            state = dict(zip(names, point, strict=True))
-            try:
-                differs = value_of(expression, state, Fraction) != value_of(expression, state, float)
-            except ZeroDivisionError:
-                continue  # an update whose guard keeps it from this state
-            if differs:
-                raise InputError(
-                    f"Storm evaluates {quoted(str(expression), 120)} in floats, which changes its value when "
-                    f"{written_point(state) or 'anywhere'}; write it in whole numbers"
-                )
+class Variable(NamedTuple):
+    boolean: bool = False
+    bounds: tuple[int, int] | None = None
+    column: str | None = None
+    """Its name in Storm's valuations, if that differs."""
 
 
-def _operands(expression: Any) -> list[Any]:
-    return list(map(expression.get_operand, range(expression.arity))) if expression.is_function_application else []
+class _TooLargeError(Exception):
+    pass
 
 
-def _has_fractions(expression: Any) -> bool:
-    divides = expression.is_function_application and expression.operator.name == "DIVIDE"
-    return divides or expression.has_rational_type() or any(map(_has_fractions, _operands(expression)))
+@dataclass
+class Rewriter:
+    """For the expressions of one scope. What rests on the states reached is left to `confirm`.
+
+    `given` is the condition under which Storm uses an expression.
+    """
+
+    declared: dict[str, Variable] = field(default_factory=dict)
+    _partial: dict[tuple[Term, Term, bool], None] = field(default_factory=dict)
+    _unbounded: dict[Term, Term] = field(default_factory=dict)
+
+    def discrete(self, term: Term, given: Term = True) -> Term:
+        """A condition, or a value for a variable."""
+        if unknown := [name for name in variables(term) if name not in self.declared]:
+            raise InputError(f"{_named(term)} has a parameter; give {listed(unknown)} with --set")
+        try:
+            plain = self._condition(term) if self._is_boolean(term) else self._whole(term)
+        except _TooLargeError:
+            raise _refusal(term) from None
+        divided = not self._is_boolean(term) and _may_be_fraction(term)
+        if divided or any(map(_may_be_undefined, subterms(term))):
+            self._partial[term, given, divided] = None
+        if any(not (x := self.declared[name]).boolean and not x.bounds for name in variables(plain)):
+            self._unbounded[plain] = term
+        return plain
+
+    def constant(self, term: Term) -> Term:
+        """A bound or an initial value."""
+        if not is_value(term) or (isinstance(term, Fraction) and term.denominator != 1):
+            raise InputError(f"a bound or an initial value is {_named(term)}, which is not a whole number")
+        return self.discrete(term)
+
+    def initial(self, term: Term) -> Term:
+        """A condition on the start. It decides about states that are never reached, so `confirm` cannot help."""
+        alone = Rewriter(self.declared)
+        plain = alone.discrete(term)
+        if alone._partial:
+            raise InputError(f"the condition on the start, {_named(term)}, may divide by zero")
+        return plain
+
+    def quantity(self, term: Term, given: Term = True) -> Term:
+        """A probability or a reward, which Storm computes exactly but for the conditions in it."""
+        if not isinstance(term, tuple):
+            return term
+        name, *operands = term
+        if name == "aa":
+            return self.discrete(term, given)
+        if name == "ite":
+            test, yes, no = operands
+            yes, no = self.quantity(yes, apply(AND, given, test)), self.quantity(no, apply(AND, given, (NOT, test)))
+            return apply(name, self.discrete(test, given), yes, no)
+        if name in ("%", "mod"):  # Storm has no exact remainder
+            x, y = operands
+            times = truncated(("/", x, y)) if name == "%" else ("floor", ("/", x, y))
+            if _may_be_undefined(term):
+                self._partial[term, given, False] = None
+            return self.quantity(("-", x, ("*", y, times)), given)
+        plain = [self.quantity(operand, given) for operand in operands]
+        if _may_be_undefined(term):
+            # Storm would end the process at a division by zero, so it divides by 1, and `confirm` refuses that.
+            side = 1 if name == "/" else 0
+            pole = apply(AND, apply("=", operands[side], ZERO), name == "/" or apply("<", operands[1], ZERO))
+            if pole is not False and self.declared.keys() >= set(variables(pole)):
+                self._partial[("/", ONE, operands[1]) if name == "/" else term, given, False] = None
+                plain[side] = apply("ite", self.discrete(pole, given), ONE, plain[side])
+        return apply(name, *plain)
+
+    @property
+    def needs_states(self) -> bool:
+        return bool(self._partial or self._unbounded)
+
+    def confirm(self, states: list[Valuation]) -> None:
+        """The first wrong step would be taken in a state that is rightly reached, so Storm's states are enough."""
+        if not self.needs_states:
+            return
+        columns = {name: x.column or name for name, x in self.declared.items()}
+        sizes = self._declared_sizes(self.declared)
+        for name in {name for plain in self._unbounded for name in variables(plain) if not self.declared[name].bounds}:
+            keys = [key for key in states[0] if key == columns[name] or key.startswith(f"{columns[name]}_at_")]
+            sizes[name] = max((abs(state[key]) for key in keys for state in states), default=_MOST_WHOLE)
+        for plain, term in self._unbounded.items():
+            if not _fits(plain, sizes):
+                raise _refusal(term)
+        for term, given, whole in self._partial:
+            names = [name for name in variables((AND, term, given)) if columns.get(name) in states[0]]
+            for point in points(states, [columns[name] for name in names]):
+                state = dict(zip(names, point, strict=True))
+                if at(given, state) is False:
+                    continue
+                value, where = at(term, state), f"in {quoted(written(state), 120)}" if state else "anywhere"
+                if variables(value):
+                    raise InputError(f"{_named(term)} may divide by zero or not be whole, which cannot be checked here")
+                if not is_value(value):
+                    raise InputError(f"{_named(term)} has no value {where}")
+                if whole and isinstance(value, Fraction) and value.denominator != 1:
+                    raise InputError(f"{_named(term)} is {value} {where}, not a whole number; use floor or ceil")
+
+    def _is_boolean(self, term: Term) -> bool:
+        if not isinstance(term, tuple):
+            return self.declared[term].boolean if isinstance(term, str) else isinstance(term, bool)
+        if term[0] in ("ite", "aa"):
+            return self._is_boolean(term[2 if term[0] == "ite" else 1])
+        return term[0] in (AND, OR, NOT, *RELATIONS)
+
+    def _condition(self, term: Term) -> Term:
+        if not isinstance(term, tuple):
+            return term
+        name, *operands = term
+        if name == "aa":
+            return (name, operands[0], self._index(operands[1]))
+        if name not in RELATIONS or self._is_boolean(operands[0]):
+            return apply(name, *map(self._condition, operands))
+        try:
+            (a, b), (c, d) = map(self._fraction, operands)
+            return self._checked(apply(name, apply("*", a, d), apply("*", c, b)))
+        except _TooLargeError:
+            return self._condition(self._cases(term, variables(term)))
+
+    def _whole(self, term: Term) -> Term:
+        try:
+            return self._checked(_floor(*self._fraction(term)))
+        except _TooLargeError:
+            return self._checked(_floor(*self._fraction(self._cases(apply("floor", term), variables(term)))))
+
+    def _index(self, term: Term) -> Term:
+        if _may_be_fraction(term):
+            raise InputError(f"the index {_named(term)} may not be a whole number; use floor or ceil")
+        return self._whole(term)
+
+    def _fraction(self, term: Term) -> tuple[Term, Term]:
+        """A whole numerator and a positive whole denominator. They are arbitrary where the term has no value."""
+        if not isinstance(term, tuple):
+            return (term, ONE) if isinstance(term, str) else (Fraction(term.numerator), Fraction(term.denominator))
+        name, *operands = term
+        if name == "aa":
+            return (name, operands[0], self._index(operands[1])), ONE
+        if name == "floor":
+            return self._whole(operands[0]), ONE
+        if name == "ceil":
+            return apply("-", ZERO, self._whole(apply("-", ZERO, operands[0]))), ONE
+        if name == "pow":
+            return self._power(*operands)
+        (a, b), (c, d) = map(self._fraction, operands[-2:])
+        if name == "*":
+            return apply("*", a, c), apply("*", b, d)
+        if name == "/":
+            return _quotient(apply("*", a, d), apply("*", b, c))
+        if isinstance(b, Fraction) and isinstance(d, Fraction):
+            common = Fraction(math.lcm(b.numerator, d.numerator))
+            a, c, b = apply("*", a, common / b), apply("*", c, common / d), common
+        elif b != d:
+            a, c, b = apply("*", a, d), apply("*", c, b), apply("*", b, d)
+        if name == "ite":
+            return apply(name, self._condition(operands[0]), a, c), b
+        if name == "%":
+            return apply("%", a, _positive(c)), b
+        if name == "mod":
+            c = _positive(c)
+            return apply("%", apply("+", apply("%", a, c), c), c), b
+        return apply(name, a, c), b
+
+    def _power(self, base: Term, exponent: Term) -> tuple[Term, Term]:
+        if not isinstance(exponent, Fraction):
+            return self._fraction(self._cases(("pow", base, exponent), variables(exponent)))
+        if exponent.denominator != 1:
+            raise InputError(f"{_named(('pow', base, exponent))} has no exact value")
+        if abs(exponent) > _MOST_FACTORS:
+            raise _TooLargeError
+        a, b = (joined("*", [ONE, *[x] * abs(exponent.numerator)]) for x in self._fraction(base))
+        return _quotient(b, a) if exponent < 0 else (a, b)
+
+    def _cases(self, term: Term, names: list[str]) -> Term:
+        """A search on these variables, with the term worked out at each of their values."""
+        ranges = [(0, 1) if self.declared[name].boolean else self.declared[name].bounds for name in names]
+        if not names and not is_value(term):
+            return False if self._is_boolean(term) else ZERO  # it has no value
+        if not names or None in ranges or any(isinstance(x, tuple) and x[0] == "aa" for x in subterms(term)):
+            raise _TooLargeError
+        if math.prod(x[1] - x[0] + 1 for x in ranges if x) > _MOST_CASES:
+            raise _TooLargeError
+        name, (low, high) = names[0], ranges[0] or (0, 0)
+        boolean, runs = self.declared[name].boolean, list[tuple[int, Term]]()
+        for x in range(low, high + 1):
+            case = at(term, {name: bool(x) if boolean else Fraction(x)})
+            if rest := [other for other in names[1:] if other in variables(case)]:
+                case = self._cases(case, rest)
+            if not runs or runs[-1][1] != case:
+                runs.append((x, case))
+        return ("ite", name, runs[1][1], runs[0][1]) if boolean and len(runs) > 1 else _search(name, runs)
+
+    def _declared_sizes(self, names: Iterable[str]) -> dict[str, int]:
+        return {name: max(map(abs, self.declared[name].bounds or (1,))) for name in names}
+
+    def _checked(self, plain: Term) -> Term:
+        if not _fits(plain, self._declared_sizes(variables(plain))):
+            raise _TooLargeError
+        return plain
 
 
-def value_of(expression: Any, state: Valuation, number: Callable[[Any], Any]) -> Any:
-    if not (operands := _operands(expression)):
-        if expression.is_variable():
-            known = state[expression.get_identifier()]
-            return known if expression.has_boolean_type() else number(known)
-        if expression.has_boolean_type():
-            return expression.evaluate_as_bool()
-        return number(Fraction(str(expression.evaluate_as_rational())))
-    name, values = expression.operator.name, (value_of(operand, state, number) for operand in operands)
-    if name in ("AND", "OR"):
-        return all(values) if name == "AND" else any(values)
-    if name == "IMPLIES":
-        return not next(values) or next(values)
-    if name == "ITE":
-        return value_of(operands[1 if next(values) else 2], state, number)
-    if name not in _OPERATIONS or isinstance(result := _OPERATIONS[name](*values), float) != (
-        number is float and not expression.has_boolean_type()
-    ):
-        raise InputError(f"{quoted(str(expression), 120)} has no exact value")
-    return result
+def _search(key: Term, runs: list[tuple[int, Term]]) -> Term:
+    """Each run holds from its number up to that of the next."""
+    if not (half := len(runs) // 2):
+        return runs[0][1]
+    return apply("ite", apply("<", key, Fraction(runs[half][0])), _search(key, runs[:half]), _search(key, runs[half:]))
+
+
+def _positive(term: Term) -> Term:
+    return apply("max", apply("max", term, apply("-", ZERO, term)), ONE)
+
+
+def _quotient(top: Term, bottom: Term) -> tuple[Term, Term]:
+    return apply("*", top, apply("ite", apply("<", bottom, ZERO), -ONE, ONE)), _positive(bottom)
+
+
+def _floor(top: Term, bottom: Term) -> Term:
+    """Adding a half to the numerator keeps the floor, and moves the quotient off every whole number."""
+    if bottom == ONE:
+        return top
+    return apply("floor", apply("/", apply("+", apply("*", 2 * ONE, top), ONE), apply("*", 2 * ONE, bottom)))
+
+
+def _fits(plain: Term, sizes: Mapping[str, int]) -> bool:
+    try:
+        _size(plain, sizes)
+    except _TooLargeError:
+        return False
+    return True
+
+
+def _size(plain: Any, sizes: Mapping[str, int]) -> int:
+    """A bound on every partial result, however sums and products are regrouped or multiplied out."""
+    if not isinstance(plain, tuple):
+        size = max(1, sizes[plain] if isinstance(plain, str) else abs(int(plain)))
+    else:
+        name, parts = plain[0], [_size(operand, sizes) for operand in plain[1:]]
+        if name == "/" and max(parts) > _MOST_DIVIDED:
+            raise _TooLargeError
+        if name in ("+", "-", "*"):
+            size = math.prod(parts) if name == "*" else sum(parts)
+        elif name == "/":
+            size = parts[0] // int(plain[2]) + 1 if isinstance(plain[2], Fraction) else parts[0]
+        elif name in ("%", "aa"):
+            size = min(parts) if name == "%" else parts[0]
+        else:
+            size = 1 if name in RELATIONS else max(parts)
+    if size > _MOST_WHOLE:
+        raise _TooLargeError
+    return size
+
+
+def _may_be_undefined(term: Term) -> bool:
+    if not isinstance(term, tuple) or term[0] not in ("/", "%", "mod", "pow"):
+        return False
+    return not isinstance(term[2], Fraction) or term[2] <= 0
+
+
+def _may_be_fraction(term: Term) -> bool:
+    if not isinstance(term, tuple):
+        return isinstance(term, Fraction) and term.denominator != 1
+    if term[0] in ("floor", "ceil", "aa"):
+        return False
+    if term[0] == "/" or (term[0] == "pow" and _may_be_undefined(term)):
+        return True
+    return any(map(_may_be_fraction, term[-2:]))
+
+
+def _named(term: Term) -> str:
+    return quoted(shown(term), 120)
+
+
+def _refusal(term: Term) -> InputError:
+    return InputError(
+        f"Storm would evaluate {_named(term)} in floats, which could change its value; "
+        "use smaller whole numbers, or narrow the ranges of its variables"
+    )
