@@ -82,6 +82,7 @@ TRUE_AT_ONE = [
     "pow(-x, 2) = 1",
     "pow(0.1, -x) = 10",
     "mod(-3 * x, 3) = 0",
+    "(-3 * x >= 0 ? (-3 * x) % 3 : (-3 * x) % 3 + 3) = 3",
     "x * 1e400 > 1",
     "x > 0 & 1 / x > 1 - 1e-30",
 ]
@@ -169,9 +170,10 @@ def test_what_cannot_be_made_exact_is_refused(variable, command, message):
         prism(f"dtmc module m x: {variable}; [] {command}; endmodule")
 
 
-def test_a_parametric_program_keeps_to_its_ranges():
-    with pytest.raises(xv.InputError):
-        prism("dtmc const double p; module m x: [0..2]; [] true -> p: (x' = x + 1) + 1 - p: true; endmodule")
+@pytest.mark.parametrize("step", ["+ 1", "- 1"])
+def test_a_parametric_program_keeps_to_its_ranges(step):
+    with pytest.raises(xv.InputError, match="out of its range"):
+        prism(f"dtmc const double p; module m x: [0..3]; [] true -> p: (x' = x {step}) + 1 - p: true; endmodule")
 
 
 ABOVE_ONE = op(">", op("+", "x", 1e-30), 1)
@@ -219,6 +221,22 @@ def test_jani_bounds_and_local_variables():
     assert len(steps(model)) == 1
     with pytest.raises(xv.InputError, match="no value in '_loc_m=0 y=0'"):
         jani([edge(op(">", op("/", 1, "y"), 0.5))], local=[whole("y", 0, 1, 0)])
+
+
+def test_a_parametric_jani_model_keeps_to_its_ranges():
+    def load(value):
+        step = edge(x=value)
+        step["destinations"][0]["probability"] = {"exp": "p"}
+        step["destinations"].append({"location": "l", "probability": {"exp": op("-", 1, "p")}})
+        Path("p.jani").write_text(json.dumps(model | {"automata": [model["automata"][0] | {"edges": [step]}]}))
+        return xv.load("p.jani")
+
+    jani()
+    model = json.loads(Path("m.jani").read_text(encoding="utf-8")) | {"constants": [{"name": "p", "type": "real"}]}
+    model["variables"], model["automata"][0]["locations"] = model["variables"][:1], [{"name": "l"}]
+    assert load(2).states == ("x=1", "x=2", "(reset)")
+    with pytest.raises(xv.InputError, match="out of its range"):
+        load(op("+", "x", 1))
 
 
 def test_jani_arrays():

@@ -62,9 +62,12 @@ class _Storm:
         program, options = self.parsed(text), self.stormpy.BuilderOptions()
         for wish in ("all_labels", "all_reward_models", "choice_labels", "state_valuations"):
             getattr(options, f"set_build_{wish}")(True)
-        options.set_exploration_checks(not program.has_undefined_constants)
-        value_type = self.stormpy.RationalFunction if program.has_undefined_constants else self.stormpy.Rational
-        return self.stormpy.build_model[value_type](program, options=options)
+        if not program.has_undefined_constants:
+            options.set_exploration_checks(True)
+            return self.stormpy.build_model[self.stormpy.Rational](program, options=options)
+        # Those checks cannot sum parameters, and without them a variable wraps around; `valuations` refuses that.
+        options.set_add_out_of_bounds_state(True)
+        return self.stormpy.build_model[self.stormpy.RationalFunction](program, options=options)
 
     def exported(self, built: Any) -> bytes:
         self.stormpy.io.export_to_drn(built, str(explicit := self.folder / "model.drn"))

@@ -49,7 +49,6 @@ _OPERATORS = {
 class PrismProgram:
     def __init__(self, stormpy: Any, parsed: Any, text: str, fixed: Mapping[str, Term], rewards: bool) -> None:
         self._rewriter, self._known, self._terms = Rewriter(), dict(fixed), dict[str, Term]()
-        self._definitions = {c.name: c.definition for c in parsed.constants if c.defined}
         self._parser = stormpy.expressions.ExpressionParser(parsed.expression_manager)
         self._parser.set_identifier_mapping(
             {x.name: x.get_expression() for x in parsed.expression_manager.get_variables()}
@@ -111,6 +110,7 @@ class PrismProgram:
                 raise InputError(f"module {quoted(name)} renames the formula {listed(renamed)}; rename its variables")
             return _NAME.sub(lambda m: names.get(m[0], m[0]), body(base))
 
+        self._definitions: dict[str, str] = dict(re.findall(r"\bconst\b[^;=]*?(\w+)\s*=([^;]*);", text))
         text = re.sub(r"\bconst\b[^;]*;", "", formula.sub("", text))
         modules = {module[0]: module for module in _MODULE.findall(text)}
         self._expand = expand
@@ -187,13 +187,16 @@ class PrismProgram:
 
     def _term(self, text: str) -> Term:
         if (text := text.strip()) not in self._terms:
-            self._terms[text] = self._converted(self._parser.parse_from_string(self._expand(text)))
+            full = self._expand(text)
+            if "%" in full:  # a choice of remainders that was written out must not be taken for `mod`
+                full = full.replace(">=", ">= 0 + ")
+            self._terms[text] = self._converted(self._parser.parse_from_string(full))
         return self._terms[text]
 
     def _converted(self, expression: Any) -> Term:
         if expression.is_variable():
             if (name := str(expression.get_identifier())) in self._definitions and name not in self._known:
-                self._known[name] = self._converted(self._definitions[name])
+                self._known[name] = self._term(self._definitions[name])
             return self._known.get(name, name)
         if expression.is_literal():
             return expression.evaluate_as_bool() if expression.has_boolean_type() else Fraction(str(expression))

@@ -6,12 +6,16 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any
 
+from exactvat.errors import InputError
+
 Valuation = dict[str, Any]
 
 
 def valuations(built: Any) -> list[Valuation]:
     known = built.state_valuations
     columns = {variable.name: known.get_values_states(variable) for variable in known.get_all_variables()}
+    if any(columns.pop("_OutOfBoundsBit", [])):
+        raise InputError("an update takes a variable out of its range; give the parameters with --set to see which")
     return [{name: column[state] for name, column in columns.items()} for state in range(built.nr_states)]
 
 
