@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := build/demo
 
-.PHONY: demo test bench models
+.PHONY: demo browser test bench models
 
 # One stamp for each set of dependencies, so that the demo installs only what users need.
 .venv/installed-%: pyproject.toml
@@ -13,7 +13,12 @@ DEMO := build/demo
 demo: .venv/installed-base
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh $(DEMO)
 
-test: .venv/installed-dev
+# One test opens an audit's report in Chromium. It is skipped where that is missing and cannot be installed.
+browser:
+	@command -v chromedriver >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null || \
+		{ apt-get update -qq && apt-get install -y -qq chromium chromium-driver >/dev/null; }
+
+test: .venv/installed-dev browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

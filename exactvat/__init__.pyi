@@ -1,6 +1,7 @@
 # The one list of public names. `__init__.py` reads it, and imports each on first use.
 from . import testing as testing
 from . import zoo as zoo
+from .auditing.running import audit as audit
 from .certificate.format import Certificate as Certificate
 from .errors import ExactvatError as ExactvatError
 from .errors import ImpossibleHistoryError as ImpossibleHistoryError
@@ -56,5 +57,6 @@ from .theory.reversibility import reversible as reversible
 from .theory.safety import safety as safety
 from .theory.validity import valid as valid
 from .verification import check as check
+from .verification import check_bundle as check_bundle
 
 __version__: str

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from exactvat.certificate import checker
 from exactvat.certificate.format import source_entry
-from exactvat.errors import InputError, InvalidCertificateError, UndecidedError
+from exactvat.errors import InputError, InvalidCertificateError, UndecidedError, quoted
 from exactvat.formats import digest, read, shaped
 from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, under_joint_equations
 from exactvat.model.document import to_document
-from exactvat.model.files import FilePath, read_bytes
+from exactvat.model.files import FilePath, read_bytes, reported
 from exactvat.model.names import unknown_name
 from exactvat.model.phrases import counted
 from exactvat.progress import report
@@ -68,18 +70,58 @@ def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, 
     if expect is not None and expect not in [*checker.CLAIMS, "all"]:
         raise unknown_name("claim", expect, checker.CLAIMS)
     report("checking the proof")
-    try:
+    with _checking("certificate" if isinstance(certificate, Mapping) else os.fspath(certificate)):
         document = dict(certificate) if isinstance(certificate, Mapping) else checker.decode(read_bytes(certificate))
         verified = checker.verify(document, expect)
-    except checker.UnreadableError as error:
-        place = "certificate" if isinstance(certificate, Mapping) else os.fspath(certificate)
-        raise InputError(f"{place}: {error}") from None
-    except checker.InvalidError as error:
-        raise InvalidCertificateError(str(error)) from None
     read_again = _verify_sources(document, models) if models else []
     text = checker.describe(document, verified, read_again)
     context = document["options"], tuple(document["sources"])
     return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), verified, text)
+
+
+@dataclass(frozen=True)
+class CheckedBundle:
+    digest: str
+    """The SHA-256 of the manifest, which covers every other file."""
+    complete: bool
+    """Whether every claim has a checked proof."""
+    text: str = field(repr=False)
+
+    def __bool__(self) -> bool:
+        if not self.complete:
+            raise UndecidedError("the bundle is intact, but some of its claims have no checked proof")
+        return True
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def check_bundle(folder: FilePath, *models: FilePath) -> CheckedBundle:
+    """Run the stand-alone checker on an audit's folder. Raises `InvalidCertificateError` if anything is amiss.
+
+    Given the files of all its models, it also verifies that each certificate is about them.
+    """
+    files = {digest(path): path for path in models}
+
+    def read_again(certificate: dict[str, Any]) -> list[str]:
+        sources = [source for source in certificate["sources"] if "sha256" in source]
+        for source in sources:
+            if source["sha256"] not in files:
+                raise InvalidCertificateError(f"none of the given files has the hash of {quoted(source['file'])}")
+        return _verify_sources(certificate, [files[source["sha256"]] for source in sources])
+
+    with _checking(os.fspath(folder)), reported(folder, "read"):
+        return CheckedBundle(*checker.verify_bundle(Path(folder), read_again if models else lambda _: []))
+
+
+@contextmanager
+def _checking(place: str) -> Iterator[None]:
+    try:
+        yield
+    except checker.UnreadableError as error:
+        raise InputError(f"{place}: {error}") from None
+    except checker.InvalidError as error:
+        raise InvalidCertificateError(str(error)) from None
 
 
 def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePath]) -> list[str]:

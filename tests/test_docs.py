@@ -22,11 +22,13 @@ def shell(command):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if "```console" in page.read_text()], ids=lambda p: p.name)
 def test_console_examples(page):
-    shutil.copytree(ROOT / "models", "models")
+    for folder in ("models", "examples"):
+        shutil.copytree(ROOT / folder, folder)
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             result = shell(command)
-            printed = result.stdout + result.stderr
+            # The Fontconfig in Graphviz's wheel complains of a newer system's settings.
+            printed = result.stdout + re.sub("Fontconfig warning.*\n", "", result.stderr)
             assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), f"$ {command}\n{printed}"
 
 

@@ -1,9 +1,11 @@
 """Verify an exactvat certificate, with nothing but Python's standard library.
 
     python -I -S checker.py CERTIFICATE [--expect CLAIM] [--smtlib FILE]
+    python -I -S checker.py FOLDER
 
 Exit 0: the proof is valid. Exit 1: it is not, or it proves another claim than the expected one. Exit 2: the file is no
 certificate. Exit 3: the proof leaves a step to a solver, and so is not verified; --smtlib writes that step.
+For an audit's folder, exit 1 also means a missing, swapped or altered file, and exit 3 a claim with no checked proof.
 
 The checker does arithmetic on the models inside the certificate and never searches. It cannot tell whether
 those are the models that you care about: `exactvat check CERTIFICATE MODEL...` does.
@@ -13,6 +15,7 @@ from __future__ import annotations
 
 import argparse
 import bisect
+import contextlib
 import copy
 import functools
 import hashlib
@@ -22,6 +25,7 @@ import math
 import operator as op
 import re
 import sys
+import tomllib
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
@@ -29,7 +33,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-FORMAT = "exactvat.certificate/1"
+FORMAT, BUNDLE = "exactvat.certificate/1", "exactvat.audit/1"
 TRANSDUCER, GENERALISED, TABLE = (f"exactvat.{kind}/1" for kind in ("transducer", "generalised", "table"))
 
 Number = Any  # a Fraction or a Ratio
@@ -54,6 +58,14 @@ class InvalidError(Exception):
 def need(condition: object, problem: str) -> None:
     if not condition:
         raise InvalidError(problem)
+
+
+@contextlib.contextmanager
+def strictly() -> Iterator[None]:
+    try:
+        yield
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+        raise InvalidError(f"a value does not fit its place: {error!a}") from None
 
 
 def show(value: object) -> str:
@@ -1488,7 +1500,7 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
     if not isinstance(certificate, dict) or certificate.get("format") != FORMAT:
         found = certificate.get("format") if isinstance(certificate, dict) else None
         raise UnreadableError(f"format: expected {show(FORMAT)}, found {show(found)}")
-    try:
+    with strictly():
         fields(certificate, "the certificate", "format claim models proof point sources options")
         models, parts = items(certificate["models"], "models"), [certificate]
         if certificate["claim"] == "all":
@@ -1503,8 +1515,6 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
             statements = tuple(f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True))
         statement = "; ".join(statements) + shaping(certificate)
         digests = [hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest() for model in models]
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
-        raise InvalidError(f"a value does not fit its place: {error!a}") from None
     claims = [certificate["claim"], *(part["claim"] for part in parts)]
     need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
     return Verified(certificate["claim"], statement, digests, [d for d in doubts if d.failures or d.formulas])
@@ -1557,6 +1567,119 @@ def decode(data: bytes) -> Any:
         raise UnreadableError(f"not JSON: {error}") from None
 
 
+# ---- Bundles ----
+
+SIZES = "quotient minimal beliefs epsilon minimal-nonnegative nonnegative-bounds infinite-beliefs infinite-epsilon"
+PLAIN_NUMBER = r"[0-9]+/[0-9]+|[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?"
+
+
+def verdict_of(certificate: dict[str, Any], states: Any = None) -> str:
+    """What a verified certificate says of an audit's claim. For a construction, that is to have so many `states`."""
+    claim = certificate["claim"]
+    need((claim in SIZES.split()) == (states is not None), "only a construction has a number of states")
+    if claim in ("distance", "risk", "carried-risk"):
+        return "unknown"
+    if states is None:
+        return "fails" if claim.startswith("not-") else "holds"
+    if claim.startswith("infinite-") or states == "infinite":
+        return "holds" if claim.startswith("infinite-") and states == "infinite" else "fails"
+    upper = len(certificate["models"][1]["states"])
+    lower = certificate["proof"].get("lower", upper)
+    return "holds" if lower == states == upper else "unknown" if lower <= states <= upper else "fails"
+
+
+def verify_bundle(folder: Path, read_again: Callable[[Any], Sequence[str]] = lambda _: ()) -> tuple[str, bool, str]:
+    """The manifest's digest, whether every claim has a checked proof, and a report. Raises as `verify` does."""
+    manifest, digest = decode(data := (folder / "manifest.json").read_bytes()), hashlib.sha256(data).hexdigest()
+    if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE:
+        raise UnreadableError(f"manifest.json does not have the format {show(BUNDLE)}")
+    paths = (path for pattern in ("[!.]*", "certificates/[!.]*") for path in folder.glob(pattern) if path.is_file())
+    present, lines = {path.relative_to(folder).as_posix(): path for path in paths}, []
+    with strictly():
+        fields(manifest, "the manifest", "format title sources claims files")
+        claims = items(manifest["claims"], "claims")
+        need(
+            claims and {"suite.toml", "report.html", "junit.xml"} <= set(manifest["files"]),
+            "the manifest is incomplete",
+        )
+        for name, expected in manifest["files"].items():
+            need(name in present, f"{show(name)} is missing")
+            need(
+                hashlib.sha256(present[name].read_bytes()).hexdigest() == expected,
+                f"{show(name)} was altered or swapped",
+            )
+        named = {entry["certificate"] for entry in claims} - {None}
+        need(named <= set(manifest["files"]), "the manifest lacks a certificate's hash")
+        for name in present:
+            need(name in named or "/" not in name, f"{show(name)} belongs to no claim")
+        asked = tomllib.loads(present["suite.toml"].read_text("utf-8-sig"), parse_float=str)["claims"]
+        need(len(asked) == len(claims), "the manifest does not list the suite's claims")
+        hashes, proved = {source["name"]: source["sha256"] for source in manifest["sources"]}, 0
+        for number, (entry, question) in enumerate(zip(claims, asked, strict=True), 1):
+            name, expected = str(question.get("name", f"claim {number}")), str(question.get("expect", "holds"))
+            need((entry["name"], entry["expected"]) == (name, expected), f"claim {number} is not the suite's")
+            lines.append(f"{show(name)}: expected {show(expected)}, stated {show(entry['verdict'])}")
+            if entry["certificate"] is None:
+                need(entry["rests_on"] in (None, "sampling"), f"{show(name)} lacks its certificate")
+                lines.append("  NOT PROVED: it has no certificate.")
+                continue
+            try:
+                verified = verify(certificate := decode(present[entry["certificate"]].read_bytes()))
+                answers(certificate, verified, entry, question, hashes)
+            except (InvalidError, UnreadableError) as error:
+                raise InvalidError(f"{show(entry['certificate'])}: {error}") from None
+            proved += not verified.doubts and entry["verdict"] != "unknown"
+            lines += [f"  {line}" for line in describe(certificate, verified, read_again(certificate)).splitlines()]
+        surprises = sum(entry["verdict"] != entry["expected"] for entry in claims)
+    head = (
+        f"{'VALID' if proved == len(claims) else 'INCOMPLETE'}: {proved} of {len(claims)} claims have a checked proof"
+    )
+    head += f"; verdicts that are not as expected: {surprises}.\nmanifest digest {digest}"
+    return digest, proved == len(claims), "\n".join([head, *lines])
+
+
+def answers(certificate: Any, verified: Verified, entry: Any, question: Any, hashes: Mapping[str, str]) -> None:
+    """The certificate is the one that the manifest describes, and settles the question that the suite asks."""
+    stated = [entry[key] for key in ("claim", "statement", "digests", "verdict", "rests_on")]
+    verdict = verdict_of(certificate, None if question["check"] == "homomorphism" else question.get("states"))
+    found = [
+        verified.claim,
+        verified.statement,
+        verified.digests,
+        verdict,
+        "z3" if verified.doubts else "checked proof",
+    ]
+    need(stated == found, "it does not prove what the manifest says")
+    models = question["models"] if isinstance(question["models"], list) else [question["models"]]
+    files = [source["sha256"] for source in certificate["sources"] if "sha256" in source]
+    need(files == [hashes[str(model)] for model in models], "it is about other models than the suite names")
+    proof, bound = certificate["proof"], question.get("at_most")
+    need(re.fullmatch(f"(not-|infinite-)?({claim_for(question)})", verified.claim), "it answers another question")
+    need(bound is None or re.fullmatch(PLAIN_NUMBER, str(bound)), "the suite's bound is no plain number")
+    need(proof.get("horizon") == question.get("horizon"), "it has another horizon than the suite")
+    need(
+        "bound" not in proof or rational(proof["bound"]) == Fraction(str(bound)), "it has another bound than the suite"
+    )
+
+
+def claim_for(question: Any) -> str:
+    """A pattern for the claims that answer a suite's question."""
+    flags = {"input_moore": "input-moore-interface", "reversed": "reversed-anticipation-free"}
+    flags |= {"lookahead": "lookahead-free", "post_selected": "post-selected-anticipation-free"}
+    sizes = {"linear": "minimal", "nonnegative": "minimal-nonnegative|nonnegative-bounds"}
+    patterns = {
+        "equiv": "equivalent(-through)?",
+        "bisim": "bisimilar",
+        "distance": "distance(-at-most)?",
+        "safety": "(carried-)?risk(-at-most)?",
+        "reversible": "one-kernel-" * bool(question.get("one_kernel")) + "reversible(-through)?",
+        "anticipation": next((claim for key, claim in flags.items() if question.get(key)), "anticipation-free"),
+        "classify": re.escape(question.get("class", "").replace("_", "-")),
+        "minimize": sizes.get(question.get("to"), re.escape(question.get("to", ""))),
+    }
+    return str(patterns.get(question["check"], re.escape(question["check"])))
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("certificate", type=Path)
@@ -1564,6 +1687,12 @@ def main() -> int:
     parser.add_argument("--smtlib", type=Path, metavar="FILE", help="write here what is left to a solver")
     arguments = parser.parse_args()
     try:
+        if arguments.certificate.is_dir():
+            if arguments.expect or arguments.smtlib:
+                parser.error("--expect and --smtlib are for one certificate")
+            _, complete, report = verify_bundle(arguments.certificate)
+            print(report)
+            return 0 if complete else 3
         certificate = decode(arguments.certificate.read_bytes())
         print(describe(certificate, verified := verify(certificate, arguments.expect)))
         if verified.doubts and arguments.smtlib:

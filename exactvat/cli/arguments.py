@@ -259,8 +259,19 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("--set", **_repeatable("set", "NAME=VALUE", "such as size=8 or slip=p")),
         ],
     ),
+    "audit": (
+        "settle a suite of claims, and write a bundle of certificates and reports that an outsider can verify",
+        [
+            _argument("suite", metavar="SUITE", help="a TOML file of models and claims"),
+            _argument(
+                "-o", "--output", metavar="DIR", required=True, help="the bundle's folder; a rerun resumes there"
+            ),
+            _argument("--jobs", type=_count, metavar="N", default=1, help="run claims in so many processes (1)"),
+            _argument("--scheduler", metavar="ADDRESS", help="run claims on this Dask cluster"),
+        ],
+    ),
     "check": (
-        "verify a certificate: exit 0 if it proves its claim, whatever that is, and 1 if not",
+        "verify a certificate or an audit's folder: exit 0 if it proves its claim, whatever that is, and 1 if not",
         [
             _argument("proof", metavar="CERTIFICATE"),
             _argument("models", metavar="MODEL", nargs="*", default=[], help="also verify that it is about these"),

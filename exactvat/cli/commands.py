@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import exactvat
@@ -12,6 +13,14 @@ from exactvat.cli.reports import Exit, Report, context, decision_report, estimat
 from exactvat.errors import InputError, InvalidCertificateError
 from exactvat.model.files import write_files
 from exactvat.model.phrases import printable
+
+AUDIT_OUTCOMES = {
+    "expected": ("holds", Exit.HOLDS),
+    "unknown": ("unknown", Exit.UNKNOWN),
+    "unexpected": ("fails", Exit.FAILS),
+    "error": (None, Exit.BAD_INPUT),
+    "fault": (None, Exit.FAULT),
+}
 
 
 def equiv(options: Namespace) -> Report:
@@ -138,9 +147,21 @@ def zoo(options: Namespace) -> Report:
     return catalogue.listing() if options.name is None else catalogue.build(options)
 
 
+def audit(options: Namespace) -> Report:
+    result = exactvat.audit(options.suite, options.output, jobs=options.jobs, scheduler=options.scheduler)
+    verdict, code = AUDIT_OUTCOMES[result.outcome]
+    claims = [entry.document() | {"summary": entry.summary, "reused": entry.reused} for entry in result.entries]
+    data = {"verdict": verdict, "outcome": result.outcome, "summary": result.tally, "claims": claims}
+    return Report(
+        f"{result}\nBundle written to {printable(options.output)}; open report.html there.", lambda: data, code
+    )
+
+
 def check(options: Namespace) -> Report:
     refuse_overwriting(options)
     try:
+        if Path(options.proof).is_dir():
+            return _bundle(options)
         result = exactvat.check(options.proof, *options.models, expect=options.expect)
     except InvalidCertificateError as error:
         data = {"verdict": "fails", "valid": False, "reason": str(error)}
@@ -157,6 +178,17 @@ def check(options: Namespace) -> Report:
     if options.smtlib is not None:
         write_files({options.smtlib: [result.query or ""]})
     return Report(text, lambda: {"verdict": "unknown", "valid": None} | evidence, Exit.UNKNOWN)
+
+
+def _bundle(options: Namespace) -> Report:
+    refuse_unused(options, "with a folder", "expect", "smtlib")
+    result = exactvat.check_bundle(options.proof, *options.models)
+    data = {
+        "verdict": "holds" if result.complete else "unknown",
+        "valid": result.complete or None,
+        "digest": result.digest,
+    }
+    return Report(str(result), lambda: data, Exit.HOLDS if result.complete else Exit.UNKNOWN)
 
 
 def checker(options: Namespace) -> Report:

@@ -16,7 +16,7 @@ from exactvat.errors import InputError, located, quoted
 from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, checked_model
 from exactvat.model.document import from_document, parse_json, to_document
-from exactvat.model.files import Content, FilePath, json_text, read_bytes, write_files
+from exactvat.model.files import Content, FilePath, encoded, json_text, read_bytes, write_files
 from exactvat.model.names import unknown_name
 from exactvat.model.transducer import ordinary
 
@@ -140,7 +140,5 @@ def written(model: Model, path: FilePath) -> tuple[Content, list[str]]:
             raise InputError(f"cannot write {quoted(suffix)} files; use .json, .pomdp, .drn or .dot")
     if compression and not isinstance(content, bytes):
         settings = {"mtime": 0} if compression == "gzip" else {}
-        content = importlib.import_module(compression).compress(
-            "".join(content).encode(errors="backslashreplace"), **settings
-        )
+        content = importlib.import_module(compression).compress(b"".join(encoded(content)), **settings)
     return content, notes

@@ -64,6 +64,14 @@ class GymSimulator:
         return meant[0] if len(meant) == 1 else output
 
 
+def _made(name: str, arguments: dict[str, Any]) -> Any:
+    gymnasium = extra("gymnasium", "gym")
+    try:
+        return gymnasium.make(name, **arguments)
+    except (gymnasium.error.Error, ImportError, TypeError, KeyError, ValueError) as error:
+        raise InputError(f"Gymnasium says: {error}") from None
+
+
 def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: Any) -> Transducer:
     """The model of an environment, or of its id and arguments, from `P` and `initial_state_distrib`.
 
@@ -72,10 +80,7 @@ def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: A
     """
     gymnasium = extra("gymnasium", "gym")
     if isinstance(environment, str):
-        try:
-            environment = gymnasium.make(environment, **arguments)
-        except (gymnasium.error.Error, ImportError, TypeError, KeyError, ValueError) as error:
-            raise InputError(f"Gymnasium says: {error}") from None
+        environment = _made(environment, arguments)
     elif arguments:
         raise InputError("arguments go with an environment's id, not with an environment that is made already")
     core, wrappers, limits, layer = environment.unwrapped, [], [], environment
@@ -132,7 +137,14 @@ def _from_table(core: Any, limit: int | None) -> Transducer:
 
 
 def read(identifier: str, reading: Reading) -> Transducer:
-    """`ID` or `ID,argument=value,...`, with values as in JSON or as bare text."""
+    return from_gymnasium(identified(identifier), time_limit=reading.time_limit)
+
+
+def identified(identifier: str) -> Any:
+    """The environment `ID` or `ID,argument=value,...`, with values as in JSON or as bare text.
+
+    Gymnasium would import a module that is named before a colon, so none is allowed.
+    """
 
     def value(text: str) -> Any:
         try:
@@ -144,7 +156,7 @@ def read(identifier: str, reading: Reading) -> Transducer:
     if ":" in name or not all("=" in pair for pair in pairs):
         raise InputError(f"expected gym:ID or gym:ID,argument=value, found {quoted(identifier)}")
     arguments = {key.strip(): value(text.strip()) for key, _, text in (pair.partition("=") for pair in pairs)}
-    return from_gymnasium(name, time_limit=reading.time_limit, **arguments)
+    return _made(name, arguments)
 
 
 def to_gymnasium(model: Transducer) -> Any:

@@ -150,9 +150,9 @@ class Model:
 
     def _repr_svg_(self) -> str | None:
         """For notebooks. This is the one import that points up."""
-        from exactvat.pictures.diagrams import notebook_svg
+        from exactvat.pictures.diagrams import small_svg
 
-        return notebook_svg(self)
+        return small_svg(self)
 
     def __eq__(self, other: object) -> bool:
         """Whether names and transitions are the same. To compare behaviour, use `equivalent`."""

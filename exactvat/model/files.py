@@ -16,12 +16,12 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Content: TypeAlias = Iterable[str] | bytes
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
-_NESTED = ("proof", "distance", "risk", "real_risk")
+_NESTED = ("proof", "distance", "risk", "real_risk", "files")
 _ONE_PER_LINE = ("models", "sources", "transitions", "entries", "mixtures", "claims", "policy", "places")
 
 
 @contextmanager
-def _reported(path: FilePath, verb: str) -> Iterator[None]:
+def reported(path: FilePath, verb: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -29,8 +29,13 @@ def _reported(path: FilePath, verb: str) -> Iterator[None]:
 
 
 def read_bytes(path: FilePath) -> bytes:
-    with _reported(path, "read"):
+    with reported(path, "read"):
         return Path(path).read_bytes()
+
+
+def encoded(content: Content) -> Iterable[bytes]:
+    """A lone surrogate in a name comes out as its JSON escape."""
+    return [content] if isinstance(content, bytes) else (piece.encode(errors="backslashreplace") for piece in content)
 
 
 def write_files(contents: Mapping[FilePath, Content]) -> None:
@@ -38,7 +43,7 @@ def write_files(contents: Mapping[FilePath, Content]) -> None:
     drafts: list[tuple[FilePath, Path, Path]] = []
     try:
         for path, pieces in contents.items():
-            with _reported(path, "write"):
+            with reported(path, "write"):
                 draft = final = Path(path)
                 # A pipe or device is written in place, and a link keeps pointing at its file.
                 if final.is_file() or not final.exists():
@@ -46,13 +51,10 @@ def write_files(contents: Mapping[FilePath, Content]) -> None:
                     draft = final.with_name(f".{os.urandom(6).hex()}.partial")
                     drafts.append((path, draft, final))
                     draft.touch(final.stat().st_mode & 0o777 if final.exists() else 0o666)
-                # A lone surrogate in a name comes out as its JSON escape.
                 with draft.open("wb") as file:
-                    file.writelines(
-                        [pieces] if isinstance(pieces, bytes) else (x.encode(errors="backslashreplace") for x in pieces)
-                    )
+                    file.writelines(encoded(pieces))
         for path, draft, final in drafts:
-            with _reported(path, "write"):
+            with reported(path, "write"):
                 draft.replace(final)
     finally:
         for _, draft, _ in drafts:

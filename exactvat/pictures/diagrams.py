@@ -22,7 +22,7 @@ from exactvat.theory.quotients import quotient
 
 MOST_ARROWS = 600
 """Beyond this, a layout takes minutes and nobody can read it."""
-MOST_ARROWS_IN_NOTEBOOKS = 80
+MOST_ARROWS_AT_A_GLANCE = 80
 MARK, INK, FAINT = "#c62828", "#37474f", "#b0bec5"
 
 
@@ -42,10 +42,11 @@ def picture_format(path: FilePath, *known: str) -> str:
     return suffix
 
 
-def notebook_svg(model: Model) -> str | None:
-    if isinstance(model, InterfaceTable) or _arrows(model) > MOST_ARROWS_IN_NOTEBOOKS or model.transition_count > 400:
+def small_svg(model: Model, word: History | None = None) -> str | None:
+    """None for a table, or for a model too large to take in at a glance."""
+    if isinstance(model, InterfaceTable) or model.transition_count > 400 or _arrows(model) > MOST_ARROWS_AT_A_GLANCE:
         return None
-    return diagram(model, "svg").decode()
+    return diagram(model, "svg", word=word).decode()
 
 
 def diagram(model: Model, format: str, *, blocks: bool = False, word: History | None = None) -> bytes:

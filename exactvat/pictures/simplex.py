@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import warnings
 from typing import Any
 
 import numpy as np
@@ -14,6 +12,7 @@ from exactvat.model.files import FilePath, write_files
 from exactvat.model.phrases import counted, listed, printable
 from exactvat.model.transducer import Transducer
 from exactvat.pictures.diagrams import INK, picture_format
+from exactvat.pictures.figures import new_figure, rendered
 from exactvat.theory.beliefs import Beliefs, beliefs_to_depth
 
 MOST_CORNER_LABELS = 24
@@ -29,8 +28,7 @@ def plot_beliefs(model: Transducer, path: FilePath, *, depth: int = 6, limit: in
 
 
 def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
 
     model = beliefs.model
     if model.parameters:
@@ -45,7 +43,7 @@ def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
     if size == 2:
         points[:, 1] = -1.2 * depths / max(depths.max(), 1)
 
-    figure = Figure(figsize=(7, 6.4), layout="constrained")
+    figure = new_figure(7, 6.4)
     axes = figure.add_subplot(aspect="equal")
     axes.set_axis_off()
     axes.plot(*np.r_[corners, corners[:1]].T, color=INK, linewidth=0.8)
@@ -60,7 +58,7 @@ def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
         zorder=3,
         rasterized=len(points) > 2000,
     )
-    figure.colorbar(dots, shrink=0.5, label="steps to reach it", ticks=matplotlib.ticker.MaxNLocator(integer=True))
+    figure.colorbar(dots, shrink=0.5, label="steps to reach it", ticks=MaxNLocator(integer=True))
     plain: dict[str, Any] = {"parse_math": False, "ha": "center", "va": "center"}
     for state, corner in zip(model.states if size <= MOST_CORNER_LABELS else (), corners, strict=False):
         axes.text(1.12 * corner[0], 1.12 * corner[1], abridged(printable(state), 16), **plain)
@@ -68,9 +66,4 @@ def simplex_plot(beliefs: Beliefs, format: str) -> bytes:
     name = printable(model.name or model.provenance.file or "the model")
     projected = f", {size} states projected onto a plane" if size > 3 else ""
     axes.set_title(f"{counted(len(beliefs), 'belief')} of {abridged(name, 40)}{projected}", parse_math=False)
-
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "exactvat", "svg.fonttype": "none"}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")  # a name may have letters that the font lacks
-        figure.savefig(file, format=format, dpi=150, metadata={"Date": None} if format == "svg" else None)
-    return file.getvalue()
+    return rendered(figure, format)

@@ -24,19 +24,15 @@ from exactvat.theory.policies import Policy
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Distance(Estimate):
+    quantity = "distance"
+
     confidence: Fraction = field(repr=False)
-    advantage: Advantage = field(repr=False)
 
     @cached_property
     def policy(self) -> Policy:
         """It guesses "left" more often in the left model than in the right, by `lower` at least."""
         left, right = self.subject.labels
         return self.advantage.policy({"left": f"guess {left}", "right": f"guess {right}"})
-
-    @cached_property
-    def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
-        """Bounds within 0, 1, ... steps. The certificate covers the last."""
-        return self.advantage.by_horizon()
 
     @cached_property
     def episodes(self) -> Episodes:

@@ -13,6 +13,7 @@ from exactvat.exact.weights import Number, to_fraction
 from exactvat.model.base import Model
 from exactvat.model.values import to_constant, to_rational
 from exactvat.theory import text
+from exactvat.theory.advantages import Advantage
 from exactvat.theory.decision import Result, Verdict, out_of_work
 from exactvat.theory.subject import Subject
 
@@ -21,7 +22,7 @@ from exactvat.theory.subject import Subject
 class Estimate(Result):
     """Certified bounds, which are equal if the number is known exactly. With `at_most`, it has a verdict too."""
 
-    rests_on_solver: ClassVar[bool] = False
+    quantity: ClassVar[str]
 
     lower: Fraction
     upper: Fraction
@@ -29,6 +30,12 @@ class Estimate(Result):
     at_most: Fraction | None = None
     subject: Subject[Model] = field(repr=False)
     limit: int = field(repr=False)
+    advantage: Advantage = field(repr=False)
+
+    @cached_property
+    def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
+        """Bounds within 0, 1, ... steps. The certificate covers the last."""
+        return self.advantage.by_horizon()
 
     @property
     def exact(self) -> bool:

@@ -36,8 +36,9 @@ from exactvat.theory.subject import Subject
 class Safety(Estimate):
     """`lower` and `upper` are the sandbox's. If there is a real model, the verdict is about that."""
 
+    quantity = "risk in the sandbox"
+
     avoid: tuple[Output, ...]
-    advantage: Advantage = field(repr=False)
     distance: Distance | None = field(default=None, repr=False)
     direct: Advantage | None = field(default=None, repr=False)
     """The real model's own risk, if the distance alone left the verdict open."""
@@ -46,10 +47,6 @@ class Safety(Estimate):
     def policy(self) -> Policy:
         """It meets an output to avoid with probability `lower` at least, and guesses "left" only then."""
         return _policy(self.advantage)
-
-    @cached_property
-    def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
-        return self.advantage.by_horizon()
 
     @property
     def carried(self) -> tuple[Fraction, Fraction] | None:

@@ -1,0 +1,1 @@
+"""Audits: a suite of claims in, and out a bundle of certificates and reports that an outsider can verify."""

@@ -1,0 +1,85 @@
+"""Settling one claim. This is what a worker does."""
+
+from __future__ import annotations
+
+import threading
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from exactvat.auditing.questions import own_keys, question_of
+from exactvat.auditing.suite import Claim
+from exactvat.certificate import checker
+from exactvat.errors import InputError, UndecidedError
+from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT, solver_limit
+from exactvat.model.base import Model
+from exactvat.model.files import encoded, json_text
+from exactvat.pictures.curves import horizon_plot
+from exactvat.pictures.diagrams import small_svg
+from exactvat.theory.conformance import Conformance
+from exactvat.theory.equivalence import Equivalence
+from exactvat.theory.estimates import Estimate
+
+_ONE_AT_A_TIME = threading.Lock()
+"""Graphviz and z3 are not safe on a worker's several threads."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    verdict: str
+    """It holds, fails or is unknown. Or else it is "error" for bad input, or "fault" for ours or a worker's death."""
+    text: str
+    rests_on: str | None = None
+    """A checked proof, z3 or sampling."""
+    proved: dict[str, Any] = field(default_factory=dict)
+    """What the checker verified: the claim, the statement and the models' digests."""
+    pictures: list[list[str]] = field(default_factory=list)
+    """Each is a caption and an SVG document."""
+
+
+def settle(claim: Claim, models: Sequence[Model], files: dict[str, bytes]) -> tuple[Answer, bytes | None]:
+    """The answer, and its certificate if it has one."""
+    try:
+        with _ONE_AT_A_TIME, solver_limit(claim.table.get("solver_limit", DEFAULT_SOLVER_LIMIT)):
+            return _answered(claim, question_of(claim).ask(*models, **own_keys(claim) | files))
+    except Exception as error:
+        return mishap(error), None
+
+
+def mishap(error: Exception) -> Answer:
+    if isinstance(error, InputError):
+        return Answer("error", f"Bad input: {error}")
+    if isinstance(error, UndecidedError | MemoryError):
+        return Answer("unknown", f"Unknown: {error or 'out of memory'}")
+    return Answer(
+        "fault", f"A fault in exactvat; no verdict was reached.\n{''.join(traceback.format_exception(error))}"
+    )
+
+
+def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
+    """A verdict is read from the verified certificate, never from the search."""
+    answer = Answer("unknown", str(result), pictures=_pictures(result))
+    if isinstance(result, Conformance):
+        return replace(answer, verdict="fails" if result.failure else "holds", rests_on="sampling"), None
+    try:
+        certificate = b"".join(encoded(json_text(result.certificate)))
+    except UndecidedError as error:
+        return replace(answer, text=f"{answer.text}\nThere is no certificate: {error}."), None
+    verified = checker.verify(document := checker.decode(certificate))
+    verdict = checker.verdict_of(document, claim.size)
+    proved = {"claim": verified.claim, "statement": verified.statement, "digests": verified.digests}
+    return replace(
+        answer, verdict=verdict, rests_on="z3" if verified.doubts else "checked proof", proved=proved
+    ), certificate
+
+
+def _pictures(result: Any) -> list[list[str]]:
+    if isinstance(result, Estimate):
+        plot = horizon_plot(result.by_horizon, result.quantity, result.at_most, "svg").decode()
+        return [[f"{result.quantity.capitalize()} by horizon. The certificate covers the last step.", plot]]
+    if not isinstance(result, Equivalence) or result.witness is None:
+        return []
+    word, pair = result.witness.word, result.subject
+    drawn = (small_svg(model, word) for model in pair.models)
+    return [[f"The witness in {label}", svg] for label, svg in zip(pair.labels, drawn, strict=True) if svg]

@@ -1,0 +1,106 @@
+"""From a suite to its bundle."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from exactvat.auditing import reports
+from exactvat.auditing.answers import Answer, mishap, settle
+from exactvat.auditing.folder import CERTIFICATES, CHECKER, JUNIT, MANIFEST, REPORT, SUITE, Folder, file_name, sha256
+from exactvat.auditing.questions import question_of
+from exactvat.auditing.results import Audit, Entry
+from exactvat.auditing.sources import Source
+from exactvat.auditing.suite import Claim, Suite, read_suite
+from exactvat.auditing.workers import completed, workers
+from exactvat.errors import InputError, UndecidedError
+from exactvat.model.files import FilePath, json_text, read_bytes
+from exactvat.model.phrases import whole_number
+from exactvat.progress import report
+
+_DIED = Answer("fault", "Its worker died twice; no verdict was reached. It may have run out of memory.")
+
+
+def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | None = None) -> Audit:
+    """Settle every claim of a suite, and write the bundle to the folder `output`.
+
+    Claims run in `jobs` processes, or on the Dask cluster at the address `scheduler`. An answer that is in the folder
+    already, from the same inputs, is kept.
+    """
+    whole_number("--jobs", jobs, least=1)
+    if jobs > 1 and scheduler is not None:
+        raise InputError("--jobs has no use with --scheduler, whose cluster has its own workers")
+    written, folder = read_suite(suite), Folder(output)
+    with workers(min(jobs, max(2, len(written.claims))), scheduler) as deaths:
+        folder.open()
+        run = _Run(written, folder)
+        pending = {claim.name: job for claim in written.claims if (job := run.prepare(claim))}
+        for name, outcome in completed(settle, pending, deaths):
+            run.finish(pending[name][0], *(outcome or (_DIED, None)))
+    return run.close()
+
+
+class _Run:
+    def __init__(self, suite: Suite, folder: Folder) -> None:
+        self.suite, self.folder = suite, folder
+        self.source: Callable[[str], Source] = functools.cache(lambda name: Source.named(name, suite))
+        self.keys: dict[str, str] = {}
+        self.entries: dict[str, Entry] = {}
+
+    def prepare(self, claim: Claim) -> tuple[Any, ...] | None:
+        """The arguments of `settle`, unless the claim is finished already."""
+        report(f"reading the models of {claim.name}")
+        try:
+            question, sources = question_of(claim), list(map(self.source, claim.models))
+            files = {key: read_bytes(self.suite.folder / claim.table[key]) for key in question.files}
+            asked = {key: value for key, value in claim.table.items() if key != "expect"}
+            inputs = [(s.file, s.sha256, s.options) for s in sources], list(map(sha256, files.values()))
+            key = self.keys[claim.name] = self.folder.key(asked, inputs)
+            repeatable = all(source.is_file for source in sources) and "environment" not in asked
+            if repeatable and (kept := self.folder.recall(file_name(claim.name), key)):
+                self._enter(claim, Answer(**kept), reused=True)
+                return None
+            return claim, [source.model for source in sources], files
+        except Exception as error:
+            self.finish(claim, mishap(error), None)
+            return None
+
+    def finish(self, claim: Claim, answer: Answer, certificate: bytes | None) -> None:
+        lasting = answer.verdict in ("holds", "fails") or certificate is not None
+        self.folder.store(file_name(claim.name), self.keys[claim.name] if lasting else "", asdict(answer), certificate)
+        self._enter(claim, answer, reused=False)
+
+    def _enter(self, claim: Claim, answer: Answer, reused: bool) -> None:
+        path = f"{CERTIFICATES}/{file_name(claim.name)}" if answer.proved else None
+        self.entries[claim.name] = Entry(claim, answer, path, reused)
+        report(f"{len(self.entries):,} of {len(self.suite.claims):,} claims settled")
+
+    def _described(self, source: Source) -> dict[str, Any]:
+        name, key = _record_of(source.name), self.folder.key(source.file, source.sha256, source.options)
+        if not source.is_file or (description := self.folder.recall(name, key)) is None:
+            self.folder.store(name, key, description := source.description())
+        return {"file": source.file, "sha256": source.sha256, **description}
+
+    def close(self) -> Audit:
+        report("writing the report")
+        models, claims = {}, self.suite.claims
+        for name in dict.fromkeys(name for claim in claims for name in claim.models):
+            with contextlib.suppress(InputError, UndecidedError):  # its claims say why
+                models[name] = self._described(self.source(name))
+        result = Audit(self.suite.title, Path(self.folder.path), [self.entries[claim.name] for claim in claims], models)
+        files = {REPORT: reports.page(result), JUNIT: reports.junit(result), CHECKER: self.folder.checker}
+        files[SUITE] = self.suite.data
+        hashes = {name: sha256(data) for name, data in files.items()}
+        certificates = filter(None, (entry.certificate for entry in result.entries))
+        hashes |= {path: sha256(read_bytes(self.folder.path / path)) for path in certificates}
+        kept = {*(file_name(claim.name) for claim in claims), *map(_record_of, models)}
+        self.folder.close(kept, {**files, MANIFEST: json_text(reports.manifest(result, hashes))})
+        return result
+
+
+def _record_of(model: str) -> str:
+    return f"model.{file_name(model)}"

@@ -1,0 +1,85 @@
+"""The models that a suite names: where each is, how it is read, and what a report says of it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from exactvat.auditing.suite import Suite, Types, check_types
+from exactvat.errors import InputError, located
+from exactvat.formats import GYM, digest, load
+from exactvat.model.base import Model
+from exactvat.model.names import unknown_name
+from exactvat.model.values import to_rational
+from exactvat.pictures.diagrams import small_svg
+from exactvat.theory import remarks
+
+MOST_REPAIRS_SHOWN = 50
+_FLAGS = "strict", "ignore_rewards", "no_first_observation", "number_choices", "time_limit"
+_KEYS: Types = {"set": (dict,), **dict.fromkeys(_FLAGS, (bool,))}
+_KEYS = {**dict.fromkeys(("file", "format", "observe", "reward"), (str,)), **_KEYS}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    name: str
+    file: str
+    """As the suite gives it."""
+    path: Path | str
+    options: dict[str, Any]
+
+    @classmethod
+    def named(cls, name: str, suite: Suite) -> Source:
+        """A name that is not under [models] is a file."""
+        entry = suite.models.get(name, name)
+        options = dict(entry) if isinstance(entry, dict) else {"file": entry}
+        with located(f"model {name}"):
+            check_types(options, _KEYS)
+            if "file" not in options:
+                raise InputError('the key "file" is missing')
+        if (file := options.pop("file")).startswith(GYM):
+            return cls(name, file, file, options)
+        if name not in suite.models and not Path(name).suffix:
+            raise unknown_name("model", name, suite.models)
+        return cls(name, file, suite.folder.absolute() / file, options)
+
+    @cached_property
+    def sha256(self) -> str:
+        return digest(self.path)
+
+    @property
+    def is_file(self) -> bool:
+        """Only then does the hash cover all that the model comes from."""
+        return isinstance(self.path, Path)
+
+    @cached_property
+    def model(self) -> Model:
+        try:
+            model: Model = load(self.path, **{"strict": True, **self.options})
+        except InputError as error:
+            message = str(error).replace(str(self.path), self.file, 1)
+            if "strict" in self.options or not self._loads_with_repairs():
+                raise InputError(message) from None
+            raise InputError(f"{message}; to allow repairs, give this model strict = false") from None
+        if model.provenance.sha256 != self.sha256:
+            raise InputError(f"{self.file}: it changed while the audit was running")
+        return model
+
+    def _loads_with_repairs(self) -> bool:
+        try:
+            return bool(load(self.path, **self.options))
+        except InputError:
+            return False
+
+    def description(self) -> dict[str, Any]:
+        model, repairs = self.model, self.model.provenance.repairs
+        largest = sorted(repairs, key=lambda repair: -repair.change)[:MOST_REPAIRS_SHOWN]
+        return {
+            "sizes": model.sizes,
+            "qualifiers": list(remarks.source_qualifiers([model.provenance], [self.name])),
+            "repaired_rows": len(repairs),
+            "repairs": [[repair.place, str(to_rational(repair.change))] for repair in largest],
+            "diagram": small_svg(model),
+        }

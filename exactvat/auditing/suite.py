@@ -1,0 +1,82 @@
+"""The suite file: the models, and the claims with their expected verdicts. `docs/audits.md` specifies it."""
+
+from __future__ import annotations
+
+import os
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from exactvat.errors import InputError, located, quoted
+from exactvat.model.files import FilePath, read_bytes
+from exactvat.model.names import numbered, unknown_name
+
+_TYPES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
+Types = Mapping[str, tuple[type, ...]]
+
+
+class Decimal(str):
+    """A TOML float, which stays text so that no float ever holds it."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """As written. It is validated when it runs, so that a mistake in it does not stop the others."""
+
+    name: str
+    table: dict[str, Any]
+
+    @property
+    def models(self) -> list[str]:
+        names = self.table.get("models", [])
+        return [str(name) for name in (names if isinstance(names, list) else [names])]
+
+    @property
+    def size(self) -> int | str | None:
+        """If the claim is that a construction has so many states."""
+        return states if isinstance(states := self.table.get("states"), int | str) else None
+
+
+@dataclass(frozen=True)
+class Suite:
+    title: str
+    data: bytes
+    folder: Path
+    models: dict[str, Any]
+    claims: list[Claim]
+
+
+def read_suite(path: FilePath) -> Suite:
+    data = read_bytes(path)
+    with located(os.fspath(path)):
+        try:
+            document = tomllib.loads(data.decode("utf-8-sig"), parse_float=lambda text: Decimal(text.replace("_", "")))
+        except UnicodeDecodeError as error:
+            raise InputError(f"byte {error.start}: not UTF-8, which a TOML file must be") from None
+        except RecursionError:
+            raise InputError("brackets are nested too deeply") from None
+        except ValueError as error:
+            raise InputError(f"not TOML: {error}") from None
+        check_types(document, {"title": (str,), "models": (dict,), "claims": (list,)})
+        if not document.get("claims"):
+            raise InputError("there are no claims; begin each with the line [[claims]]")
+        claims = [_claim(number, table) for number, table in enumerate(document["claims"], 1)]
+        numbered([claim.name for claim in claims], "claim")
+    return Suite(document.get("title", Path(path).stem), data, Path(path).parent, document.get("models", {}), claims)
+
+
+def _claim(number: int, table: object) -> Claim:
+    if not isinstance(table, dict):
+        raise InputError(f"claim {number}: expected a table under [[claims]], found {quoted(table)}")
+    return Claim(str(table.get("name", f"claim {number}")), table)
+
+
+def check_types(table: Mapping[str, Any], types: Types) -> None:
+    for key, value in table.items():
+        if key not in types:
+            raise unknown_name("key", key, types)
+        if type(value) not in types[key]:
+            expected = " or ".join(_TYPES[kind] for kind in types[key] if kind in _TYPES)
+            raise InputError(f"{key}: expected {expected}, found {value if type(value) is Decimal else quoted(value)}")

@@ -1,0 +1,58 @@
+"""Running jobs in this process, in local workers or on a Dask cluster, so that one death costs one job at most."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import joblib
+from joblib.externals.loky import BrokenProcessPool
+
+from exactvat.errors import InputError, extra, quoted
+
+Outcome = TypeVar("Outcome")
+
+CONNECTION_SECONDS = 10
+
+
+@contextmanager
+def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[type[Exception], ...]]:
+    """Gives the exceptions that mean that a worker died."""
+    if scheduler is None:
+        with joblib.parallel_config("loky", n_jobs=jobs, max_nbytes=None):
+            yield (BrokenProcessPool,)
+        return
+    distributed = extra("distributed", "dask")
+    try:
+        client = distributed.Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler: cannot reach {quoted(scheduler)}: {error}") from None
+    with client, joblib.parallel_config("dask", n_jobs=-1, client=client):
+        yield (distributed.KilledWorker,)
+
+
+def completed(
+    function: Callable[..., Outcome], jobs: Mapping[str, tuple[Any, ...]], deaths: tuple[type[Exception], ...]
+) -> Iterator[tuple[str, Outcome | None]]:
+    """Each job's name and outcome, as they finish. None is for a job whose worker died twice while it ran alone."""
+    groups, suspects = [list(jobs)], set[str]()
+    while groups:
+        waiting = dict.fromkeys(group := groups.pop())
+        try:
+            calls = (joblib.delayed(_named)(name, function, *jobs[name]) for name in group)
+            for name, outcome in joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls):
+                del waiting[name]
+                yield name, outcome
+        except deaths:
+            if len(rest := list(waiting)) != 1:
+                groups += filter(None, (rest[1::2], rest[::2]))
+            elif rest[0] in suspects:
+                yield rest[0], None
+            else:
+                suspects.add(rest[0])
+                groups.append(rest)
+
+
+def _named(name: str, function: Callable[..., Outcome], *arguments: Any) -> tuple[str, Outcome]:
+    return name, function(*arguments)
