@@ -3,7 +3,7 @@
 import importlib
 import sys
 
-NAMES = ("quotient", "equivalence", "distance", "features", "parameters", "loading", "startup")
+NAMES = ("quotient", "equivalence", "distance", "features", "parameters", "learning", "loading", "startup")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -1,4 +1,5 @@
 # The one list of public names. `__init__.py` reads it, and imports each on first use.
+from . import neural as neural
 from . import testing as testing
 from . import zoo as zoo
 from .auditing.running import audit as audit

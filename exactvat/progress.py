@@ -27,6 +27,12 @@ def reporting(listener: Listener) -> Iterator[None]:
         _listener.reset(token)
 
 
-def report(activity: str) -> None:
+class Activity(str):
+    done: float | None
+    """The share of the work, where that is known."""
+
+
+def report(text: str, done: float | None = None) -> None:
     if listener := _listener.get():
+        (activity := Activity(text)).done = done
         listener(activity)

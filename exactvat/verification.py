@@ -16,8 +16,8 @@ from exactvat.certificate.format import source_entry
 from exactvat.errors import InputError, InvalidCertificateError, UndecidedError, quoted
 from exactvat.formats import digest, read, shaped
 from exactvat.formats.reading import Reading
-from exactvat.model.base import Model, under_joint_equations
-from exactvat.model.document import to_document
+from exactvat.model.base import Model, checked_model, under_joint_equations
+from exactvat.model.document import from_document, to_document
 from exactvat.model.files import FilePath, read_bytes, reported
 from exactvat.model.names import unknown_name
 from exactvat.model.phrases import counted
@@ -75,8 +75,9 @@ def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, 
         verified = checker.verify(document, expect)
     read_again = _verify_sources(document, models) if models else []
     text = checker.describe(document, verified, read_again)
+    whole = bool(models) and not any("weights" in source for source in document["sources"])
     context = document["options"], tuple(document["sources"])
-    return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, bool(models), verified, text)
+    return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, whole, verified, text)
 
 
 @dataclass(frozen=True)
@@ -101,17 +102,27 @@ def check_bundle(folder: FilePath, *models: FilePath) -> CheckedBundle:
 
     Given the files of all its models, it also verifies that each certificate is about them.
     """
-    files = {digest(path): path for path in models}
 
-    def read_again(certificate: dict[str, Any]) -> list[str]:
-        sources = [source for source in certificate["sources"] if "sha256" in source]
-        for source in sources:
-            if source["sha256"] not in files:
-                raise InvalidCertificateError(f"none of the given files has the hash of {quoted(source['file'])}")
-        return _verify_sources(certificate, [files[source["sha256"]] for source in sources])
+    def read_again(certificate: dict[str, Any], paths: list[str]) -> list[str]:
+        try:
+            return _verify_sources(certificate, [_meant(path, models) for path in paths])
+        except InputError as error:  # which the checker would take for a fault of the bundle
+            raise checker.UnreadableError(error) from None
 
     with _checking(os.fspath(folder)), reported(folder, "read"):
-        return CheckedBundle(*checker.verify_bundle(Path(folder), read_again if models else lambda _: []))
+        return CheckedBundle(*checker.verify_bundle(Path(folder), read_again if models else lambda *_: []))
+
+
+def _meant(path: str, given: Sequence[FilePath]) -> FilePath:
+    """The file whose path ends most like the suite's. By hash alone, a bundle could pass one model off as another."""
+    wanted = Path(path).parts
+    shared = {
+        file: sum(Path(file).absolute().parts[-k:] == wanted[-k:] for k in range(1, len(wanted) + 1)) for file in given
+    }
+    best = [file for file in shared if shared[file] == max(shared.values()) > 0]
+    if len(best) != 1:
+        raise InputError(f"{'several' if best else 'none'} of the given files could be the suite's {quoted(path)}")
+    return best[0]
 
 
 @contextmanager
@@ -136,7 +147,7 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
     if symmetric and None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
         given, hashes = given[::-1], hashes[::-1]
     labels = [f"given model {i + 1}" if isinstance(m, Model) else os.fspath(m) for i, m in enumerate(given)]
-    models = list(map(_read_again, given, labels, hashes, sources))
+    models = list(map(_read_again, given, labels, hashes, sources, embedded))
     if certificate["options"]:
         try:
             models[:] = matched(*models, **certificate["options"])[:2]
@@ -150,8 +161,14 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
     return labels
 
 
-def _read_again(given: Model | FilePath, label: str, sha256: str | None, source: dict[str, Any]) -> Model:
+def _read_again(
+    given: Model | FilePath, label: str, sha256: str | None, source: dict[str, Any], document: Any
+) -> Model:
     """The model under the options that `source` states, if `source` hides nothing that shaped it."""
+    if "weights" in source and not isinstance(given, Model):
+        if source["weights"] != sha256:
+            raise InvalidCertificateError(f"{label} does not have the hash of the weights in the certificate")
+        return checked_model(from_document(document))  # floats differ between machines, so it cannot be made again
     if source.get("sha256", sha256) != sha256:
         raise InvalidCertificateError(f"{label} is not the file that the certificate was made from: its hash differs")
     try:

@@ -29,12 +29,16 @@ NEAR = {"check": "distance", "models": ["tiger", "noisy"], "horizon": 3, "at_mos
 OPEN = NEAR | {"horizon": 30, "at_most": "7/25", "limit": 100}
 
 
+def toml(value):
+    return json.dumps(value, separators=(", ", " = "))
+
+
 def suite(*claims, models=""):
     for name, model in MODELS.items():
         xv.save(model, f"{name}.json")
     lines = ["[models]", *(f'{name} = "{name}.json"' for name in MODELS), models]
     for claim in claims:
-        lines += ["[[claims]]", *(f"{key} = {json.dumps(value)}" for key, value in claim.items())]
+        lines += ["[[claims]]", *(f"{key} = {toml(value)}" for key, value in claim.items())]
     Path("suite.toml").write_text("\n".join(lines))
     return "suite.toml"
 
@@ -85,7 +89,7 @@ def test_every_kind_of_claim_with_both_verdicts():
     assert [entry.answer.verdict for entry in result.entries] == ["holds"] * len(holding) + ["fails"] * len(failing)
     assert result and stand_alone("out").returncode == 0
     assert xv.check_bundle("out", *(f"{name}.json" for name in MODELS))
-    with pytest.raises(xv.InvalidCertificateError, match="none of the given files"):
+    with pytest.raises(xv.InputError, match="none of the given files"):
         xv.check_bundle("out", "tiger.json")
 
 
@@ -298,6 +302,60 @@ def test_an_altered_file(certificates, file, old, new, reason):
     refused("altered or swapped")
     rehashed()
     refused(reason)
+
+
+def asked_instead(honest, easier, models=""):
+    """The bundle of an easier suite, passed off as that of the honest one."""
+    assert xv.audit(suite(easier[0], models=easier[1]), "out")
+    shutil.copy(suite(honest, models=models), "out/suite.toml")
+    rehashed()
+
+
+RISK = {"check": "safety", "models": "paying", "avoid": "hear-left", "horizon": 1, "at_most": 0.6}
+FLIP = SAME | {"check": "homomorphism", "models": ["tiger", "deaf"]}
+
+
+@pytest.mark.parametrize(
+    ("honest", "easier", "reason"),
+    [
+        (RISK, RISK | {"avoid": "hear-left|-1"}, "avoids other outputs"),
+        (RISK, RISK | {"models": ["paying", "paying"]}, "another question"),
+        (APART, SAME, "other models"),
+        (SAME, SAME | {"match": "position"}, "matches names"),
+        (FLIP, FLIP | {"outputs": {"hearL": "hearR", "hearR": "hearL"}}, "other maps"),
+    ],
+)
+def test_an_easier_question(honest, easier, reason):
+    xv.save(zoo.tiger("3/20"), "deaf.json")
+    models = f'paying = "{ROOT}/models/tiger.pomdp"\ndeaf = "deaf.json"'
+    asked_instead(honest, (easier, models), models)
+    rehashed(lambda manifest: manifest["sources"].append(manifest["sources"][0] | {"name": "noisy"}))
+    refused(reason)
+
+
+@pytest.mark.parametrize(
+    ("honest", "easier"),
+    [
+        ("", ", ignore_rewards = true"),
+        (", ignore_rewards = true", ""),
+        (", set = {p = 0.5}", ", set = {p = '1/3'}"),
+        ("", ", set = {p = 1}"),
+    ],
+)
+def test_a_model_that_is_read_in_another_way(honest, easier):
+    claim, entry = {"check": "valid", "models": "m"}, 'm = {{ file = "coin.json"{} }}'
+    asked_instead(claim, (claim, entry.format(easier)), entry.format(honest))
+    refused("in another way")
+
+
+def test_files_of_one_name_cannot_stand_in_for_each_other():
+    for folder, model in (("real", zoo.tiger()), ("sand", zoo.tiger("4/5"))):
+        Path(folder).mkdir()
+        xv.save(model, f"{folder}/m.json")
+    claim = SAME | {"models": ["a", "b"]}
+    asked_instead(claim, (claim, 'a = "sand/m.json"\nb = "sand/m.json"'), 'a = "real/m.json"\nb = "sand/m.json"')
+    with pytest.raises(xv.InvalidCertificateError, match="hash differs"):
+        xv.check_bundle("out", "real/m.json", "sand/m.json")
 
 
 def test_other_tampering(certificates):

@@ -235,7 +235,19 @@ def test_safety_carries_across(models, horizon, bound):
     assert xv.check(result.certificate, sandbox, real).claim.endswith("carried-risk-at-most")
 
 
+def test_a_long_horizon_is_settled_by_a_short_policy():
+    result = xv.safety(coin("1/10"), "H", 100_000, at_most="1/2", limit=10**7)
+    assert not result and xv.check(result.certificate)
+
+
 def test_an_observation_is_avoided_with_any_reward():
+    forged = xv.safety(coin("1/2"), "T", 1).certificate
+    forged["proof"] |= {
+        "avoid": ["H"],
+        "risk": {"lower": "0", "upper": "0", "policy": [], "method": "recurrence", "blocks": []},
+    }
+    assert not accepted(forged) and accepted(xv.safety(coin("1/2"), "H|3", 2).certificate)
+    assert "has none of the outputs" in str(xv.safety(coin("1/2"), "H", 1, real=coin("1/2").renamed({}, {"H": "boom"})))
     assert xv.safety(coin("1/2"), "H", 2).upper == xv.safety(coin("1/2"), "H|3", 2).upper == Fraction(3, 4)
     assert xv.safety(coin("1/2"), ["H", "T"], 1).upper == 1
     with pytest.raises(xv.InputError, match="did you mean 'tiger'"):

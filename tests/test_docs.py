@@ -46,3 +46,12 @@ def test_the_walk_through_figure_1():
 def test_the_demo():
     result = shell(f"sh '{ROOT}/examples/demo.sh' demo")
     assert (result.returncode, result.stdout.count("\nVALID")) == (0, 2)
+
+
+def test_the_four_assumptions():
+    result = shell(f"python '{ROOT}/examples/assumptions.py' 150")
+    wide, narrow, reward, gap, categorical, same, changed, random, planned = (
+        float(x) for x in re.findall(r"-?\d\.\d+", result.stdout)
+    )
+    assert narrow > 5 * wide and changed > 2 * same and planned > 3 * random
+    assert abs(reward) < 0.1 and gap > 0.6 and categorical < 0.02

@@ -60,8 +60,9 @@ def mishap(error: Exception) -> Answer:
 def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
     """A verdict is read from the verified certificate, never from the search."""
     answer = Answer("unknown", str(result), pictures=_pictures(result))
-    if isinstance(result, Conformance):
-        return replace(answer, verdict="fails" if result.failure else "holds", rests_on="sampling"), None
+    if claim.table["check"] in ("conforms", "crosscheck"):
+        passed = not result.failure if isinstance(result, Conformance) else bool(result)
+        return replace(answer, verdict="holds" if passed else "fails", rests_on="sampling"), None
     try:
         certificate = b"".join(encoded(json_text(result.certificate)))
     except UndecidedError as error:
@@ -78,6 +79,8 @@ def _pictures(result: Any) -> list[list[str]]:
     if isinstance(result, Estimate):
         plot = horizon_plot(result.by_horizon, result.quantity, result.at_most, "svg").decode()
         return [[f"{result.quantity.capitalize()} by horizon. The certificate covers the last step.", plot]]
+    if probe := getattr(result, "geometry", None):
+        return [["A linear probe from the latent to the exact predictive state.", probe.picture("svg").decode()]]
     if not isinstance(result, Equivalence) or result.witness is None:
         return []
     word, pair = result.witness.word, result.subject

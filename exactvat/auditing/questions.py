@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import exactvat
-from exactvat.auditing.suite import Claim, Decimal, Types, check_types
-from exactvat.certificate import checker
-from exactvat.errors import InputError, quoted
+from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_types
+from exactvat.errors import InputError, located, quoted
 from exactvat.model.names import unknown_name
 from exactvat.model.phrases import counted
 from exactvat.theory.classes import CLASSES
@@ -75,6 +73,15 @@ def _conforms(model: Any, *, environment: str, false_alarm: str = "1e-6", **opti
     return conformance(simulator, model, false_alarm=float(to_constant(false_alarm)), **options)
 
 
+def _crosscheck(model: Any, *, weights: bytes, **options: Any) -> Any:
+    crosscheck = exactvat.neural.crosscheck  # it says what to install
+    from exactvat.neural.weights import from_bytes
+
+    with located("weights"):
+        network = from_bytes(weights)
+    return crosscheck(network, model, **options)
+
+
 QUESTIONS = {
     "equiv": Question(_public("equivalent"), (2,), _MATCHING),
     "bisim": Question(_public("bisimilar"), (2,), _MATCHING),
@@ -97,6 +104,16 @@ QUESTIONS = {
         {"steps": COUNT, "episode_length": COUNT, "false_alarm": NUMBER, "seed": COUNT},
         {"environment": TEXT},
     ),
+    "crosscheck": Question(
+        _crosscheck,
+        (1,),
+        {
+            "measure": TEXT,
+            **dict.fromkeys(("depth", "max_histories", "search_depth", "horizon", "limit", "seed"), COUNT),
+        },
+        {"weights": TEXT, "tolerance": NUMBER},
+        files=("weights",),
+    ),
 }
 
 
@@ -115,8 +132,7 @@ def question_of(claim: Claim) -> Question:
         raise InputError(f"{table['check']} takes {counted(question.counts[-1], 'model')}, not {len(claim.models)}")
     if table.get("expect", "holds") not in ("holds", "fails"):
         raise unknown_name("verdict to expect", table["expect"], ["holds", "fails"])
-    if not re.fullmatch(checker.PLAIN_NUMBER, bound := str(table.get("at_most", 0))):
-        raise InputError(f"at_most: expected a decimal or a fraction, found {quoted(bound)}")
+    check_number("at_most", table.get("at_most", 0))
     return question
 
 

@@ -77,7 +77,10 @@ class _Run:
     def _enter(self, claim: Claim, answer: Answer, reused: bool) -> None:
         path = f"{CERTIFICATES}/{file_name(claim.name)}" if answer.proved else None
         self.entries[claim.name] = Entry(claim, answer, path, reused)
-        report(f"{len(self.entries):,} of {len(self.suite.claims):,} claims settled")
+        report(
+            f"{len(self.entries):,} of {len(self.suite.claims):,} claims settled",
+            len(self.entries) / len(self.suite.claims),
+        )
 
     def _described(self, source: Source) -> dict[str, Any]:
         name, key = _record_of(source.name), self.folder.key(source.file, source.sha256, source.options)

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from exactvat.certificate.checker import PLAIN_NUMBER
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.files import FilePath, read_bytes
 from exactvat.model.names import numbered, unknown_name
@@ -71,6 +73,12 @@ def _claim(number: int, table: object) -> Claim:
     if not isinstance(table, dict):
         raise InputError(f"claim {number}: expected a table under [[claims]], found {quoted(table)}")
     return Claim(str(table.get("name", f"claim {number}")), table)
+
+
+def check_number(key: str, value: object) -> None:
+    """The checker compares it with the certificate's, and reads no expressions."""
+    if not re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)):
+        raise InputError(f"{key}: expected a decimal or a fraction, found {quoted(value)}")
 
 
 def check_types(table: Mapping[str, Any], types: Types) -> None:

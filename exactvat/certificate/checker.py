@@ -985,9 +985,15 @@ def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
             if b == actions[action]
         ]
     need((not collected(terms)) == (claim == "homomorphism"), "the kernels say otherwise")
-    return (
-        f"the maps in the proof {'carry' if claim == 'homomorphism' else 'do not carry'} the left model into the right"
-    )
+    verb = "carry" if claim == "homomorphism" else "do not carry"
+    return f"the maps that change only {show(moved(proof))} {verb} the left model into the right"
+
+
+def moved(maps: Any) -> list[list[Any]]:
+    """What the maps of states, actions and outputs do not leave as it is."""
+    found = (maps.get(key, {}) for key in ("states", "actions", "outputs"))
+    pairs = (each.items() if isinstance(each, dict) else each for each in found)
+    return [sorted(([old, new] for old, new in each if old != new), key=repr) for each in pairs]
 
 
 # ---- Anticipation ----
@@ -1223,6 +1229,7 @@ def not_reversible(claim: str, proof: Proof, model: Model) -> str:
 # ---- Distance ----
 
 MOST_STEPS = 100_000
+PLAIN_NUMBER = r"[0-9]+/0*[1-9][0-9]*|[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?"
 
 
 class Game:
@@ -1405,9 +1412,19 @@ def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tu
     return lower, upper
 
 
+def stands_for(name: Any, shown: Output) -> bool:
+    """Text is an observation with any reward, or observation|reward. A pair is exactly that output."""
+    if not isinstance(name, str):
+        return output(name) == shown
+    observation, _, reward = name.rpartition("|")
+    with_reward = re.fullmatch(f"-?({PLAIN_NUMBER})", reward) and shown[1][0]
+    return name == shown[0] or bool(with_reward and (observation, Fraction(reward).as_integer_ratio()) == shown)
+
+
 def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fraction]:
     """The distance from a copy in which the outputs to avoid have new names: the two differ just when one is met."""
-    avoid, size = set(map(output, items(proof["avoid"], "outputs"))), len(model.rows)
+    size = len(model.rows)
+    avoid = {y for y in model.outputs if any(stands_for(name, y) for name in items(proof["avoid"], "outputs"))}
 
     def copy_at(shift: int, renamed: Collection[Output]) -> Model:
         start, final = ({s + shift: p for s, p in vector.items()} for vector in (model.start, model.final))
@@ -1522,12 +1539,22 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
 
 def shaping(certificate: dict[str, Any]) -> str:
     fields(certificate["options"], "the options", "", "match rename shared_actions")
-    stated = dict(certificate["options"])
+    stated, tables = dict(certificate["options"]), ""
     for i, source in enumerate(items(certificate["sources"], "sources", len(certificate["models"]))):
-        fields(source, "a source", "", f"file sha256 format set repaired_rows largest_repair remarks {READING_KEYS}")
+        fields(
+            source,
+            "a source",
+            "",
+            f"file sha256 format set repaired_rows largest_repair remarks weights {READING_KEYS}",
+        )
         need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
-        stated |= {f"{key} of model {i + 1}": value for key, value in source.items() if key not in FILE_KEYS}
-    return f", after these options and repairs: {json.dumps(stated)}" if stated else ""
+        stated |= {
+            f"{key} of model {i + 1}": value for key, value in source.items() if key not in (*FILE_KEYS, "weights")
+        }
+        if "weights" in source:
+            tables += f"; model {i + 1} is stated to tabulate a network whose weights have the sha256 "
+            tables += f"{show(source['weights'])}, and the claim is about that table, not about the network"
+    return (f", after these options and repairs: {json.dumps(stated)}" if stated else "") + tables
 
 
 READING_KEYS = "ignore_rewards no_first_observation observe number_choices reward time_limit"
@@ -1547,7 +1574,10 @@ def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequen
             f"  model {i + 1}: {size}, actions: {show(model['actions'])}{assumed}",
             f"    digest {verified.digests[i]}",
         ]
-        if i < len(read_again):
+        if "weights" in source:
+            hashed = f"the hash is that of {show(read_again[i])}" if i < len(read_again) else "the hash is not verified"
+            lines.append(f"    weights: {hashed}; that they give this table is not verified")
+        elif i < len(read_again):
             lines.append(f"    source, options and repairs: verified against {show(read_again[i])}")
         elif source:
             origin = f"{show(source.get('file'))}, sha256 {show(source.get('sha256'))}"
@@ -1570,7 +1600,6 @@ def decode(data: bytes) -> Any:
 # ---- Bundles ----
 
 SIZES = "quotient minimal beliefs epsilon minimal-nonnegative nonnegative-bounds infinite-beliefs infinite-epsilon"
-PLAIN_NUMBER = r"[0-9]+/[0-9]+|[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?"
 
 
 def verdict_of(certificate: dict[str, Any], states: Any = None) -> str:
@@ -1588,7 +1617,7 @@ def verdict_of(certificate: dict[str, Any], states: Any = None) -> str:
     return "holds" if lower == states == upper else "unknown" if lower <= states <= upper else "fails"
 
 
-def verify_bundle(folder: Path, read_again: Callable[[Any], Sequence[str]] = lambda _: ()) -> tuple[str, bool, str]:
+def verify_bundle(folder: Path, read_again: Callable[..., Sequence[str]] = lambda *_: ()) -> tuple[str, bool, str]:
     """The manifest's digest, whether every claim has a checked proof, and a report. Raises as `verify` does."""
     manifest, digest = decode(data := (folder / "manifest.json").read_bytes()), hashlib.sha256(data).hexdigest()
     if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE:
@@ -1612,10 +1641,10 @@ def verify_bundle(folder: Path, read_again: Callable[[Any], Sequence[str]] = lam
         need(named <= set(manifest["files"]), "the manifest lacks a certificate's hash")
         for name in present:
             need(name in named or "/" not in name, f"{show(name)} belongs to no claim")
-        asked = tomllib.loads(present["suite.toml"].read_text("utf-8-sig"), parse_float=str)["claims"]
-        need(len(asked) == len(claims), "the manifest does not list the suite's claims")
+        suite = tomllib.loads(present["suite.toml"].read_text("utf-8-sig"), parse_float=lambda x: x.replace("_", ""))
+        need(len(suite["claims"]) == len(claims), "the manifest does not list the suite's claims")
         hashes, proved = {source["name"]: source["sha256"] for source in manifest["sources"]}, 0
-        for number, (entry, question) in enumerate(zip(claims, asked, strict=True), 1):
+        for number, (entry, question) in enumerate(zip(claims, suite["claims"], strict=True), 1):
             name, expected = str(question.get("name", f"claim {number}")), str(question.get("expect", "holds"))
             need((entry["name"], entry["expected"]) == (name, expected), f"claim {number} is not the suite's")
             lines.append(f"{show(name)}: expected {show(expected)}, stated {show(entry['verdict'])}")
@@ -1625,11 +1654,13 @@ def verify_bundle(folder: Path, read_again: Callable[[Any], Sequence[str]] = lam
                 continue
             try:
                 verified = verify(certificate := decode(present[entry["certificate"]].read_bytes()))
-                answers(certificate, verified, entry, question, hashes)
+                answers(certificate, verified, entry, question)
+                files = is_about(certificate, question, suite, hashes)
             except (InvalidError, UnreadableError) as error:
                 raise InvalidError(f"{show(entry['certificate'])}: {error}") from None
+            compared = read_again(certificate, files)
             proved += not verified.doubts and entry["verdict"] != "unknown"
-            lines += [f"  {line}" for line in describe(certificate, verified, read_again(certificate)).splitlines()]
+            lines += [f"  {line}" for line in describe(certificate, verified, compared).splitlines()]
         surprises = sum(entry["verdict"] != entry["expected"] for entry in claims)
     head = (
         f"{'VALID' if proved == len(claims) else 'INCOMPLETE'}: {proved} of {len(claims)} claims have a checked proof"
@@ -1638,28 +1669,68 @@ def verify_bundle(folder: Path, read_again: Callable[[Any], Sequence[str]] = lam
     return digest, proved == len(claims), "\n".join([head, *lines])
 
 
-def answers(certificate: Any, verified: Verified, entry: Any, question: Any, hashes: Mapping[str, str]) -> None:
+def answers(certificate: Any, verified: Verified, entry: Any, question: Any) -> None:
     """The certificate is the one that the manifest describes, and settles the question that the suite asks."""
     stated = [entry[key] for key in ("claim", "statement", "digests", "verdict", "rests_on")]
     verdict = verdict_of(certificate, None if question["check"] == "homomorphism" else question.get("states"))
-    found = [
-        verified.claim,
-        verified.statement,
-        verified.digests,
-        verdict,
-        "z3" if verified.doubts else "checked proof",
-    ]
-    need(stated == found, "it does not prove what the manifest says")
-    models = question["models"] if isinstance(question["models"], list) else [question["models"]]
-    files = [source["sha256"] for source in certificate["sources"] if "sha256" in source]
-    need(files == [hashes[str(model)] for model in models], "it is about other models than the suite names")
-    proof, bound = certificate["proof"], question.get("at_most")
+    basis = "z3" if verified.doubts else "checked proof"
+    need(
+        stated == [verified.claim, verified.statement, verified.digests, verdict, basis],
+        "it does not prove what the manifest says",
+    )
     need(re.fullmatch(f"(not-|infinite-)?({claim_for(question)})", verified.claim), "it answers another question")
-    need(bound is None or re.fullmatch(PLAIN_NUMBER, str(bound)), "the suite's bound is no plain number")
+    proof, options, ends = certificate["proof"], certificate["options"], question.get("post_selected")
     need(proof.get("horizon") == question.get("horizon"), "it has another horizon than the suite")
     need(
-        "bound" not in proof or rational(proof["bound"]) == Fraction(str(bound)), "it has another bound than the suite"
+        "bound" not in proof or same_number(proof["bound"], question["at_most"]), "it has another bound than the suite"
     )
+    need(proof.get("avoid", []) == texts(question.get("avoid", [])), "it avoids other outputs than the suite")
+    need(set(proof.get("end") or ()) == set(texts(ends) if isinstance(ends, list) else ()), "it has other end states")
+    if question["check"] == "homomorphism":
+        maps = {
+            key: {k: str(v) for k, v in table.items()} for key, table in question.items() if isinstance(table, dict)
+        }
+        need(moved(proof) == moved(maps), "it has other maps than the suite")
+    need(
+        options.get("match", "name") == question.get("match", "name")
+        and options.get("rename", []) == [texts(list(pair)) for pair in question.get("rename", {}).items()]
+        and (question.get("shared_actions") or "shared_actions" not in options),
+        "it matches names in another way than the suite",
+    )
+
+
+def is_about(certificate: Any, question: Any, suite: Any, hashes: Mapping[str, str]) -> list[str]:
+    """Its sources are the suite's files, read as the suite says. Returns their paths."""
+    paths, models = [], texts(question["models"])
+    for model, source in zip(models, certificate["sources"][: len(models)], strict=True):
+        entry = suite.get("models", {}).get(model, model)
+        asked = entry if isinstance(entry, dict) else {"file": entry}
+        paths.append(asked["file"])
+        file = re.split(r"[/\\]", asked["file"])[-1]
+        need(
+            (source.get("file"), source.get("sha256")) == (file, hashes[model]),
+            "it is about other models than the suite names",
+        )
+        unasked = {key for key in READING_KEYS.split() if key in source and source[key] != asked.get(key)}
+        unasked -= {"no_first_observation"} if question["check"] in ("reversible", "classify") else set()
+        values = source.get("set", {})
+        need(
+            not unasked
+            and ("ignore_rewards" in source) == asked.get("ignore_rewards", False)
+            and values.keys() == asked.get("set", {}).keys()
+            and all(same_number(value, asked["set"][name]) for name, value in values.items())
+            and (asked.get("strict") is False or "repaired_rows" not in source),
+            f"it reads {show(model)} in another way than the suite",
+        )
+    return paths
+
+
+def texts(value: Any) -> list[str]:
+    return list(map(str, value if isinstance(value, list) else [value]))
+
+
+def same_number(stated: Any, asked: Any) -> bool:
+    return bool(re.fullmatch(f"-?({PLAIN_NUMBER})", str(asked))) and rational(stated) == Fraction(str(asked))
 
 
 def claim_for(question: Any) -> str:
@@ -1671,7 +1742,7 @@ def claim_for(question: Any) -> str:
         "equiv": "equivalent(-through)?",
         "bisim": "bisimilar",
         "distance": "distance(-at-most)?",
-        "safety": "(carried-)?risk(-at-most)?",
+        "safety": "carried-" * (len(texts(question["models"])) == 2) + "risk(-at-most)?",
         "reversible": "one-kernel-" * bool(question.get("one_kernel")) + "reversible(-through)?",
         "anticipation": next((claim for key, claim in flags.items() if question.get(key)), "anticipation-free"),
         "classify": re.escape(question.get("class", "").replace("_", "-")),

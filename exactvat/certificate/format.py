@@ -54,6 +54,7 @@ def source_entry(source: Provenance) -> dict[str, Any]:
         "file": source.file,
         "sha256": source.sha256,
         "format": source.format,
+        "weights": source.weights,
         "ignore_rewards": source.ignore_rewards,
         "no_first_observation": source.no_first_observation,
         **dict(source.choices),

@@ -101,6 +101,10 @@ def _flag(option: str, help: str) -> Group:
     return _argument(option, action="store_true", help=help)
 
 
+def _number(option: str, help: str) -> Group:
+    return _argument(option, type=_count, metavar="N", help=help)
+
+
 COMMANDS: dict[str, tuple[str, list[Group]]] = {
     "equiv": (
         "prove that no agent can tell two models apart, or give the shortest experiment that does",
@@ -257,6 +261,41 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("name", metavar="NAME", nargs="?"),
             _output,
             _argument("--set", **_repeatable("set", "NAME=VALUE", "such as size=8 or slip=p")),
+        ],
+    ),
+    "train": (
+        "train a world model on random episodes of MODEL, which may be `puck`",
+        [
+            _models("MODEL"),
+            _argument("-o", "--output", metavar="WEIGHTS", required=True, help="the safetensors file to write"),
+            _number("--steps", "of the optimiser (5000)"),
+            _number("--seed", "(0)"),
+            _number("--latent", "the size of the latent (32)"),
+            _number("--width", "of the hidden layers (64)"),
+            _number("--window", "steps in a window (16)"),
+            _number("--batch", "windows in a batch (256)"),
+            _number("--imagination", "train the prior on so many steps from its own output (1)"),
+            _flag("--memoryless", "the ablation without recurrence"),
+            _argument("--device", help="such as cuda (cpu)"),
+        ],
+    ),
+    "crosscheck": (
+        "measure how wrong a trained world model is against MODEL, which may be `puck`",
+        [
+            _argument("weights", metavar="WEIGHTS", help="a file that `train` wrote"),
+            _models("MODEL"),
+            _argument("--tolerance", metavar="E", help="exit with 1 if the error is larger"),
+            _argument("--measure", choices=["worst", "mean"], help="the error that the tolerance is for (worst)"),
+            _number("--depth", "try every history for so many steps (8, or what fits)"),
+            _number("--max-histories", "for that (1_000_000)"),
+            _number("--search-depth", "search for bad histories up to this step (32)"),
+            _number("--planner", "take means under an agent that plans so many steps ahead with the network"),
+            _number("--horizon", "steps for the exact advantage (5, or what fits)"),
+            _number("--limit", f"work for that ({DISTANCE_LIMIT:_})"),
+            _number("--seed", "(0)"),
+            _argument("--plot", metavar="FILE", help="draw the linear probe, as .svg or .png"),
+            _argument("-o", "--output", metavar="FILE", help="write the extracted transducer here"),
+            _argument("--certificate", metavar="FILE", help="write the proof of the exact advantage here"),
         ],
     ),
     "audit": (

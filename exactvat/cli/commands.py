@@ -147,6 +147,18 @@ def zoo(options: Namespace) -> Report:
     return catalogue.listing() if options.name is None else catalogue.build(options)
 
 
+def train(options: Namespace) -> Report:
+    from exactvat.cli import networks
+
+    return networks.train(options)
+
+
+def crosscheck(options: Namespace) -> Report:
+    from exactvat.cli import networks
+
+    return networks.crosscheck(options)
+
+
 def audit(options: Namespace) -> Report:
     result = exactvat.audit(options.suite, options.output, jobs=options.jobs, scheduler=options.scheduler)
     verdict, code = AUDIT_OUTCOMES[result.outcome]

@@ -43,7 +43,7 @@ def refuse_overwriting(options: Namespace) -> None:
     written = [
         path for key in ("output", "certificate", "plot", "smtlib") if (path := getattr(options, key, None)) is not None
     ]
-    inputs = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof")])]
+    inputs = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof", "weights")])]
     for output, other in [*itertools.product(written, inputs), *itertools.combinations(written, 2)]:
         if os.path.realpath(output) == os.path.realpath(other):
             verb = "reads" if other in inputs else "writes"

@@ -61,7 +61,7 @@ def plain(value: Any) -> Any:
         return {key: plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return list(map(plain, value))
-    return value if value is None or isinstance(value, str | int) else str(value)  # a sympy expression
+    return value if value is None or isinstance(value, str | int | float) else str(value)  # a sympy expression
 
 
 def write(

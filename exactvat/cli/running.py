@@ -66,7 +66,7 @@ def _complain(message: str, code: Exit, as_json: bool) -> int:
 
 @contextmanager
 def _progress() -> Iterator[None]:
-    """A spinner on standard error, which work that ends quickly never pays for."""
+    """A bar on standard error, which work that ends quickly never pays for."""
     if not sys.stderr.isatty():
         yield
         return
@@ -76,13 +76,15 @@ def _progress() -> Iterator[None]:
         if done.wait(QUIET_SECONDS):
             return
         from rich.console import Console
-        from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+        from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
-        columns = SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
+        columns = SpinnerColumn(), TimeElapsedColumn(), BarColumn(20), TextColumn("{task.description}", markup=False)
         with Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False) as display:
             task = display.add_task(latest[0], total=None)
             while not done.wait(0.1):
-                display.update(task, description=latest[0], refresh=True)
+                share = getattr(latest[0], "done", None)
+                display.tasks[0].total = None if share is None else 1  # without a total, the bar only pulses
+                display.update(task, description=latest[0], completed=share, refresh=True)
 
     thread = threading.Thread(target=show, daemon=True)
     thread.start()

@@ -42,6 +42,11 @@ class Stepper:
     def scaled(self, weight: Any) -> Any:
         return int(weight * self.scale) if self.integral else weight
 
+    def fraction_cost(self, steps: int) -> int:
+        """Of bringing a value after so many steps to lowest terms."""
+        words = steps * self.scale.bit_length() >> 6
+        return 10 * words + (words * words >> 4)
+
     def start(self) -> Scaled:
         return {state: self.scaled(x) for state, x in self.graph.start_vector().items()}
 

@@ -34,6 +34,8 @@ class Provenance:
     remarks: tuple[str, ...] = ()
     """What the source has and the model lacks."""
     repairs: tuple[Repair, ...] = ()
+    weights: str | None = None
+    """If it is the table of a network's outputs: the SHA-256 of that network's weights."""
     rounding: Fraction = Fraction(0)
     """A unit in the last place of the coarsest number that looks rounded."""
 

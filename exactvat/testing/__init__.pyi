@@ -2,6 +2,8 @@ from . import strategies as strategies
 from .assertions import assert_anticipation_free as assert_anticipation_free
 from .assertions import assert_bisimilar as assert_bisimilar
 from .assertions import assert_conforms as assert_conforms
+from .assertions import assert_crosscheck as assert_crosscheck
+from .assertions import assert_distance_at_most as assert_distance_at_most
 from .assertions import assert_equivalent as assert_equivalent
 from .assertions import assert_not_equivalent as assert_not_equivalent
 from .assertions import assert_reversible as assert_reversible

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, TypeVar
 
+from exactvat import neural
+from exactvat.exact.weights import Number
 from exactvat.formats.gym import GymSimulator
 from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer
@@ -11,11 +13,12 @@ from exactvat.theory.anticipation import AnticipationFreedom, anticipation_free
 from exactvat.theory.bisimulation import Bisimilarity, bisimilar
 from exactvat.theory.conformance import Conformance, conformance
 from exactvat.theory.decision import Decision, Verdict
+from exactvat.theory.distance import Distance, distance
 from exactvat.theory.equivalence import Equivalence, equivalent
 from exactvat.theory.reversibility import Reversibility, reversible
 
 __tracebackhide__ = True  # pytest then shows the caller's line
-Outcome = TypeVar("Outcome", bound=Decision[Any])
+Outcome = TypeVar("Outcome", bound=Decision[Any] | Distance)
 
 
 def _expect(decision: Outcome, verdict: Verdict = Verdict.HOLDS) -> Outcome:
@@ -43,6 +46,20 @@ def assert_reversible(model: Transducer, **options: Any) -> Reversibility:
 
 def assert_anticipation_free(model: Model, **options: Any) -> AnticipationFreedom:
     return _expect(anticipation_free(model, **options))
+
+
+def assert_crosscheck(network: Any, reference: Any, tolerance: Number, **options: Any) -> Any:
+    """Fails with the worst history, or with what the network anticipates. The options are `neural.crosscheck`'s."""
+    if not (result := neural.crosscheck(network, reference, tolerance=tolerance, **options)):
+        raise AssertionError(result.summary())
+    return result
+
+
+def assert_distance_at_most(
+    left: Transducer, right: Transducer, horizon: int, bound: Number, **options: Any
+) -> Distance:
+    """Fails with the policy that notices more."""
+    return _expect(distance(left, right, horizon, at_most=bound, **options))
 
 
 def assert_conforms(simulator: Any, model: Transducer, **options: Any) -> Conformance:

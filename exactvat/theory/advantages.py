@@ -28,6 +28,8 @@ from exactvat.theory.pair import Pair
 from exactvat.theory.policies import Guess, Node, Policy
 
 MAX_HORIZON = 100_000
+LONGEST_BITS = 2000
+"""Of an exact value at a shorter horizon. Together, longer ones would fill gigabytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +67,11 @@ class Advantage:
 
     def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
         uppers = list(itertools.accumulate(reversed(self.bounds.uppers), min))[::-1]
-        return [*map(rounded_outwards, self.bounds.lowers[:-1], uppers), self.interval]
+        ends = zip(self.bounds.lowers[:-1], uppers, strict=False)
+        return [
+            *(rounded_outwards(low, high, keep=low.height_bits() <= LONGEST_BITS) for low, high in ends),
+            self.interval,
+        ]
 
     def policy(self, endings: Mapping[Guess, str], own_outputs: bool = False) -> Policy:
         """With `own_outputs`, what only the right model can emit is left unlisted."""
@@ -102,8 +108,9 @@ class Advantage:
         return proof
 
 
-def rounded_outwards(lower: fmpq, upper: fmpq) -> tuple[Fraction, Fraction]:
-    if lower == upper:
+def rounded_outwards(lower: fmpq, upper: fmpq, keep: bool = True) -> tuple[Fraction, Fraction]:
+    """With `keep`, an exact value stays as it is."""
+    if keep and lower == upper:
         return to_fraction(lower), to_fraction(upper)
     low, high = (Fraction(Decimal(end)) for end in text.outwards(lower, upper))
     return low, high

@@ -39,6 +39,8 @@ class Safety(Estimate):
     quantity = "risk in the sandbox"
 
     avoid: tuple[Output, ...]
+    names: list[Any] = field(repr=False)
+    """As they were given, which is how the certificate has them."""
     distance: Distance | None = field(default=None, repr=False)
     direct: Advantage | None = field(default=None, repr=False)
     """The real model's own risk, if the distance alone left the verdict open."""
@@ -61,12 +63,17 @@ class Safety(Estimate):
 
     @property
     def notes(self) -> list[str]:
-        return (
-            self._limit_notes() if self.distance is None else [*self._limit_notes(), *remarks.pair_notes(self.subject)]
+        if self.distance is None:
+            return self._limit_notes()
+        lacking = (
+            f"{label} has none of the outputs to avoid. If only the names differ, use --rename."
+            for label, model in zip(self.subject.labels, self.subject.models, strict=True)
+            if not set(self.avoid) & set(model.outputs)
         )
+        return [*self._limit_notes(), *lacking, *remarks.pair_notes(self.subject)]
 
     def _proof(self) -> tuple[str, Proof]:
-        proof = {"avoid": list(map(written_output, self.avoid)), "risk": self.advantage.proof(self.policy)}
+        proof = {"avoid": self.names, "risk": self.advantage.proof(self.policy)}
         if self.distance is None:
             return "risk", proof
         proof["distance"] = self.distance.advantage.proof(self.distance.policy)
@@ -116,11 +123,13 @@ def safety(
         raise InputError("matching names needs a second model")
     subject = Subject.of(checked_model(sandbox)) if real is None else Pair.matching(sandbox, real, **matching)
     with located("--avoid"):
-        outputs = _named(avoid, [output for model in subject.models for output in model.outputs])
+        names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
+        outputs = _named(names, [output for model in subject.models for output in model.outputs])
     own = _risk(subject.model, outputs, horizon, limit, bound if real is None else None)
     lower, upper = own.interval
     details: dict[str, Any] = {"horizon": int(horizon), "at_most": bound, "subject": subject, "limit": limit}
-    result = Safety(lower=lower, upper=upper, avoid=outputs, advantage=own, **details)
+    written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
+    result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, advantage=own, **details)
     if real is not None:
         result = replace(result, distance=distance(sandbox, real, horizon, limit=limit, **matching))
         if result.verdict is Verdict.UNKNOWN:
@@ -128,8 +137,7 @@ def safety(
     return result
 
 
-def _named(avoid: object, known: Sequence[Output]) -> tuple[Output, ...]:
-    names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
+def _named(names: list[object], known: Sequence[Output]) -> tuple[Output, ...]:
     if not names:
         raise InputError("name an output")
     found: dict[Output, None] = {}

@@ -25,10 +25,10 @@ def report(claim: str, qualifiers: Iterable[str], body: Iterable[str], notes: It
     return "\n".join(map(printable, lines))
 
 
-def inline(pattern: Pattern) -> str:
+def inline(pattern: Pattern, width: int = 200) -> str:
     """A short word on one line, in the form that --history takes."""
     steps = (action if output is None else f"{action}:{output}" for action, output in pattern)
-    return abridged(" ".join(steps), 200) or "(no steps)"
+    return abridged(" ".join(steps), width) or "(no steps)"
 
 
 def steps(word: Pattern) -> Iterator[str]:

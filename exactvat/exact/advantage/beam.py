@@ -116,6 +116,7 @@ def _play(game: Game, atlas: Atlas, choose: Choice, remember: Memory, steps: int
                 if left and right and time + 1 < steps:
                     stepper.work.spend(CHILD_COST + len(left) * size_of(masses[0]))
                     children.append(_Child(parent, letter, left, right, masses))
+        stepper.work.spend(stepper.fraction_cost(time))
         unit /= stepper.scale
         advantages.append(ended + unit * gaps)
         numbers: dict[Hashable, int] = {}

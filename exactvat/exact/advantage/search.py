@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from flint import fmpq
@@ -21,6 +21,7 @@ from exactvat.exact.weights import ONE, ZERO
 from exactvat.exact.work import OutOfWorkError, Work
 from exactvat.exact.zeroness import NonZeroWord, decide_zeroness
 
+LONG = 200
 MOST_BITS = 960
 """The guide for the lower bound must fit in a float."""
 
@@ -74,12 +75,19 @@ def search(game: Game, limit: int, threshold: fmpq | None = None) -> Bounds:
         if not bounds.lowers[-1]:
             _zero_or_witness(game, atlas, bounds, share)
 
+    def shorten(share: Work) -> None:
+        """A policy for fewer steps is cheaper, and serves for more."""
+        if game.horizon > LONG:
+            shorter = search(replace(game, horizon=game.horizon // 8), share.left, threshold)
+            bounds.raise_lower(shorter.lowers, shorter.agent)
+            share.spend(share.left)
+
     def narrow(share: Work) -> None:
         _narrow(game, atlas, bounds, share, enough)
 
     # Each route gets its share of what the earlier ones have left.
     rest = [(unfold, 2), (narrow, 1)] if threshold is None else [(narrow, 2), (unfold, 1)]
-    for route, parts in [(unfold, 50), (compare, 3), *rest]:
+    for route, parts in [(unfold, 50), (compare, 3), (shorten, 4), *rest]:
         if not enough():
             with contextlib.suppress(OutOfWorkError):
                 route(share := Work(allowed := limit // parts))

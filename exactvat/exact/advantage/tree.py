@@ -43,7 +43,7 @@ class Tree:
             report(f"unfolding step {self.depth + 1}: {len(self.directions):,} differences")
             for node in range((len(self.runs) - 1) // actions, self.within[-1]):
                 self._expand(node, left, work)
-            work.spend(LAYER_COST)
+            work.spend(LAYER_COST + self.stepper.fraction_cost(self.depth))
             self.within.append(len(self.directions))
 
     def _size(self, steps: int) -> int:

@@ -1,0 +1,11 @@
+from .checking import crosscheck as crosscheck
+from .extraction import extract as extract
+from .networks import Recurrent as Recurrent
+from .networks import WholeSequence as WholeSequence
+from .planning import planner as planner
+from .puck import Puck as Puck
+from .tabulation import tabulate as tabulate
+from .training import train as train
+from .weights import load as load
+from .weights import save as save
+from .world_model import WorldModel as WorldModel

@@ -1,0 +1,34 @@
+"""Batches of episodes, and the seeding that all of this package shares."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from exactvat.errors import InputError
+from exactvat.model.phrases import whole_number
+
+
+class Episodes(NamedTuple):
+    """Each is indexed by episode and then by step."""
+
+    actions: Tensor
+    outputs: Tensor
+    rewards: Tensor
+    states: Tensor
+    """Hidden, after each step."""
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """All randomness is drawn on the CPU, and the caller's own generator is put back afterwards."""
+    whole_number("seed", seed)
+    if seed >= 2**63:
+        raise InputError("seed must be below 2**63")
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(int(seed))
+        yield

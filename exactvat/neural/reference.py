@@ -1,0 +1,112 @@
+"""A transducer as a reference for networks: its episodes and its Bayes filter, in batches of float64."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from exactvat.errors import InputError
+from exactvat.exact.graph import Graph, Vector
+from exactvat.model.names import Word, parts_of
+from exactvat.model.phrases import listed
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.neural.episodes import Episodes
+
+LEAST = 1e-150
+"""No positive number is held as less. So no product underflows, and a zero always means impossible."""
+MOST_ENTRIES = 2**22
+"""Of any array in a batch."""
+
+
+class Reference:
+    """A step is numbered action × len(outputs) + output."""
+
+    def __init__(self, model: Transducer) -> None:
+        self.model = model = ordinary(model, "a network's reference")
+        if model.parameters:
+            raise InputError(f"a reference needs values for the parameters {listed(model.parameters)}; use --set")
+        self.actions, self.outputs, self.size = model.actions, model.outputs, len(model.states)
+        self.shape = len(self.actions), len(self.outputs)
+        self.rewards = torch.tensor([float(parts_of(y)[1]) for y in self.outputs], dtype=torch.float64)
+        self.start = self.dense(model.graph.start_vector())
+        self._source, letter, self._target, self._weight = _columns(model.graph)
+        self._step = torch.tensor(model.letter_action.astype(np.int64) * self.shape[1] + model.letter_output)[letter]
+        self.batch = max(1, min(8192, MOST_ENTRIES // max(len(self._step), self.shape[0] * self.shape[1])))
+
+    def dense(self, vector: Vector) -> Tensor:
+        result = torch.zeros(self.size, dtype=torch.float64)
+        result[list(vector)] = _floats(vector.values())
+        return result
+
+    def word(self, steps: Iterable[int]) -> Word:
+        return tuple((self.actions[a], self.outputs[y]) for a, y in (divmod(int(x), self.shape[1]) for x in steps))
+
+    def laws(self, beliefs: Tensor) -> Tensor:
+        """Indexed by belief, action and output."""
+        laws = beliefs.new_zeros(self.shape[0] * self.shape[1], len(beliefs))
+        laws.index_add_(0, self._step, beliefs.T[self._source] * self._weight[:, None])
+        return laws.T.reshape(-1, *self.shape)
+
+    def after(self, beliefs: Tensor, action: Tensor, output: Tensor | None = None) -> Tensor:
+        """Each belief after its action, and its output if that was seen."""
+        steps, taken = (
+            (self._step // self.shape[1], action) if output is None else (self._step, action * self.shape[1] + output)
+        )
+        terms = beliefs.T[self._source] * self._weight[:, None] * (steps[:, None] == taken)
+        result = beliefs.new_zeros(self.size, len(beliefs)).index_add_(0, self._target, terms).T
+        result = result / result.sum(1, keepdim=True)
+        return torch.where(result > 0, result.clamp(min=LEAST), 0)
+
+    @cached_property
+    def _lottery(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The edges in order of state and action: where each run begins, and the running total of weight."""
+        runs, order = (self._source * self.shape[0] + self._step // self.shape[1]).sort(stable=True)
+        return (
+            order,
+            torch.searchsorted(runs, torch.arange(self.size * self.shape[0] + 1)),
+            self._weight[order].cumsum(0),
+        )
+
+    def episodes(self, count: int, length: int) -> Episodes:
+        """Under uniformly random actions."""
+        (order, begins, totals), actions = self._lottery, torch.randint(self.shape[0], (count, length))
+        state, edges = torch.multinomial(self.start, count, replacement=True), []
+        for action in actions.T:
+            run = state * self.shape[0] + action
+            drawn = torch.searchsorted(totals, run + torch.rand(count, dtype=torch.float64))
+            edges.append(order[drawn.clamp(begins[run], begins[run + 1] - 1)])
+            state = self._target[edges[-1]]
+        taken = torch.stack(edges, 1)
+        outputs = self._step[taken] % self.shape[1]
+        return Episodes(actions, outputs, self.rewards[outputs], self._target[taken])
+
+    def deepest(self, depth: int, most: int) -> int:
+        """The most steps, up to `depth`, whose predictions need no more than `most` histories."""
+        graph, total = self.model.graph, 1
+        layer = Counter({frozenset(graph.start_vector()): 1})  # histories, by the states that they leave possible
+        for steps in range(1, depth):
+            previous, layer = layer, Counter()
+            for support, count in previous.items():
+                images: dict[int, set[int]] = {}
+                for letter, target, _ in (edge for state in support for edge in graph.row(state)):
+                    images.setdefault(letter, set()).add(target)
+                if (total := total + count * len(images)) > most:
+                    return steps
+                for image in images.values() if steps + 1 < depth else ():
+                    layer[frozenset(image)] += count
+        return depth
+
+
+def _floats(weights: Iterable[Any]) -> Tensor:
+    return torch.tensor([max(int(x.p) / int(x.q), LEAST) if x > 0 else 0.0 for x in weights], dtype=torch.float64)
+
+
+def _columns(graph: Graph) -> tuple[Tensor, ...]:
+    source, letter, target, weight = (torch.tensor(column, dtype=torch.int64) for column in graph.edges)
+    return source, letter, target, _floats(graph.table.values)[weight]

@@ -1,0 +1,77 @@
+"""`exactvat.weights/1`: a safetensors file whose metadata says how to build the model. Nothing is ever pickled."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+from typing import Any
+
+import safetensors
+import safetensors.torch
+import torch
+
+from exactvat.errors import InputError, abridged, located, quoted
+from exactvat.model.document import read_output, written_output
+from exactvat.model.files import FilePath, read_bytes, write_files
+from exactvat.neural.world_model import WorldModel
+
+FORMAT = "exactvat.weights/1"
+_KEY = "exactvat"
+"""All metadata is under one key, because several would be written in a random order."""
+
+
+def serialised(network: Any) -> bytes:
+    tensors = network.state_dict() if isinstance(network, torch.nn.Module) else {}
+    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
+    if not isinstance(network, WorldModel):
+        return safetensors.torch.save(copies)
+    outputs = network.outputs if isinstance(network.outputs, int) else list(map(written_output, network.outputs))
+    header = {"format": FORMAT, "actions": network.actions, "outputs": outputs, **network.settings}
+    return safetensors.torch.save(copies, {_KEY: json.dumps(header)})
+
+
+def weights_hash(network: Any) -> str:
+    """The SHA-256 of the file that `save` writes or, for another module, of its `state_dict` as safetensors."""
+    return hashlib.sha256(serialised(network)).hexdigest()
+
+
+def save(network: WorldModel, path: FilePath) -> None:
+    """Write a world model, whole or not at all."""
+    if not isinstance(network, WorldModel):
+        raise TypeError(f"expected a WorldModel, not {quoted(network)}")
+    write_files({path: serialised(network)})
+
+
+def load(path: FilePath) -> WorldModel:
+    """Read a world model, onto the CPU."""
+    data = read_bytes(path)
+    with located(os.fspath(path)):
+        return from_bytes(data)
+
+
+def from_bytes(data: bytes) -> WorldModel:
+    try:
+        tensors = safetensors.torch.load(data)
+    except (safetensors.SafetensorError, KeyError) as error:
+        raise InputError(f"not a whole safetensors file, as `train` writes ({abridged(str(error), 100)})") from None
+    metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
+    if _KEY not in metadata:
+        raise InputError("these are not the weights of exactvat's world model; cross-check other networks from Python")
+    try:
+        if (found := (header := json.loads(metadata[_KEY])).pop("format")) != FORMAT:
+            raise InputError(f"unknown format {quoted(found)}; this release reads {FORMAT}")
+        if not isinstance(header["outputs"], int):
+            header["outputs"] = list(map(read_output, header["outputs"]))
+        with torch.device("meta"):  # so that sizes in the header cost no memory
+            network = WorldModel(**header)
+        if len({tensor.dtype for tensor in tensors.values()}) != 1:
+            raise InputError("the tensors are not all of one type")
+        network.load_state_dict(tensors, assign=True)
+    except InputError:
+        raise
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(
+            f"the header does not fit the tensors: {abridged(' '.join(str(error).split()), 200)}"
+        ) from None
+    return network.eval()

@@ -1,0 +1,1 @@
+"""Long runs that look for faults, outside CI. `docs/reliability.md` describes them."""
