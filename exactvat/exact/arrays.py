@@ -2,14 +2,16 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints: TypeAlias = NDArray[np.signedinteger[Any]]
 Flags: TypeAlias = NDArray[np.bool_]
+
+Item = TypeVar("Item")
 
 INDEX = np.int32
 """Stored states, letters and weight numbers. Keys that combine them are int64."""
@@ -49,6 +51,15 @@ def sort_keys(columns: Sequence[Ints], bounds: Sequence[int]) -> Ints:
     return keys
 
 
+def neighbours(columns: Sequence[Ints]) -> tuple[Flags, Flags]:
+    """For each row of `columns` but the first: whether it sorts after the row before, and whether it equals that."""
+    rising, same = columns[0][1:] > columns[0][:-1], columns[0][1:] == columns[0][:-1]
+    for column in columns[1:]:
+        rising |= same & (column[1:] > column[:-1])
+        same &= column[1:] == column[:-1]
+    return rising, same
+
+
 def run_starts(keys: Ints) -> Ints:
     """Where each run of equal keys begins."""
     fresh = np.ones(len(keys), bool)
@@ -67,3 +78,12 @@ def grouped(values: Ints, labels: Ints) -> list[list[int]]:
     """The values that have label 0, those that have label 1, and so on."""
     ordered, ends = values[np.argsort(labels, kind="stable")].tolist(), np.cumsum(np.bincount(labels)).tolist()
     return [ordered[low:high] for low, high in itertools.pairwise([0, *ends])]
+
+
+def selected(values: Sequence[Item], positions: Ints) -> Iterator[Item]:
+    """The values at these rising positions. Passing over a value costs a fifth as much as looking one up."""
+    if 5 * len(positions) < len(values):
+        return map(values.__getitem__, positions.tolist())
+    kept = np.zeros(len(values), bool)
+    kept[positions] = True
+    return itertools.compress(values, kept.tobytes())

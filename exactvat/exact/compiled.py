@@ -26,6 +26,28 @@ def helper(function: Function) -> Function:
     return function
 
 
+def prefetch(array: Any, index: Any) -> None:
+    """In compiled code, start loading this entry into the cache. The index may be out of range."""
+
+
+def _teach_prefetch() -> None:
+    from llvmlite import ir
+    from numba.core import cgutils, types
+    from numba.extending import intrinsic, overload
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address, word = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"),
+            [address, word(0), word(3), word(1)],
+        )
+
+    hint = intrinsic(lambda _, array, index: (types.void(array, types.int64), emit))
+    overload(prefetch)(lambda array, index: lambda array, index: hint(array, index))
+
+
 class Kernel(Generic[Arguments, Result]):
     def __init__(self, function: Callable[Arguments, Result]) -> None:
         self.function = function
@@ -46,8 +68,10 @@ def _compiled(function: Callable[..., Any]) -> Any:
     import numba
     from numba.extending import register_jitable
 
+    if not _compiled.cache_info().currsize:
+        _teach_prefetch()
     while _helpers:
-        register_jitable(_helpers.pop())
+        register_jitable(forceinline=True)(_helpers.pop())
     try:
         return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
     except RuntimeError:  # no folder to cache in, as in a read-only container

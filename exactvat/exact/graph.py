@@ -11,7 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from flint import fmpq
 
-from exactvat.exact.arrays import INDEX, Flags, Ints, distinct, indices, run_starts, sort_keys
+from exactvat.exact.arrays import INDEX, Flags, Ints, indices, neighbours, sort_keys
 from exactvat.exact.compiled import Kernel
 from exactvat.exact.residues import Modulus, draw, reductions
 from exactvat.exact.table import ONE_ID, ZERO_ID, WeightTable
@@ -34,13 +34,15 @@ class Edges(NamedTuple):
 
     def merged(self, table: WeightTable, states: int, letters: int) -> Edges:
         """Sorted by source, letter and target, with parallel edges added up and zeros dropped."""
-        edges, keys = self, sort_keys(self[:3], (states, letters, states))
-        if not (keys[1:] > keys[:-1]).all():
-            if (keys[1:] < keys[:-1]).any():
-                order = np.argsort(keys, kind="stable")
-                edges, keys = edges.take(order), keys[order]
-            starts = run_starts(keys)
-            edges = edges.take(starts)._replace(weight=table.sums(edges.weight, starts))
+        edges, (rising, same) = self, neighbours(self[:3])
+        if not rising.all():
+            if not (rising | same).all():
+                edges = edges.take(np.argsort(sort_keys(self[:3], (states, letters, states)), kind="stable"))
+                _, same = neighbours(edges[:3])
+            if same.any():
+                starts = np.flatnonzero(np.r_[True, ~same])
+                source, letter, target = (column.take(starts) for column in edges[:3])
+                edges = Edges(source, letter, target, table.sums(edges.weight, starts))
         return edges if edges.weight.all() else edges.take(edges.weight != ZERO_ID)
 
 
@@ -148,10 +150,11 @@ class Graph:
     def compacted(self) -> Graph:
         """The same graph with a table of its own, which holds only the weights in use."""
         columns = [self.edges.weight, self.start.weight, *([] if self.final is None else [self.final])]
-        used, ranks = distinct(np.concatenate(columns), len(self.table))
-        table = WeightTable()
-        numbers = table.absorb(self.table, used.tolist())[ranks]
-        weight, start, final = np.split(numbers, np.cumsum([self.edge_count, len(self.start.state)]))
+        used, table, number = np.zeros(len(self.table), bool), WeightTable(), np.zeros(len(self.table), INDEX)
+        for column in columns:
+            used[column] = True
+        number[used] = table.absorb(self.table, np.flatnonzero(used).tolist())
+        weight, start, final = (number.take(column) for column in (*columns, columns[1])[:3])
         # Copies, because a column may be a view that keeps a much larger array alive.
         source, letter, target = (column if column.base is None else column.copy() for column in self.edges[:3])
         edges, masses = Edges(source, letter, target, weight), Masses(self.start.state, start)
@@ -173,7 +176,7 @@ class Graph:
     def reductions(self) -> Iterator[tuple[Modulus, Ints]]:
         """Primes drawn from a hash of the graph, each with the residues of the table."""
         values = self.table.values[:]
-        checksums = [zlib.crc32(column.data) for column in (self.edges.target, self.edges.weight)]
+        checksums = [zlib.crc32(column[:65536].data) for column in (self.edges.target, self.edges.weight)]
         return reductions(values, draw(self.size, checksums, [str(value) for value in values[2:6]]))
 
     @cached_property

@@ -118,7 +118,7 @@ def _distinct_rows(
     """
     own_count = other_count = 0
     for state in range(len(block)):
-        low, high, first = offsets[state], offsets[state + 1], representative[block[state]]
+        low, high, first = offsets[state], offsets[state + 1], representative[np.uint32(block[state])]
         if state == first:
             own_count = _copy_row(own, own_count, block[state], low, high, letter, target, weight, block)
         elif not _same_row(state, first, offsets, letter, target, weight, block):
@@ -135,13 +135,12 @@ def _distinct_rows(
 def _same_row(state: int, earlier: int, offsets: Ints, letter: Ints, target: Ints, weight: Ints, block: Ints) -> bool:
     shift = offsets[earlier] - offsets[state]
     same = block[earlier] == block[state] and offsets[earlier + 1] - offsets[state + 1] == shift
-    edge = offsets[state]
-    while same and edge < offsets[state + 1]:
-        twin = edge + shift
-        same = (
-            letter[edge] == letter[twin] and weight[edge] == weight[twin] and block[target[edge]] == block[target[twin]]
-        )
-        edge += 1
+    place = offsets[state]
+    while same and place < offsets[state + 1]:
+        edge, twin = np.uint64(place), np.uint64(place + shift)  # unsigned, which spares a test for negative indices
+        same = (letter[edge] == letter[twin]) & (weight[edge] == weight[twin])
+        same &= block[np.uint32(target[edge])] == block[np.uint32(target[twin])]
+        place += 1
     return bool(same)
 
 

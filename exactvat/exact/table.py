@@ -57,7 +57,9 @@ class WeightTable:
     def sums(self, numbers: Ints, starts: Ints) -> Ints:
         """The sum of each run of `numbers`, given where the runs start."""
         result = numbers[starts]
-        lengths = np.diff(starts, append=len(numbers))
+        lengths = np.empty_like(starts)
+        np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
+        lengths[-1:] = len(numbers) - starts[-1:]
         if len(pairs := np.flatnonzero(lengths == 2)):  # the commonest case needs none of the bookkeeping below
             result[pairs] = self._pairwise(operator.add, result[pairs], numbers[starts[pairs] + 1])
         # Only unfinished runs are carried on, and each round adds neighbours, which halves them.

@@ -11,7 +11,7 @@ import numpy as np
 
 from exactvat.certificate.format import Certificate, Proof, partition_proof, splits_proof
 from exactvat.errors import UndecidedError
-from exactvat.exact.arrays import Ints
+from exactvat.exact.arrays import Ints, selected
 from exactvat.exact.graph import Graph
 from exactvat.exact.loci import split_differences
 from exactvat.exact.refinement import coarsest_partition
@@ -99,7 +99,5 @@ def quotient(model: Transducer) -> Quotient:
     """
     graph, reachable = ordinary(model, "the quotient").graph.reachable_part()
     lumping = coarsest_partition(graph).lumping
-    kept = np.zeros(len(model.states), bool)
-    kept[reachable[lumping.representative]] = True
-    states = tuple(itertools.compress(model.states, kept.tobytes()))
+    states = tuple(selected(model.states, reachable[lumping.representative]))
     return Quotient(model.with_graph(lumping.quotient.compacted(), states), model, reachable, lumping.block)
