@@ -3,7 +3,18 @@
 import importlib
 import sys
 
-NAMES = ("quotient", "equivalence", "distance", "features", "parameters", "learning", "loading", "startup")
+NAMES = (
+    "quotient",
+    "equivalence",
+    "distance",
+    "features",
+    "parameters",
+    "learning",
+    "loading",
+    "startup",
+    "everything",
+    "scale",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

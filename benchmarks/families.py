@@ -4,6 +4,14 @@ import random
 from collections import defaultdict
 from fractions import Fraction
 
+import numpy as np
+from flint import fmpq
+
+from exactvat import Transducer
+from exactvat.exact.graph import Masses
+from exactvat.exact.table import ONE_ID, WeightTable
+from exactvat.model.parts import Columns, Parts
+
 
 def hashable(output):
     """An output with a reward is a list in JSON."""
@@ -101,3 +109,35 @@ def nudge(model, seed, share=Fraction(1, 10**30)):
     row[output, target] -= moved
     row[other, target] += moved
     return document(rows, model["initial"])
+
+
+def large_sparse(size, seed, order=None):
+    """Like `sparse`, as a model that is built from arrays. With an `order`, the same with its states shuffled."""
+    rng, table = np.random.default_rng(seed), WeightTable()
+    number = table.numbers(fmpq(k, 10) for k in range(10))
+    source, first = np.repeat(np.arange(size), 12), rng.integers(1, 5, (4 * size, 2))
+    target = rng.integers(size, size=12 * size)
+    target[::12] = (np.arange(size) + 1) % size
+    weight, output = number[np.c_[first, 10 - first.sum(1)].ravel()], rng.integers(4, size=12 * size)
+    place = np.arange(size) if order is None else np.random.default_rng(order).permutation(size)
+    columns = Columns(place[source], np.tile(np.arange(12) // 3, size), output, place[target], weight)
+    names = [[f"{letter}{i}" for i in range(count)] for letter, count in (("s", size), ("a", 4), ("y", 4))]
+    return Transducer.from_parts(Parts(*names, columns, Masses(place[:1], np.array([ONE_ID])), table))
+
+
+def queues(capacity, arrival="3/10", name="queues"):
+    """Two queues in a row. The agent serves one, and sees only whether a job was lost, passed on or finished."""
+
+    def step(state, action):
+        branches = defaultdict(Fraction)
+        for arrives, p in ((1, Fraction(arrival)), (0, 1 - Fraction(arrival))):
+            for served, q in ((1, Fraction(3, 5)), (0, Fraction(2, 5))):
+                first, second = state
+                moved = served and action == "first" and first > 0 and second < capacity
+                done = served and action == "second" and second > 0
+                first, second = first - moved + arrives, second + moved - done
+                seen = "lost" if first > capacity else "done" if done else "moved" if moved else "quiet"
+                branches[seen, (min(first, capacity), second)] += p * q
+        return branches
+
+    return Transducer.from_function(step, (0, 0), ["first", "second"], name=name)

@@ -182,6 +182,69 @@ def test_a_transformer_that_sees_the_future(options, what):
         assert (left - right).abs().sum().item() / 2 == pytest.approx(leak.change, rel=1e-3)
 
 
+class Tossing:
+    """A fair coin, but for what `change` does to its predictions."""
+
+    def __init__(self, change):
+        self.change = change
+
+    def predict_sequence(self, actions, outputs):
+        return self.change(torch.full((*actions.shape, 2), 0.5), nn.functional.one_hot(outputs, 2).float())
+
+
+COIN = xv.Transducer([("s", "-", y, "s", "1/2") for y in "01"], "s")
+
+
+@pytest.mark.parametrize(
+    ("change", "what"),
+    [
+        (
+            lambda p, seen: torch.cat([p[:, :20], torch.where(seen[..., 1:] > 0, seen, p)[:, 20:]], 1),
+            "own or later outputs",
+        ),
+        (lambda p, seen: torch.cat([p[:, :-1] * torch.tensor([2, 0]), p[:, -1:]], 1), "how many steps follow"),
+    ],
+)
+def test_leaks_that_the_last_position_hides(change, what):
+    result = neural.crosscheck(Tossing(change), COIN, tolerance=0)
+    assert result.worst_error == 0 and not result and what in result.anticipation.what
+    assert "no weights to hash" in xv.check(result.certificate).statement
+
+
+def test_networks_that_contradict_themselves():
+    with pytest.raises(xv.InputError, match="two answers"):
+        neural.crosscheck(Tossing(lambda p, seen: torch.rand_like(p).softmax(-1)), COIN)
+    both = Filter(COIN)
+    both.predict_sequence = Tossing(lambda p, seen: p * torch.tensor([2, 0])).predict_sequence
+    with pytest.raises(xv.InputError, match="predict and predict_sequence differ"):
+        neural.crosscheck(both, COIN)
+
+
+def test_no_sequence_is_longer_than_the_search():
+    network, lengths = Transformer(TIGER), []
+    network.action.register_forward_hook(lambda module, inputs, result: lengths.append(result.shape[1]))
+    network.latent, network.count = 16, nn.Parameter(torch.tensor(1), requires_grad=False)
+    assert "extraction" in str(neural.crosscheck(network, TIGER, search_depth=3)) and max(lengths) == 3
+
+
+def test_imagining_in_place_changes_nothing():
+    class Drifting:
+        def __init__(self, imagine):
+            self.imagine = imagine
+
+        def initial_state(self, batch):
+            return torch.zeros(batch, 2, dtype=torch.float64)
+
+        def predict(self, state, action):
+            return state
+
+        def update(self, state, action, output):
+            return (state + output) / 2
+
+    first, second = (neural.crosscheck(Drifting(add), neural.Puck()) for add in (torch.add, torch.Tensor.add_))
+    assert (first.ratio, first.imagination) == (second.ratio, second.imagination)
+
+
 @pytest.mark.parametrize(
     ("method", "damage", "message"),
     [

@@ -5,7 +5,7 @@ same source and give the same result.
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -16,6 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 interpreted_microseconds_left = 400_000.0
 """An estimate, from sizes alone. Once it is spent, every kernel in the process runs compiled."""
+
+LONG_MICROSECONDS = 100e6
+"""Compiled, that is about a second."""
 
 _helpers: list[Callable[..., Any]] = []
 
@@ -58,9 +61,18 @@ class Kernel(Generic[Arguments, Result]):
         interpreted_microseconds_left -= microseconds
         if interpreted_microseconds_left < 0:
             compiled: Callable[Arguments, Result] = _compiled(self.function)
-            return compiled(*arguments, **keywords)
+            call = partial(compiled, *arguments, **keywords)
+            return _interruptibly(call) if microseconds > LONG_MICROSECONDS else call()
         with np.errstate(over="ignore"):  # `multiply` wraps round on purpose
             return self.function(*arguments, **keywords)
+
+
+def _interruptibly(call: Callable[[], Result]) -> Result:
+    """Compiled code is deaf to Ctrl-C, but a thread that waits for it is not."""
+    from multiprocessing.pool import ThreadPool  # whose threads do not hold up the exit
+
+    with ThreadPool(1) as pool:
+        return pool.apply(call)
 
 
 @cache

@@ -15,6 +15,8 @@ from exactvat.exact.arrays import INDEX, Ints, distinct, indices, pair_keys, spa
 from exactvat.exact.weights import ONE, ZERO, Weight, identity
 
 ZERO_ID, ONE_ID = 0, 1
+RUNS_AT_ONCE = 2**16
+"""So that the working arrays stay small, and in the cache."""
 
 
 class WeightTable:
@@ -56,10 +58,16 @@ class WeightTable:
 
     def sums(self, numbers: Ints, starts: Ints) -> Ints:
         """The sum of each run of `numbers`, given where the runs start."""
+        result = np.empty(len(starts), INDEX)
+        for low in range(0, len(starts), RUNS_AT_ONCE):
+            some = starts[low : (high := low + RUNS_AT_ONCE)]
+            result[low:high] = self._sums(
+                numbers, some, np.diff(some, append=starts[high] if high < len(starts) else len(numbers))
+            )
+        return result
+
+    def _sums(self, numbers: Ints, starts: Ints, lengths: Ints) -> Ints:
         result = numbers[starts]
-        lengths = np.empty_like(starts)
-        np.subtract(starts[1:], starts[:-1], out=lengths[:-1])
-        lengths[-1:] = len(numbers) - starts[-1:]
         if len(pairs := np.flatnonzero(lengths == 2)):  # the commonest case needs none of the bookkeeping below
             result[pairs] = self._pairwise(operator.add, result[pairs], numbers[starts[pairs] + 1])
         # Only unfinished runs are carried on, and each round adds neighbours, which halves them.

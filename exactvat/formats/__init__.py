@@ -15,7 +15,7 @@ from typing import Any
 from exactvat.errors import InputError, located, quoted
 from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, checked_model
-from exactvat.model.document import from_document, parse_json, to_document
+from exactvat.model.document import from_bytes, streamed_document
 from exactvat.model.files import Content, FilePath, encoded, json_text, read_bytes, write_files
 from exactvat.model.names import unknown_name
 from exactvat.model.transducer import ordinary
@@ -108,7 +108,7 @@ def _read_file(data: bytes, suffix: str, compression: str | None, reading: Readi
     if not data or data.isspace():
         raise InputError("line 1: the file is empty")
     if format == "json":
-        return from_document(parse_json(data)), format
+        return from_bytes(data), format
     from exactvat.formats.aliases import restored
 
     reader = importlib.import_module(f"{__name__}.{READERS[format]}")
@@ -131,7 +131,7 @@ def written(model: Model, path: FilePath) -> tuple[Content, list[str]]:
     with located(os.fspath(path)):
         content: Content
         if (format := SUFFIXES.get(suffix or "json")) == "json":
-            content, notes = json_text(to_document(checked_model(model))), []
+            content, notes = json_text(streamed_document(checked_model(model))), []
         elif format in ("pomdp", "drn", "dot"):
             from exactvat.formats import writers
 

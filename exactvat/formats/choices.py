@@ -18,6 +18,7 @@ from exactvat.exact.table import ONE_ID, WeightTable
 from exactvat.exact.weights import Weight, to_fraction
 from exactvat.formats.reading import Reading
 from exactvat.model.names import NOTHING, RESET, Output
+from exactvat.model.numerals import frozen
 from exactvat.model.parts import Columns, Parts
 from exactvat.model.phrases import row_place
 from exactvat.model.provenance import Repair, RepairLog
@@ -29,7 +30,7 @@ MAX_DISABLED = 30_000_000
 class Choices:
     """Choices are sorted by state, and branches by choice."""
 
-    states: list[str]
+    states: Sequence[str]
     actions: list[str]
     outputs: list[Output]
     numbers: Sequence[Literal | Weight]
@@ -69,7 +70,7 @@ class Choices:
                 np.full(width, x) for x in (start, self.first_output, self.start, ONE_ID)
             )
             columns.append((source, np.arange(width), output, target, certain))
-            states = [*states, reset]
+            states = frozen(states, reset)
         joined = Columns(
             *(np.concatenate(pieces, dtype=INDEX, casting="unsafe") for pieces in zip(*columns, strict=True))
         )

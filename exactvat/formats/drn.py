@@ -15,7 +15,7 @@ import numpy as np
 from flint import fmpq
 
 from exactvat.errors import InputError, quoted
-from exactvat.exact.arrays import Ints, distinct, pair_keys
+from exactvat.exact.arrays import Ints, distinct, indices, pair_keys
 from exactvat.exact.expressions import parse_decimal, parse_weight
 from exactvat.exact.rounding import Literal
 from exactvat.exact.weights import ZERO, Weight, parameters_of, substituted
@@ -23,6 +23,7 @@ from exactvat.formats.choices import Choices, deduplicated
 from exactvat.formats.drn_lines import ACTION, BRANCH, OTHER, STATE, scan
 from exactvat.formats.reading import Reading
 from exactvat.model.names import NO_ACTION, Output, unknown_name, with_reward
+from exactvat.model.numerals import numerals
 from exactvat.model.parts import Parts
 from exactvat.model.transducer import Transducer
 from exactvat.progress import report
@@ -48,15 +49,6 @@ def read(
     """`states` and `observations` give each state's name and what it shows, where the caller knows better."""
     report("reading lines")
     return Transducer.from_parts(_Reader(data, reading).parts(states, observations))
-
-
-def _numerals(count: int) -> list[str]:
-    """Joining two ready strings is faster than formatting a number."""
-    names, tails = list(map(str, range(1000))), [f"{i:03}" for i in range(1000)]
-    for head in map(str, range(1, count // 1000 + 1)):
-        names += (head + f" {head}".join(tails)).split()
-    del names[count:]
-    return names
 
 
 class _Reader:
@@ -176,7 +168,7 @@ class _Reader:
     def _rows(self) -> tuple[Ints, Ints, Ints]:
         """The lines of states, of actions and of branches, if they nest properly."""
         kind, number = self.lines.kind, self.lines.number
-        states, actions, branches = (np.flatnonzero(kind == k) for k in (STATE, ACTION, BRANCH))
+        states, actions, branches = (indices(np.flatnonzero(kind == k)) for k in (STATE, ACTION, BRANCH))
         if len(stray := np.flatnonzero((kind == OTHER) | (np.diff(kind, prepend=kind.dtype.type(-1)) > 1))):
             found = quoted(self.lines.texts[self.lines.text[stray[0]]])
             raise self._error(stray, f"expected a state, its actions and their branches in turn, found {found}")
@@ -192,8 +184,8 @@ class _Reader:
         return states, actions, branches
 
     def _shown(
-        self, kinds: list[_State], kind: Ints, names: list[str], observations: Sequence[str]
-    ) -> tuple[list[str], Ints]:
+        self, kinds: list[_State], kind: Ints, names: Sequence[str], observations: Sequence[str]
+    ) -> tuple[Sequence[str], Ints]:
         """What each state shows."""
         if self.reading.observe == "state":
             return names, np.arange(len(names))
@@ -213,7 +205,7 @@ class _Reader:
         shown = sorted(f"{name}={value}" for name, value in zip(names, sums, strict=True) if value)
         return f"{observation} [{', '.join(shown)}]" if shown else observation
 
-    def parts(self, names: list[str] | None, observations: Sequence[str]) -> Parts:
+    def parts(self, names: Sequence[str] | None, observations: Sequence[str]) -> Parts:
         lines, (states, actions, branches) = self.lines, self._rows()
         numbers, branch_number = self._parsed(branches, self._branch)
         state_kinds, state_kind = self._parsed(states, self._state)
@@ -221,7 +213,7 @@ class _Reader:
         starts = np.flatnonzero(np.array(["init" in state.labels for state in state_kinds])[state_kind])
         if len(starts) != 1:
             raise InputError(f"{len(starts)} states have the label init; a start needs exactly one")
-        numbered, names = names is None, names or _numerals(len(states))
+        numbered, names = names is None, names or numerals(len(states))
         shown, shows = self._shown(state_kinds, state_kind, names, observations)
         choice_state = np.cumsum(lines.kind == STATE, dtype=np.int32)[actions] - 1
         branch_choice = np.cumsum(lines.kind == ACTION, dtype=np.int32)[branches] - 1

@@ -8,6 +8,7 @@ import numpy as np
 
 from exactvat.exact.arrays import INDEX, Ints
 from exactvat.exact.compiled import Kernel, helper
+from exactvat.exact.interning import interned
 
 STATE, ACTION, BRANCH, OTHER = range(4)
 _NEWLINE, _SPACE, _SLASH, _ZERO, _NINE, _A = b"\n /09a"
@@ -66,28 +67,13 @@ def _scan(data: Any, at: int, line: int, columns: Ints, spans: Ints, slots: Ints
             number, at = 10 * number + _byte(data, at) - _ZERO, at + 1
         if kind in (STATE, BRANCH) and (at == digits or _ZERO <= _byte(data, at) <= _NINE):
             kind, at = OTHER, begin
-        low, slot = at, np.int64(0)
+        low, key = at, np.int64(0)
         while _byte(data, at) != _NEWLINE:
-            slot, at = slot * 31 + _byte(data, at), at + 1
+            key, at = key * 31 + _byte(data, at), at + 1
         if first != _NEWLINE and not (first == _SLASH and _byte(data, begin + 1) == _SLASH):
-            slot &= len(slots) - 1
-            while slots[slot]:
-                other, same = spans[slots[slot] - 1, 0], 0
-                if spans[slots[slot] - 1, 1] - other == at - low:
-                    while same < at - low and _byte(data, other + same) == _byte(data, low + same):
-                        same += 1
-                    if same == at - low:
-                        break
-                slot = (slot + 7919) & (len(slots) - 1)
-            else:
-                spans[distinct, 0], spans[distinct, 1], slots[slot] = low, at, distinct + 1
-                distinct += 1
-            columns[0, count], columns[1, count], columns[2, count], columns[3, count] = (
-                kind,
-                number,
-                slots[slot] - 1,
-                line,
-            )
+            text = interned(data, low, at, key, spans, slots, distinct)
+            distinct += text == distinct
+            columns[0, count], columns[1, count], columns[2, count], columns[3, count] = kind, number, text, line
             count += 1
         at, line = at + 1, line + 1
     return count, distinct

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -19,6 +20,7 @@ from exactvat.exact.weights import ONE, ZERO, Number, Point, Weight, denominator
 from exactvat.model.builders import Transition
 from exactvat.model.conditions import Condition
 from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
+from exactvat.model.numerals import frozen, without
 from exactvat.model.parts import Columns, Parts, looked_up
 from exactvat.model.phrases import counted, written_point
 from exactvat.model.points import solved_parameters
@@ -27,6 +29,8 @@ from exactvat.model.validation import check_region, checked_graph, checked_param
 from exactvat.model.values import to_constant
 
 Kind = TypeVar("Kind", bound="Model")
+
+ROWS_AT_ONCE = 2**16
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -38,7 +42,8 @@ class Model:
     """Whether weights may be negative."""
 
     name: str | None
-    states: tuple[str, ...]
+    states: Sequence[str]
+    """A tuple or, if they are very many numerals, what reads as one."""
     actions: tuple[str, ...]
     outputs: tuple[Output, ...]
     parameters: tuple[str, ...]
@@ -65,7 +70,7 @@ class Model:
         graph, letter_action, letter_output = checked_graph(parts)
         vars(self).update(
             name=parts.name,
-            states=tuple(parts.states),
+            states=frozen(parts.states),
             actions=tuple(parts.actions),
             outputs=tuple(parts.outputs),
             parameters=tuple(checked_parameters(parts, graph)),
@@ -113,7 +118,7 @@ class Model:
         vars(model).update({field.name: getattr(self, field.name) for field in fields(self)}, **changes)
         return model
 
-    def with_graph(self, graph: Graph, states: tuple[str, ...]) -> Self:
+    def with_graph(self, graph: Graph, states: Sequence[str]) -> Self:
         """For constructions whose `graph` has this model's letters and is a valid model by the way that it was made."""
         reset = self.reset if self.reset is not None and self.reset == states[graph.start.state[0]] else None
         return self._unchecked(graph=graph, states=states, reset=reset, provenance=self.provenance.derived())
@@ -159,7 +164,7 @@ class Model:
         return isinstance(other, Model) and type(other) is type(self) and self._content() == other._content()
 
     def __hash__(self) -> int:
-        return hash((self.states, self.actions, self.outputs, self.transition_count))
+        return hash((len(self.states), self.actions, self.outputs, self.transition_count))
 
     def _content(self) -> tuple[object, ...]:
         names = self.states, self.actions, self.outputs, self.parameters, self.assume
@@ -194,11 +199,14 @@ class Model:
 
     def rows(self, outputs: Sequence[Any], weights: Sequence[Any]) -> Iterator[Transition]:
         """The transitions, with these stand-ins for the outputs and for the table of weights."""
-        names = self.states, self.actions, outputs, self.states, weights
-        source, action, output, target, weight = (
-            map(values.__getitem__, column.tolist()) for values, column in zip(names, self.parts().columns, strict=True)
-        )
-        return zip(source, action, output, target, weight, strict=True)
+        names, columns = (self.states, self.actions, outputs, self.states, weights), self.parts().columns
+
+        def some(begin: int) -> Iterator[Transition]:
+            numbers = (column[begin : begin + ROWS_AT_ONCE].tolist() for column in columns)
+            source, action, output, target, weight = map(map, (values.__getitem__ for values in names), numbers)
+            return zip(source, action, output, target, weight, strict=True)
+
+        return itertools.chain.from_iterable(map(some, range(0, self.transition_count, ROWS_AT_ONCE)))
 
     def weighted_rows(self) -> Iterator[Transition]:
         """The transitions, with weights as the algorithms hold them."""
@@ -326,11 +334,12 @@ class Model:
         return self.from_parts(
             replace(
                 parts,
-                states=self.states[:own] + self.states[own + gone :],
+                states=without(self.states, own) if gone else self.states,
                 columns=Columns(renumbered(source), action, output, renumbered(target), weight),
                 start=Masses(renumbered(indices(list(law))), table.numbers(law.values())),
                 table=table,
                 reset=None,
+                distinct_states=True,
                 provenance=replace(self.provenance, no_first_observation=True),
             )
         )

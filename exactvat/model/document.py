@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import operator
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.arrays import Ints, indices
+from exactvat.exact.arrays import INDEX, Ints, indices
 from exactvat.exact.graph import Masses, without_zeros
 from exactvat.exact.table import WeightTable
 from exactvat.exact.weights import Weight, parameters_of, to_fraction
@@ -19,6 +22,7 @@ from exactvat.model.conditions import parse_conditions
 from exactvat.model.generalised import GeneralisedTransducer
 from exactvat.model.names import Output, number_of, numbered, unknown_name, with_reward
 from exactvat.model.parts import Columns, Parts, looked_up
+from exactvat.model.scanning import Coded, Scanned, with_scanned_rows
 from exactvat.model.table import InterfaceTable, Steps, tree_parts
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import to_constant, to_probability, to_rational, to_weight
@@ -34,6 +38,8 @@ _REQUIRED = {
     InterfaceTable: ("horizon", "entries"),
 }
 _OPTIONAL = ("name", "parameters", "assume", "discount", "reset")
+SCANNED_BYTES = 4_000_000
+"""Below this, loading the compiled scanner takes longer than it saves."""
 _ROW = "[state, action, output, next state, probability]"
 
 
@@ -43,6 +49,12 @@ def written_output(output: Output) -> str | list[str]:
 
 def to_document(model: Model) -> dict[str, Any]:
     """The model as the JSON object that its file holds."""
+    document = streamed_document(model)
+    return document | ({"transitions": list(map(list, document["transitions"]))} if "transitions" in document else {})
+
+
+def streamed_document(model: Model) -> dict[str, Any]:
+    """With the transitions as an iterator, for writing."""
     weights, outputs = [str(weight) for weight in model.graph.table.values], list(map(written_output, model.outputs))
     optional = {
         "name": model.name,
@@ -63,12 +75,16 @@ def to_document(model: Model) -> dict[str, Any]:
     if model.signed:
         vectors["final"] = without_zeros(dict(enumerate(model.graph.final_weights)))
     named = {key: {model.states[state]: str(x) for state, x in vector.items()} for key, vector in vectors.items()}
-    transitions = list(map(list, model.rows(outputs, weights)))
+    transitions = model.rows(outputs, weights)
     return header | {"states": list(model.states)} | alphabets | named | {"transitions": transitions}
 
 
 def from_document(document: Any) -> Any:
     """The model, of whichever kind, that a JSON object in a native format describes. Nothing is repaired."""
+    return _built(*_parts(document))
+
+
+def _parts(document: Any) -> tuple[type[Model], Parts]:
     reader = _Reader(document)
     parts = reader.table_parts() if reader.kind is InterfaceTable else reader.machine_parts()
     with located("name"):
@@ -80,9 +96,18 @@ def from_document(document: Any) -> Any:
     parts.assume = [c for chain in _items(document, "assume", lambda x: parse_conditions(_text(x))) for c in chain]
     with located("reset"):
         parts.reset = None if document.get("reset") is None else _text(document["reset"])
-    if (model := reader.kind.from_parts(parts)).reset != parts.reset:
+    return reader.kind, parts
+
+
+def _built(kind: type[Model], parts: Parts) -> Any:
+    if (model := kind.from_parts(parts)).reset != parts.reset:
         raise InputError(f"reset: {quoted(parts.reset)} must be the whole start, and do the same under every action")
     return model
+
+
+def from_bytes(data: bytes) -> Any:
+    """The document is freed before the model is validated, which lowers the peak of memory."""
+    return _built(*_parts(with_scanned_rows(data, parse_json) if len(data) > SCANNED_BYTES else parse_json(data)))
 
 
 def parse_json(data: bytes) -> Any:
@@ -126,14 +151,7 @@ class _Reader:
     def machine_parts(self) -> Parts:
         states, rows = _items(self.document, "states", _text), self.document["transitions"]
         state_numbers = numbered(states, "state")
-        if not isinstance(rows, list) or not set(map(type, rows)) <= {list, tuple} or not set(map(len, rows)) <= {5}:
-            _items(self.document, "transitions", _row)
-
-        def column(i: int) -> list[Any]:
-            values = list(map(operator.itemgetter(i), rows))
-            if set(map(type, values)) != {str}:
-                values = _each(values, "transitions", _hashable_output if i == 2 else _text)
-            return values
+        coded = _coded(rows)
 
         def masses(key: str) -> Masses:
             with located(key):
@@ -142,16 +160,30 @@ class _Reader:
                 weights = indices([self.weight(text) for text in vector.values()])
             return Masses(looked_up(list(vector), state_numbers, "state", key), weights)
 
-        place = "transitions[{}]"
+        def named(i: int, numbers: dict[str, int], kind: str) -> Ints:
+            try:
+                return np.fromiter(map(numbers.__getitem__, coded[i].values), INDEX).take(coded[i].codes)
+            except (KeyError, TypeError):
+                return _converted(coded[i], lambda value: number_of(_text(value), numbers, kind))
+
         columns = Columns(
-            looked_up(column(0), state_numbers, "state", place),
-            looked_up(column(1), self.action_numbers, "action", place),
-            _converted(column(2), self.output),
-            looked_up(column(3), state_numbers, "state", place),
-            _converted(column(4), self.weight),
+            named(0, state_numbers, "state"),
+            named(1, self.action_numbers, "action"),
+            _converted(coded[2], self.output),
+            named(3, state_numbers, "state"),
+            _converted(coded[4], self.weight),
         )
         final = masses("final").dense(len(states)) if self.kind.signed else None
-        return Parts(states, self.actions, self.outputs, columns, masses("initial"), self.table, final=final)
+        return Parts(
+            states,
+            self.actions,
+            self.outputs,
+            columns,
+            masses("initial"),
+            self.table,
+            final=final,
+            distinct_states=True,
+        )
 
     def table_parts(self) -> Parts:
         with located("horizon"):
@@ -195,6 +227,8 @@ def _checked_kind(document: Any) -> type[Model]:
 def _items(document: dict[str, Any], key: str, convert: Callable[[Any], Any]) -> list[Any]:
     if not isinstance(values := document.get(key, []), list):
         raise InputError(f"{key}: expected a list, found {quoted(values)}")
+    if convert is _text and set(map(type, values)) == {str}:
+        return values.copy()
     return _each(values, key, convert)
 
 
@@ -208,15 +242,33 @@ def _each(values: Sequence[Any], key: str, convert: Callable[[Any], Any]) -> lis
     return results
 
 
-def _converted(values: list[Any], number: Callable[[Any], int]) -> Ints:
+def _coded(rows: Any) -> list[Coded]:
+    if isinstance(rows, Scanned):
+        if rows.rest:
+            raise InputError(f"transitions[{rows.codes.shape[1]}]: expected {_ROW}, found {quoted(rows.rest[0])}")
+        return list(map(rows.column, range(5)))
+    if not isinstance(rows, list) or not set(map(type, rows)) <= {list, tuple} or not set(map(len, rows)) <= {5}:
+        _items({"transitions": rows}, "transitions", _row)
+
+    def column(i: int) -> Coded:
+        values, numbers = list(map(operator.itemgetter(i), rows)), defaultdict[Any, int](itertools.count().__next__)
+        if set(map(type, values)) != {str}:
+            values = _each(values, "transitions", _hashable_output if i == 2 else _text)
+        codes = np.fromiter(map(numbers.__getitem__, values), INDEX, len(values))
+        return Coded(list(numbers), codes)
+
+    return list(map(column, range(5)))
+
+
+def _converted(column: Coded, number: Callable[[Any], int]) -> Ints:
     """Convert each distinct value of a column once."""
-    numbers = dict.fromkeys(values, 0)
-    for value in numbers:
-        try:
-            numbers[value] = number(value)
-        except InputError as error:
-            raise InputError(f"transitions[{values.index(value)}]: {error}") from None
-    return looked_up(values, numbers, "value", "transitions")
+    numbers: list[int] = []
+    try:
+        for value in column.values:
+            numbers.append(number(value))
+    except InputError as error:
+        raise InputError(f"transitions[{np.argmax(column.codes == len(numbers))}]: {error}") from None
+    return indices(numbers).take(column.codes)
 
 
 def _text(value: object) -> str:

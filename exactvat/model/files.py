@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +17,9 @@ FilePath: TypeAlias = str | os.PathLike[str]
 Content: TypeAlias = Iterable[str] | bytes
 
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode_marked = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",\n", ": ")).encode
 _NESTED = ("proof", "distance", "risk", "real_risk", "files")
-_ONE_PER_LINE = ("models", "sources", "transitions", "entries", "mixtures", "claims", "policy", "places")
+_ONE_PER_LINE = ("models", "sources", "entries", "mixtures", "claims", "policy", "places")
 
 
 @contextmanager
@@ -68,12 +70,24 @@ def json_text(document: Mapping[str, Any]) -> Iterator[str]:
     yield "\n"
 
 
+def _json_rows(rows: Iterator[Any], indent: str) -> Iterator[str]:
+    """Many in one call. No string holds a raw line break, so those mark the commas that are outside of strings."""
+    opening = "["
+    while some := list(itertools.islice(rows, 4096)):
+        text = _encode_marked(some)[1:-1].replace("],\n[", "],\0[").replace("\n", " ").replace("\0", f"\n{indent} ")
+        yield f"{opening}\n{indent} {text}"
+        opening = ","
+    yield "[]" if opening == "[" else f"\n{indent}]"
+
+
 def _json_object(document: Mapping[str, Any], indent: str) -> Iterator[str]:
     inner = indent + " "
     for i, (key, value) in enumerate(document.items()):
         yield f"{',' if i else '{'}\n{inner}{_encode(key)}: "
         if key in _NESTED and value:
             yield from _json_object(value, inner)
+        elif key == "transitions":
+            yield from _json_rows(iter(value), inner)
         elif key in _ONE_PER_LINE and value:
             for j, item in enumerate(value):
                 yield f"{',' if j else '['}\n{inner} "

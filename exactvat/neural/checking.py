@@ -62,7 +62,7 @@ class CrossCheck(Measurement):
     accuracy: Accuracy = field(repr=False)
     anticipation: Leak | None
     """None for a recurrent network, which is never given the future."""
-    weights_sha256: str = field(repr=False)
+    weights_sha256: str | None = field(repr=False)
     network: Network = field(repr=False)
     seed: int = field(repr=False)
     limit: int = field(repr=False)
@@ -130,7 +130,7 @@ class CrossCheck(Measurement):
         if not self.network.has_latent:
             return None
         with self._querying() as (network, model):
-            found = extract(network, model, length=self._sample_length, seed=self.seed)
+            found = extract(network, model, length=max(self._sample_length - 1, 1), seed=self.seed)
         return Extraction(
             found, equivalent(found, model, limit=self.limit), distance(found, model, self.horizon, limit=self.limit)
         )
@@ -261,13 +261,13 @@ def _against_transducer(
             whole_number(name, value, least)
             if value > MOST_STEPS:
                 raise InputError(f"a {name} of {value:,} steps is over the limit of {MOST_STEPS:,}")
-    if (fits := reference.deepest(depth or DEPTH, max_histories)) < (depth or 0):
+    if (fits := reference.deepest(depth or min(DEPTH, search_depth or DEPTH), max_histories)) < (depth or 0):
         raise UndecidedError(
             f"{depth} steps have over {max_histories:,} histories; raise --max-histories, or use --depth {fits}"
         )
     queried = Network(network, reference)
     with evaluating(network), seeded(seed):
-        anticipation = leak(queried, fits) if queried.sequence else None
+        anticipation = leak(queried, max(fits, search_depth)) if queried.sequence else None
         errors = accuracy(queried, fits, search_depth, policy)
     return CrossCheck(
         tolerance=tolerance,

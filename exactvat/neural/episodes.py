@@ -1,4 +1,4 @@
-"""Batches of episodes, and the seeding that all of this package shares."""
+"""Batches of episodes, and the seeds and threads that all of this package shares."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from torch import Tensor
 from exactvat.errors import InputError
 from exactvat.model.phrases import whole_number
 
+SMALL = 200_000
+
 
 class Episodes(NamedTuple):
     """Each is indexed by episode and then by step."""
@@ -21,6 +23,18 @@ class Episodes(NamedTuple):
     rewards: Tensor
     states: Tensor
     """Hidden, after each step."""
+
+
+@contextmanager
+def threads_for(network: torch.nn.Module) -> Iterator[None]:
+    """One thread for a small network. More gain little, and on a busy machine they wait for each other for minutes."""
+    before = torch.get_num_threads()
+    try:
+        if sum(parameter.numel() for parameter in network.parameters()) < SMALL:
+            torch.set_num_threads(1)
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ class Probe:
 
     r_squared: float
     control_r_squared: float | None
-    """Of the same network with fresh weights, which is None if it has no parameters."""
+    """Of the same network with fresh weights, or None if it has no parameters or cannot be copied."""
     held_out: int
     points: dict[str, Tensor] = field(repr=False)
     """On the held-out histories: the targets, and each probe's estimates."""
@@ -74,9 +74,12 @@ def fitted(latents: dict[str, Tensor], targets: Tensor, training: Tensor) -> Pro
 def untrained(network: Any) -> Any:
     if not isinstance(network, torch.nn.Module) or next(network.parameters(), None) is None:
         return None
-    control = copy.deepcopy(network).cpu()
+    try:
+        control = copy.deepcopy(network).cpu()
+    except (RuntimeError, TypeError):  # it holds something that cannot be copied
+        return None
     for module in reversed(list(control.modules())):
-        for parameter in module.parameters(recurse=False):  # for a module that cannot reset itself
+        for parameter in filter(torch.is_floating_point, module.parameters(recurse=False)):  # if it cannot reset itself
             parameter.normal_(0, float(parameter.double().square().mean().sqrt()) or 0.02)
         getattr(module, "reset_parameters", getattr(module, "_reset_parameters", lambda: None))()
     return control.to(device_of(network))

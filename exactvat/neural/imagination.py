@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from exactvat.neural.networks import Network
+from exactvat.neural.networks import Network, offers
 from exactvat.neural.walking import Level, total_variation
 
 STARTS = 64
@@ -22,7 +22,7 @@ class Drift:
 
 
 def drift(network: Network, context: int, steps: int) -> Drift:
-    reference, has_prior = network.reference, hasattr(network.inner, "imagine")
+    reference, has_prior = network.reference, offers(network.inner, "imagine")
     level = Level.root(network, count := min(STARTS, reference.batch))
     for _ in range(context):
         level = level.sampled()

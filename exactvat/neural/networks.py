@@ -13,6 +13,7 @@ from torch import Tensor
 from exactvat.errors import InputError, quoted
 from exactvat.model.names import to_output
 from exactvat.model.phrases import listed
+from exactvat.neural.episodes import threads_for
 from exactvat.neural.reference import Reference
 from exactvat.theory import text
 
@@ -85,11 +86,15 @@ def finite(method: str, value: Tensor) -> Tensor:
     return value.cpu().double()
 
 
+def offers(network: Any, method: str) -> bool:
+    return callable(getattr(network, method, None))
+
+
 def device_of(network: Any) -> torch.device:
     tensors = (
         itertools.chain(network.parameters(), network.buffers()) if isinstance(network, torch.nn.Module) else iter(())
     )
-    return next((tensor.device for tensor in tensors), torch.device("cpu"))
+    return next((tensor.device for tensor in tensors), torch.device(getattr(network, "device", "cpu")))
 
 
 @contextmanager
@@ -99,7 +104,7 @@ def evaluating(network: Any) -> Iterator[None]:
     try:
         if modes:
             network.eval()
-        with torch.no_grad():
+        with torch.no_grad(), threads_for(network if modes else torch.nn.Identity()):
             yield
     finally:
         for module, mode in modes.items():
@@ -108,7 +113,7 @@ def evaluating(network: Any) -> Iterator[None]:
 
 def flattened(network: Any, state: Any, batch: int) -> Tensor:
     """The latent: what `latent` gives, or else the whole state."""
-    value = network.latent(state) if hasattr(network, "latent") else state
+    value = network.latent(state) if offers(network, "latent") else state
     parts = _parts("latent", value, batch)
     return finite("latent", torch.cat([part.reshape(batch, -1).cpu().double() for part in parts], 1))
 
@@ -135,7 +140,9 @@ class Network:
             _AsRecurrent(network, self.device, reference.shape[1]) if isinstance(network, WholeSequence) else None
         )
         self.inner: Any = network if isinstance(network, Recurrent) else self.sequence
-        self.has_latent = self.inner is network or hasattr(network, "latents")
+        self.rounding = 0.0
+        """Of the floats that `whole` last gave."""
+        self.has_latent = self.inner is network or offers(network, "latents")
 
     def _own(self, action: Tensor, output: Tensor | None = None) -> list[Tensor]:
         return [
@@ -180,7 +187,7 @@ class Network:
 
     def rewards(self, batch: Batch, laws: Tensor) -> Tensor:
         """By history and action: from the reward head if there is one, or else the mean under `laws`."""
-        if not hasattr(self.inner, "predict_reward"):
+        if not offers(self.inner, "predict_reward"):
             return laws @ self.reference.rewards
         found = (self.inner.predict_reward(batch.state, *self._own(action)) for action in self.every_action(batch))
         return finite("predict_reward", torch.stack([checked("predict_reward", x, len(batch)) for x in found], 1))
@@ -191,7 +198,9 @@ class Network:
     def whole(self, actions: Tensor, outputs: Tensor) -> Tensor:
         """Of a whole-sequence network: the law of every step."""
         assert self.sequence is not None
-        return finite("predict_sequence", self.sequence.whole(*self._own(actions, outputs)))[..., self._outputs]
+        laws = self.sequence.whole(*self._own(actions, outputs))
+        self.rounding = 4 * torch.finfo(laws.dtype).eps if laws.is_floating_point() else 0
+        return finite("predict_sequence", laws)[..., self._outputs]
 
 
 class Batch:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -12,7 +13,7 @@ from torch import Tensor
 from exactvat.errors import InputError, quoted
 from exactvat.neural.episodes import Episodes, seeded
 from exactvat.neural.geometry import Probe, fitted, untrained
-from exactvat.neural.networks import Recurrent, checked, device_of, evaluating, finite, flattened
+from exactvat.neural.networks import Recurrent, checked, device_of, evaluating, finite, flattened, offers
 from exactvat.neural.puck import Puck
 from exactvat.neural.verdicts import Measurement, probe_sentence
 from exactvat.theory import text
@@ -93,12 +94,12 @@ def _run(network: Any, episodes: Episodes) -> tuple[Tensor, Tensor | None, Tenso
 
     state, positions, rewards, latents, imagined = network.initial_state(EPISODES), [], [], [], []
     for step in range(LENGTH):
-        dream = state
-        for later in range(step, LENGTH) if step == LENGTH - AHEAD and hasattr(network, "imagine") else ():
-            imagined.append(position(dream, later))
+        dream = copy.deepcopy(state) if step == LENGTH - AHEAD else None  # `imagine` may work in place
+        for later in range(step, LENGTH) if step == LENGTH - AHEAD and offers(network, "imagine") else ():
+            imagined.append(position(dream, later).clone())
             dream = network.imagine(dream, forces[:, later])
-        positions.append(position(state, step))
-        if hasattr(network, "predict_reward"):
+        positions.append(position(state, step).clone())
+        if offers(network, "predict_reward"):
             rewards.append(checked("predict_reward", network.predict_reward(state, forces[:, step]), EPISODES))
         latents.append(flattened(network, state := network.update(state, forces[:, step], seen[:, step]), EPISODES))
     earned = finite("predict_reward", torch.stack(rewards, 1)) if rewards else None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 import torch
 from torch import Tensor
@@ -10,7 +11,7 @@ from torch import Tensor
 from exactvat.errors import InputError, quoted
 from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
-from exactvat.neural.episodes import seeded
+from exactvat.neural.episodes import seeded, threads_for
 from exactvat.neural.puck import Puck
 from exactvat.neural.reference import Reference
 from exactvat.neural.world_model import WorldModel
@@ -48,8 +49,9 @@ def train(
     if imagination >= window:
         raise InputError(f"imagination must be shorter than the window, which has {window} steps")
     world = reference if isinstance(reference, Puck) else Reference(reference)
-    with seeded(seed):
+    with seeded(seed), ExitStack() as stack:
         network = _placed(WorldModel(world.actions, world.outputs, latent=latent, width=width, memory=memory), device)
+        stack.enter_context(threads_for(network))
         if batch * window * imagination * max(latent, width, *network.sizes) > MOST_BATCH_ENTRIES:
             raise InputError("a batch would take gigabytes; lower batch, window or imagination")
         network.reward_scale.fill_(float(world.episodes(256, 2 * window).rewards.square().mean().sqrt()) or 1)

@@ -91,17 +91,15 @@ def total_variation(left: Tensor, right: Tensor) -> Tensor:
 def every_history(root: Level, depth: int) -> Iterator[Level]:
     """Those of fewer than `depth` steps. Depth first, so that one batch of each length is in memory at most."""
 
-    def below(level: Level) -> Iterator[Level]:
-        return (level.children(*steps.T) for steps in level.truth.nonzero().split(level.network.reference.batch))
-
-    stack = [iter([root])]
-    while stack:
-        if (level := next(stack[-1], None)) is None:
-            stack.pop()
-            continue
+    level, waiting = root, list[tuple[Level, Tensor]]()
+    while True:
         yield level
         if level.length + 1 < depth:
-            stack.append(below(level))
+            waiting += [(level, steps) for steps in level.truth.nonzero().split(level.network.reference.batch)[::-1]]
+        if not waiting:
+            return
+        parent, steps = waiting.pop()
+        level = parent.children(*steps.T)
 
 
 def promising_histories(root: Level, depth: int) -> Iterator[Level]:

@@ -21,8 +21,13 @@ _KEY = "exactvat"
 """All metadata is under one key, because several would be written in a random order."""
 
 
+def _tensors(network: Any) -> dict[str, torch.Tensor]:
+    state = network.state_dict() if hasattr(network, "state_dict") else {}
+    return {name: value for name, value in state.items() if isinstance(value, torch.Tensor)}
+
+
 def serialised(network: Any) -> bytes:
-    tensors = network.state_dict() if isinstance(network, torch.nn.Module) else {}
+    tensors = _tensors(network)
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     if not isinstance(network, WorldModel):
         return safetensors.torch.save(copies)
@@ -31,9 +36,9 @@ def serialised(network: Any) -> bytes:
     return safetensors.torch.save(copies, {_KEY: json.dumps(header)})
 
 
-def weights_hash(network: Any) -> str:
+def weights_hash(network: Any) -> str | None:
     """The SHA-256 of the file that `save` writes or, for another module, of its `state_dict` as safetensors."""
-    return hashlib.sha256(serialised(network)).hexdigest()
+    return hashlib.sha256(serialised(network)).hexdigest() if _tensors(network) else None
 
 
 def save(network: WorldModel, path: FilePath) -> None:
