@@ -71,7 +71,8 @@ def _float_literal(value: Any) -> Literal:
     if not (decimal := parse_decimal(str(value))):
         raise InputError(f"{value} is not a finite number")
     digits, denominator = (12, 10**6) if np.finfo(type(value)).bits >= 64 else (6, 10**3)
-    if len(Decimal(str(value)).normalize().as_tuple().digits) > digits:
+    # The largest float has no next one to measure an ulp by.
+    if len(Decimal(str(value)).normalize().as_tuple().digits) > digits and abs(value) < np.finfo(type(value)).max:
         size, ulp = fmpq(*abs(value).as_integer_ratio()), fmpq(*np.spacing(abs(value)).as_integer_ratio())
         simple = simplest_between(size - 4 * ulp, size + 4 * ulp)
         if simple and simple.q <= denominator:
