@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 import tempfile
 from collections.abc import Iterator
@@ -14,7 +15,9 @@ from exactvat.errors import InputError, extra, quoted
 from exactvat.formats import drn, storm_rewards
 from exactvat.formats.reading import Reading
 from exactvat.formats.storm_jani import JaniProgram
+from exactvat.formats.storm_limits import MAX_DIGITS, bounded_rewriting, check_text
 from exactvat.formats.storm_prism import PrismProgram
+from exactvat.formats.storm_shapes import check_shapes
 from exactvat.formats.storm_terms import Term
 from exactvat.formats.storm_values import Valuation, valuations, written
 from exactvat.model.document import parse_json
@@ -27,7 +30,9 @@ from exactvat.progress import report
 def read(data: bytes, reading: Reading) -> Transducer:
     report("Storm is building the model")
     with _running(reading) as storm:
-        program, fixed = _rewritten(storm, data.decode("utf-8-sig", errors="replace"), reading)
+        check_text(source := data.decode("utf-8-sig", errors="replace"))
+        with bounded_rewriting(source):
+            program, fixed = _rewritten(storm, source, reading)
         built = storm.built(program.text)
         values = valuations(built)
         program.confirm(values)
@@ -94,6 +99,7 @@ def _rewritten(storm: _Storm, text: str, reading: Reading) -> tuple[PrismProgram
     """With the values that `--set` gave to its constants."""
     if storm.is_jani:
         parse_json(text.encode())  # it locates a fault, and refuses a repeated key
+        check_shapes(json.loads(text))
     parsed = storm.parsed(text)
     if (kind := parsed.model_type.name) not in ("DTMC", "MDP", "POMDP"):
         why = "runs in continuous time" if kind in ("CTMC", "MA", "PTA") else "is not a DTMC, MDP or POMDP"
@@ -131,7 +137,9 @@ def _value(constant: Any, given: object) -> str:
         if (text := str(given).lower()) not in ("true", "false"):
             raise InputError(f"--set: {constant.name} is true or false, not {quoted(given)}")
         return text
-    if (value := to_constant(given)).q != 1 and not constant.type.is_rational:
+    if len(str(value := to_constant(given))) > MAX_DIGITS:
+        raise InputError(f"--set: {constant.name} has more than {MAX_DIGITS:,} digits")
+    if value.q != 1 and not constant.type.is_rational:
         raise InputError(f"--set: {constant.name} is a whole number, not {quoted(given)}")
     return str(value)
 

@@ -13,6 +13,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactvat.errors import InputError, quoted
+from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import (
     AND,
     NOT,
@@ -94,6 +95,7 @@ class Rewriter:
         """A probability or a reward, which Storm computes exactly but for the conditions in it."""
         if not isinstance(term, tuple):
             return term
+        spend(5)  # it takes about as long as five steps elsewhere
         name, *operands = term
         if name == "aa":
             return self.discrete(term, given)

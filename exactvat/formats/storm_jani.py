@@ -12,8 +12,10 @@ from typing import Any
 
 from exactvat.errors import InputError, quoted
 from exactvat.formats.storm_floats import Rewriter, Variable
+from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import AND, NOT, ONE, OR, RELATIONS, ZERO, Term, apply, truncated
 from exactvat.formats.storm_values import Valuation
+from exactvat.model.phrases import counted
 
 _BINARY = (AND, OR, *RELATIONS, "+", "-", "*", "/", "%", "pow", "min", "max")
 _DIGIT = 10**9
@@ -30,6 +32,9 @@ class JaniProgram:
         model.pop("metadata", None)
         top = _Scope(model, None, {c["name"]: c["value"] for c in constants if "value" in c}, fixed)
         self._scopes = [top, *(_Scope(automaton, top, top.constants, fixed) for automaton in model["automata"])]
+        if all(part.get("restrict-initial", {}).get("exp", True) is True for part in (model, *model["automata"])):
+            for scope in self._scopes:
+                scope.refuse_endless_starts()
         self.text = json.dumps(model, ensure_ascii=False, default=float)  # no fraction is left in an expression
 
     def confirm(self, states: list[Valuation]) -> None:
@@ -69,6 +74,13 @@ class _Scope:
         if outer:
             self._automaton(part)
             self._keep_variables(part)
+
+    def refuse_endless_starts(self) -> None:
+        """Storm would list them until memory ran out."""
+        for name, variable in self.declarations.items():
+            declared = self.rewriter.declared[name]
+            if "initial-value" not in variable and not declared.boolean and not declared.bounds:
+                raise InputError(f"the variable {quoted(name)} has neither an initial value nor both bounds")
 
     def _declare(self, variable: Any, prefix: str) -> None:
         kind, bounds = _element_type(variable["type"]), []
@@ -134,6 +146,7 @@ class _Scope:
         return _is_real(_element_type(self.declarations[name]["type"]))
 
     def _term(self, node: Any, bound: Mapping[str, Term] | None = None) -> Term:
+        spend()
         if isinstance(node, str):
             return bound[node] if bound and node in bound else self._named(node)
         if not isinstance(node, dict):
@@ -161,12 +174,14 @@ class _Scope:
                 return apply("ite", apply("<", x, ZERO), -ONE, positive)
             case "call":
                 function = self.functions[node["function"]]
+                if len(node["args"]) != (count := len(function["parameters"])):
+                    raise InputError(f"the function {quoted(node['function'])} takes {counted(count, 'argument')}")
                 pairs = zip(function["parameters"], node["args"], strict=True)
                 return self._term(function["body"], {p["name"]: self._term(x, bound) for p, x in pairs})
             case "av":
                 return (name, *(self._term(x, bound) for x in node["elements"]))
             case "ac":
-                length = _json(self.rewriter.constant(part("length")))
+                spend(max(0, length := _json(self.rewriter.constant(part("length")))))
                 scopes = ({**(bound or {}), node["var"]: Fraction(i)} for i in range(length))
                 return ("av", *(self._term(node["exp"], scope) for scope in scopes))
             case "aa":

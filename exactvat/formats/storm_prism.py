@@ -14,6 +14,7 @@ from typing import Any
 
 from exactvat.errors import InputError, quoted
 from exactvat.formats.storm_floats import Rewriter, Variable
+from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import AND, NOT, OR, ZERO, Term, apply, at, is_value, joined, shown, variables
 from exactvat.formats.storm_values import Valuation, exact, written
 from exactvat.model.phrases import listed
@@ -99,6 +100,7 @@ class PrismProgram:
         formulas = dict(formula.findall(text))
 
         def expand(part: str) -> str:
+            spend(len(part))
             return _NAME.sub(lambda m: f"({expand(formulas[m[0]])})" if m[0] in formulas else m[0], part)
 
         def body(name: str) -> str:

@@ -9,6 +9,7 @@ from fractions import Fraction
 from typing import Any, TypeAlias
 
 from exactvat.errors import InputError, quoted
+from exactvat.formats.storm_limits import MAX_OPERANDS, check_value
 
 Term: TypeAlias = bool | Fraction | str | tuple[Any, ...]
 """A value, a variable, or an operator and its operands. Operators have JANI's names; `mod` is PRISM's."""
@@ -68,7 +69,8 @@ def apply(name: str, *operands: Term) -> Term:
                 return known if known == (name == OR) else other
     elif name in _OPERATIONS and all(map(is_value, operands)):
         try:
-            return _OPERATIONS[name](*operands)
+            check_value(value := _OPERATIONS[name](*operands))
+            return value
         except ZeroDivisionError:
             pass
     elif name == "*" and ONE in operands:
@@ -99,10 +101,13 @@ def at(term: Term, state: Mapping[str, Term]) -> Term:
 
 
 def subterms(term: Term) -> Iterator[Term]:
-    stack = [term]
+    """Terms share their parts, so one that was quick to build can be too large to walk."""
+    stack, count = [term], 0
     while stack:
         yield (term := stack.pop())
         if isinstance(term, tuple):
+            if (count := count + len(term) - 1) > MAX_OPERANDS:
+                raise InputError(f"an expression is too large: written out, it has over {MAX_OPERANDS:,} operands")
             stack += term[1:]
 
 
