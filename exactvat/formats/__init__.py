@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
+from exactvat.exact.expressions import one_file
+from exactvat.formats.limits import bounded_nesting
 from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, checked_model
 from exactvat.model.document import from_bytes, streamed_document
@@ -21,7 +23,7 @@ from exactvat.model.names import unknown_name
 from exactvat.model.transducer import ordinary
 
 GYM = "gym:"
-READERS = {"pomdp": "pomdp", "drn": "drn", "prism": "storm", "jani": "storm", "npz": "arrays", "dot": "dot"}
+READERS = {"pomdp": "pomdp", "drn": "drn", "prism": "storm", "jani": "storm", "npz": "npz", "dot": "dot"}
 READERS |= {f"dot-{kind}": "dot" for kind in ("mealy", "moore", "dfa", "mdp", "smm", "mc")}
 SUFFIXES = {name: name for name in ("json", "pomdp", "drn", "prism", "jani", "npz", "dot")}
 SUFFIXES |= {"mdp": "pomdp", "pm": "prism", "nm": "prism", "sm": "prism", "gv": "dot"}
@@ -79,7 +81,7 @@ def _suffixes(path: FilePath) -> tuple[str, str | None]:
 def read(path: FilePath, reading: Reading) -> Any:
     data, name, hasher = _source_bytes(path), os.fspath(path), hashlib.sha256()
     (hashing := threading.Thread(target=hasher.update, args=[data])).start()  # hashlib releases the GIL
-    with located(name):
+    with located(name), bounded_nesting(), one_file():
         if name.startswith(GYM):
             model, format = importlib.import_module(f"{__name__}.gym").read(name[len(GYM) :], reading), "gym"
         else:

@@ -1,11 +1,7 @@
-"""HMMs and POMDPs as numpy or torch arrays, and `.npz` files of them. Rows are states, and columns what follows."""
+"""HMMs and POMDPs as numpy or torch arrays. Rows are states, and columns what follows."""
 
 from __future__ import annotations
 
-import inspect
-import io
-import zipfile
-import zlib
 from typing import Any, Literal
 
 import numpy as np
@@ -15,12 +11,9 @@ from numpy.typing import NDArray
 from exactvat.errors import InputError, located
 from exactvat.exact.rounding import wrong_sum
 from exactvat.exact.weights import Weight, to_number, total
-from exactvat.formats.archives import MAX_BYTES
 from exactvat.formats.factored import Factored
-from exactvat.formats.reading import Reading
 from exactvat.model.builders import Names, as_array, labels
 from exactvat.model.names import NO_ACTION, Rewarded, parts_of, to_output
-from exactvat.model.phrases import listed
 from exactvat.model.provenance import RepairLog
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.model.values import to_row
@@ -150,30 +143,3 @@ def to_pomdp(model: Transducer, dtype: Any = object) -> dict[str, Any]:
 def _start(model: Transducer, dtype: Any) -> NDArray[Any]:
     initial = model.initial
     return np.array([initial.get(state, 0) for state in model.states], object).astype(dtype)
-
-
-def read(data: bytes, reading: Reading) -> Transducer:
-    """An `.npz` file whose arrays are named as the arguments of `from_array`, `from_hmm` or `from_pomdp`."""
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise InputError(f"the arrays are larger than the limit of {MAX_BYTES:,} bytes")
-        with np.load(io.BytesIO(data), allow_pickle=False) as file:
-            arrays = dict(file)
-    except (zipfile.BadZipFile, ValueError, EOFError, zlib.error) as error:
-        raise InputError(f"not a readable .npz file: {error}") from None
-    build: Any = (
-        from_pomdp if "observation" in arrays else from_hmm if "transition" in arrays else Transducer.from_array
-    )
-    try:
-        inspect.signature(build).bind(**arrays)
-    except TypeError as error:
-        raise InputError(
-            f"the arrays {listed(list(arrays))} are not the arguments of {build.__name__}: {error}"
-        ) from None
-    model: Transducer = build(**{key: str(x) if x.ndim == 0 else x for key, x in arrays.items()})
-    for repair in model.provenance.repairs[: reading.strict]:
-        raise InputError(
-            f"{repair.place}: probabilities do not sum to 1; without --strict this is repaired as rounding"
-        )
-    return model

@@ -16,14 +16,13 @@ from exactvat.exact.graph import Masses
 from exactvat.exact.rounding import Literal, exact_row
 from exactvat.exact.table import ONE_ID, WeightTable
 from exactvat.exact.weights import Weight, to_fraction
+from exactvat.formats.limits import MAX_ENTRIES
 from exactvat.formats.reading import Reading
 from exactvat.model.names import NOTHING, RESET, Output
 from exactvat.model.numerals import frozen
 from exactvat.model.parts import Columns, Parts
 from exactvat.model.phrases import row_place
 from exactvat.model.provenance import Repair, RepairLog
-
-MAX_DISABLED = 30_000_000
 
 
 @dataclass
@@ -55,8 +54,8 @@ class Choices:
         columns = [
             (self.choice_state[choice], self.choice_action[choice], self.branch_output, self.branch_target, weight)
         ]
-        if (missing := len(states) * width - len(self.choice_state)) > MAX_DISABLED:
-            raise InputError(f"{missing:,} pairs of state and action are disabled; the limit is {MAX_DISABLED:,}")
+        if (missing := len(states) * width - len(self.choice_state)) > MAX_ENTRIES:
+            raise InputError(f"{missing:,} pairs of state and action are disabled; the limit is {MAX_ENTRIES:,}")
         if missing:
             enabled = np.zeros(len(states) * width, bool)
             enabled[pair_keys(self.choice_state, self.choice_action, width)] = True

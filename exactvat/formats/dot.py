@@ -8,22 +8,22 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq
 
-from exactvat.errors import InputError, located, quoted
+from exactvat.errors import InputError, abridged, located, quoted
 from exactvat.exact.arrays import indices
-from exactvat.exact.expressions import DECIMAL, FRACTION, parse_decimal
+from exactvat.exact.expressions import DECIMAL, FRACTION, parse_decimal, parse_fraction
 from exactvat.exact.rounding import TOLERANCE, Literal
 from exactvat.exact.weights import ONE
 from exactvat.formats.choices import Choices, deduplicated
+from exactvat.formats.dot_syntax import Source
 from exactvat.formats.reading import Reading
 from exactvat.model.names import NO_ACTION
 from exactvat.model.phrases import row_place
 from exactvat.model.transducer import Transducer
 
-_TOKEN = re.compile(
-    r'//[^\n]*|/\*.*?\*/|^#[^\n]*|"(?:[^"\\]|\\.)*"|<(?:[^<>]|<[^<>]*>)*>|->|-?[\w.]+|\S', re.DOTALL | re.MULTILINE
-)
+MAX_DEFAULT_TEXT = 10_000_000
+"""Characters of attributes, beyond ten times the file's length: each node or edge gets a copy of a default."""
+
 _BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
 _MOORE_BAR = re.compile(r"\|| / ")
 _PROBABILITY = re.compile(rf"\s*(?:{DECIMAL.pattern}|{FRACTION.pattern})\s*")
@@ -41,12 +41,9 @@ class _Branch(NamedTuple):
 
 
 def read(data: bytes, reading: Reading) -> Transducer:
-    text = data.decode("utf-8-sig", errors="replace")
-    tokens = [token for token in _TOKEN.findall(text) if not token.startswith(("//", "/*", "#"))]
-    graph = _parsed(text, tokens)
-    nodes = {str(x): _attributes(x, "label", "shape", "color") for x in graph.nodes() if not x.startswith("__start")}
-    edges = [(str(edge[0]), str(edge[1]), _attributes(edge, "label", "exact")) for edge in graph.edges()]
-    ordered = _in_file_order(edges, tokens)
+    file = Source(data)
+    nodes, edges = _contents(file.graph(), 10 * len(file.text) + MAX_DEFAULT_TEXT)
+    ordered = _in_file_order(edges, file.tokens)
     if ordered is None and reading.number_choices:
         raise InputError("--number-choices needs the order of the edges; write each as 'source -> target'")
     starts = {target for source, target, _ in edges if source not in nodes}
@@ -66,9 +63,22 @@ def read(data: bytes, reading: Reading) -> Transducer:
     return _model(list(nodes), starts.pop(), branches, shown, kind in ("mealy", "moore", "dfa"), reading)
 
 
-def _attributes(item: Any, *keys: str) -> dict[str, str]:
-    """By key, because iterating leaves out what `node [...]` and `edge [...]` set."""
-    return {key: (item.attr[key] or "").strip() for key in keys}
+def _contents(graph: Any, characters: int) -> tuple[dict[str, dict[str, str]], list[_Edge]]:
+    def attributes(item: Any, *keys: str) -> dict[str, str]:
+        """By key, because iterating leaves out what `node [...]` and `edge [...]` set."""
+        nonlocal characters
+        given = item.attr
+        found = {key: given[key] or "" for key in keys}
+        if (characters := characters - sum(map(len, found.values()))) < 0:
+            raise InputError(f"{quoted(item)}: default attributes repeat more than {MAX_DEFAULT_TEXT:,} characters")
+        return {key: value.strip() for key, value in found.items()}
+
+    try:
+        names = graph.nodes()
+    except TypeError:  # pygraphviz gets no name for such a node
+        raise InputError("a node's name is empty or begins with '%', which Graphviz does not keep") from None
+    nodes = {str(x): attributes(x, "label", "shape", "color") for x in names if not x.startswith("__start")}
+    return nodes, [(str(edge[0]), str(edge[1]), attributes(edge, "label", "exact")) for edge in graph.edges()]
 
 
 def _in_file_order(edges: list[_Edge], tokens: list[str]) -> list[_Edge] | None:
@@ -89,25 +99,6 @@ def _in_file_order(edges: list[_Edge], tokens: list[str]) -> list[_Edge] | None:
     return [parallel[arrow].pop() for arrow in arrows]
 
 
-def _parsed(text: str, tokens: list[str]) -> Any:
-    import pygraphviz
-
-    if any("\ufffd" in token or "\0" in token for token in tokens):
-        raise InputError("the text is not UTF-8")
-    if not tokens or tokens[0].lower() != "digraph":
-        hint = "; a strict graph merges parallel edges" * (tokens[:1] == ["strict"])
-        raise InputError(f"expected 'digraph', found {quoted(tokens[0]) if tokens else 'nothing'}{hint}")
-    depths = np.cumsum([(token == "{") - (token == "}") for token in tokens])
-    if depths[-1] or tokens[-1] not in "};":
-        raise InputError(f"the braces do not balance: the file ends with {quoted(tokens[-1])}. Is it cut short?")
-    if sum(token == "{" and depth == 1 for token, depth in zip(tokens, depths, strict=True)) != 1:
-        raise InputError("the file holds more than one graph")
-    try:
-        return pygraphviz.AGraph(string=text, strict=False, directed=True)
-    except pygraphviz.DotError:
-        raise InputError("Graphviz finds a syntax error, whose line it has printed") from None
-
-
 def _kind(nodes: dict[str, dict[str, str]], edges: list[_Edge]) -> str:
     def kind_of(label: str) -> str:
         before, colon, after = label.rpartition(":")
@@ -125,7 +116,7 @@ def _kind(nodes: dict[str, dict[str, str]], edges: list[_Edge]) -> str:
     ratios = [re.fullmatch(r"([0-9]{1,99})/([0-9]{1,99})", label) for label in labels]
     if all(ratio and 0 < int(ratio[1]) <= int(ratio[2]) for ratio in ratios):
         raise InputError(f"{quoted(labels[0])} may be a probability or input/output; give --format dot-mc or dot-mealy")
-    if all(map(parse_decimal, labels)) and not all(map(str.isdigit, labels)):  # whole numbers are inputs
+    if all(map(DECIMAL.fullmatch, labels)) and not all(map(str.isdigit, labels)):  # whole numbers are inputs
         return "mc"
     if "moore" not in kinds or any(_MOORE_BAR.search(x["label"]) for x in nodes.values()):
         return kinds.popitem()[0]
@@ -166,23 +157,28 @@ def _branches(source: str, target: str, attributes: dict[str, str], kind: str, s
         if kind not in ("mealy", "smm"):
             return [_Branch(source, NO_ACTION if kind == "mc" else label.strip(), shown[target], target, probability)]
         is_html = _BREAK.search(label)
-        bare = label.strip("<>") if label[0] + label[-1] == "<>" else label
+        bare = label.strip("<>") if label[:1] + label[-1:] == "<>" else label
         if len(sides := _BREAK.split(bare, maxsplit=1) if is_html else label.split("/", 1)) != 2:
             raise InputError(f"expected 'input/output', found {quoted(label)}")
-    actions, output = (
-        (html.unescape(sides[0]).split("|"), html.unescape(sides[1])) if is_html else ([sides[0]], sides[1])
-    )
+        try:
+            actions, output = (
+                (html.unescape(sides[0]).split("|"), html.unescape(sides[1])) if is_html else ([sides[0]], sides[1])
+            )
+        except ValueError:
+            raise InputError("a character's number in its label has too many digits") from None
     return [_Branch(source, action.strip(), output.strip(), target, probability) for action in actions]
 
 
 def _probability(text: str, exact: str) -> Literal:
     """`exact` is an attribute that exactvat writes beside a decimal that cannot be exact."""
-    if not _PROBABILITY.fullmatch(text):
+    decimal = parse_decimal(text)
+    if (value := decimal[0] if decimal else parse_fraction(text)) is None:
         raise InputError(f"expected a probability, found {quoted(text)}")
-    literal = Literal(*decimal) if (decimal := parse_decimal(text)) else Literal(fmpq(text))
-    if exact and not (FRACTION.fullmatch(exact) and abs(fmpq(exact) - literal.value) <= TOLERANCE**3):
-        raise InputError(f"its label says {text}, but its attribute exact says {quoted(exact)}")
-    return Literal(fmpq(exact)) if exact else literal
+    if not exact:
+        return Literal(value, decimal[1] if decimal else None)
+    if (fraction := parse_fraction(exact)) is None or abs(fraction - value) > TOLERANCE**3:
+        raise InputError(f"its label says {abridged(text)}, but its attribute exact says {quoted(exact)}")
+    return Literal(fraction)
 
 
 def _model(

@@ -32,7 +32,7 @@ _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models"
 _STATE_PART = re.compile(
     r'\s*(?:\{(?P<observation>[^}]*)\}|\[(?P<rewards>[^\]]*)\]|"(?P<quoted>[^"]*)"|(?P<label>[^\s"\[\]{}!]+))'
 )
-_ACTION = re.compile(r"action\s+([^\[\]]*?)\s*(?:\[([^\]]*)\])?")
+_ACTION = re.compile(r"action\s++([^\[\]]*+)(?:\[([^\]]*)\])?")
 
 Rewards = tuple[fmpq, ...]
 
@@ -62,17 +62,18 @@ class _Reader:
         self.reward_names = self._reward_names(header)
 
     def _read_header(self, header: str) -> None:
-        self.header: dict[str, str] = {}
+        sections: dict[str, list[str]] = {}
         for number, line in enumerate(header.split("\n"), 1):
             if (text := line.strip()).startswith("@"):
                 key, _, value = text[1:].partition(":")
-                if key.strip() not in _SECTIONS or key.strip() in self.header:
+                if key.strip() not in _SECTIONS or key.strip() in sections:
                     raise InputError(f"line {number}: unknown or repeated section {quoted(text)}")
-                self.header[key.strip()] = value.strip()
+                sections[key.strip()] = [value.strip()]
             elif text and not text.startswith("//"):
-                if not self.header:
+                if not sections:
                     raise InputError(f"line {number}: expected '@type:', found {quoted(text)}")
-                self.header[next(reversed(self.header))] += f"\n{text}"
+                sections[next(reversed(sections))].append(text)
+        self.header = {key: "\n".join(lines) for key, lines in sections.items()}
         self.kind = self.header.get("type", "").strip().upper()
         if self.kind in ("CTMC", "MARKOV AUTOMATON", "MA"):
             raise InputError(f"@type: a {self.header['type']} runs in continuous time, and a transducer moves in steps")
@@ -81,7 +82,7 @@ class _Reader:
         if "interval" in self.header.get("value_type", ""):
             raise InputError("@value_type: the probabilities are intervals, so this is a set of models and not one")
         self.parameters = self.header.get("parameters", "").split()
-        self.point = self.reading.point(self.parameters)
+        self.point, self.declared = self.reading.point(self.parameters), set(self.parameters)
         definitions = (line.partition(":") for line in self.header.get("placeholders", "").split("\n"))
         self.placeholders = {name.strip(): value.strip() for name, _, value in definitions}
 
@@ -95,7 +96,7 @@ class _Reader:
         if not len(spaced) > len(named) > 0:
             return named
         # A stray space looks the same, so the first list of rewards decides.
-        lists = (re.search(r"\[([^\]]*)\]", re.sub('"[^"]*"', "", text)) for text in self.lines.texts)
+        lists = (re.search(r"\[([^][]*)\]", re.sub('"[^"]*"', "", text)) for text in self.lines.texts)
         first = next(filter(None, lists), None)
         return spaced if first and first[1].count(",") + 1 == len(spaced) else named
 
@@ -104,7 +105,7 @@ class _Reader:
             raise InputError(f"{quoted(text)} is an interval, so this is a set of models and not one")
         if decimal := parse_decimal(text := self.placeholders.get(text, text) if text else text):
             return Literal(*decimal)
-        for name in parameters_of([value := parse_weight(text)]).difference(self.parameters):
+        for name in parameters_of([value := parse_weight(text)]) - self.declared:
             raise InputError(f"{quoted(text)} is not a number, and {quoted(name)} is not listed under @parameters")
         try:
             return substituted(value, self.point)
@@ -142,7 +143,7 @@ class _Reader:
     def _action(self, text: str) -> tuple[str, Rewards]:
         if not (match := _ACTION.fullmatch(text)):
             raise InputError(f"expected 'action NAME', found {quoted(text)}")
-        return NO_ACTION if self.kind == "DTMC" else match[1], self._rewards(match[2])
+        return NO_ACTION if self.kind == "DTMC" else match[1].rstrip(), self._rewards(match[2])
 
     def _branch(self, text: str) -> Literal | Weight:
         if not text.startswith(":"):

@@ -7,6 +7,7 @@ that it enters. Later statements overwrite earlier ones, and wildcards are never
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -20,6 +21,7 @@ from exactvat.exact.graph import Masses
 from exactvat.exact.rounding import Literal, exact_row
 from exactvat.exact.table import ZERO_ID, WeightTable
 from exactvat.exact.weights import ONE, to_fraction, to_number
+from exactvat.formats.limits import MAX_ENTRIES
 from exactvat.formats.pomdp_syntax import ANY, Entry, Parser
 from exactvat.formats.reading import Reading
 from exactvat.model.names import Output, with_reward
@@ -27,9 +29,6 @@ from exactvat.model.parts import Columns, Parts
 from exactvat.model.provenance import RepairLog
 from exactvat.model.transducer import Transducer
 from exactvat.progress import report
-
-MAX_ENTRIES = 30_000_000
-"""The most that wildcards and keywords may spread to, and the most transitions."""
 
 Row: TypeAlias = dict[int, int]
 """The literal in each column that is not zero."""
@@ -49,7 +48,7 @@ class _Reader:
         axes = self.file.axes
         self.states, self.actions = axes["state"].names, axes["action"].names
         self.observations = axes.get("observation", axes["state"]).names
-        self.table, self.log, self.spread = WeightTable(), RepairLog(), 0
+        self.table, self.log = WeightTable(), RepairLog()
         self._exact_rows: dict[tuple[int, ...], tuple[list[int], fmpq]] = {}
         self._fractions: dict[int, int] = {}
 
@@ -67,7 +66,7 @@ class _Reader:
         if "observation" in self.file.axes:
             rows, row_of_edge = self._observation_rows(action, source, target)
             lengths = np.array([len(columns) for columns, _ in rows])
-            self._afford(int(lengths[row_of_edge].sum()) - self.spread, self.file.entries["O"][-1])
+            self._afford(int(lengths[row_of_edge].sum()), self.file.entries["O"][-1])
             edge = np.repeat(np.arange(len(row)), lengths[row_of_edge])
             cell = spans((np.cumsum(lengths) - lengths)[row_of_edge], lengths[row_of_edge])
             _, observation, chance = _flattened(rows)
@@ -83,11 +82,23 @@ class _Reader:
         )
 
     def _afford(self, count: int, entry: Entry) -> None:
-        self.spread += count
-        if self.spread > MAX_ENTRIES:
-            raise self.parser.error(
-                f"this spreads to {self.spread:,} entries; the limit is {MAX_ENTRIES:,}", entry.position
-            )
+        if count > MAX_ENTRIES:
+            raise self.parser.error(f"this spreads to {count:,} entries; the limit is {MAX_ENTRIES:,}", entry.position)
+
+    def _afford_all(self, entries: list[Entry], row_axes: int, width: int, rows_of: Callable[[Entry], int]) -> None:
+        """Before any row is written. A row that a statement only clears counts as one entry."""
+        spread = 0
+        for entry in entries:
+            index, values, _ = entry
+            if (count := rows_of(entry)) == 1 and len(index) > row_axes and index[-1] != ANY:
+                continue  # it stands for no more than is written
+            if isinstance(values, str):
+                count *= {"identity": 1, "reset": len(self.start_row), "uniform": width}[values]
+            elif len(index) <= row_axes:
+                count = max(count, count * len(self._row(values)) * width // len(values))
+            elif index[-1] == ANY and self.file.literals[values[0]].value:
+                count *= width
+            self._afford(spread := spread + count, entry)
 
     def _one_over(self, count: int) -> int:
         if count not in self._fractions:
@@ -99,14 +110,13 @@ class _Reader:
         literals = self.file.literals
         return {column: value for column, value in enumerate(values) if literals[value].value}
 
-    def _writer(self, entry: Entry, row_axes: int, width: int, rows: int) -> Callable[[Row, int], object]:
-        """How `entry` changes a row, given that row's last index. It will change about `rows` of them."""
+    def _writer(self, entry: Entry, row_axes: int, width: int) -> Callable[[Row, int], object]:
+        """How `entry` changes a row, given that row's last index."""
         index, values = entry.cell, entry.values
         if len(index) > row_axes and index[-1] != ANY:
             column, value = index[-1], int(values[0])
             if not self.file.literals[value].value:
                 return lambda row, _: row.pop(column, None)
-            self._afford(rows, entry)
             return lambda row, _: row.__setitem__(column, value)
         if values == "identity":
             contents = [{i: self._one_over(1)} for i in range(width)]
@@ -118,7 +128,6 @@ class _Reader:
             contents = [dict.fromkeys(range(width), values[0]) if self.file.literals[values[0]].value else {}]
         else:
             contents = [self._row(values[i : i + width]) for i in range(0, len(values), width)]
-        self._afford(rows * sum(map(len, contents)) // len(contents), entry)
 
         def overwrite(row: Row, last_index: int) -> None:
             row.clear()
@@ -134,9 +143,13 @@ class _Reader:
         """By action, then state."""
         size, rows = len(self.states), dict[tuple[int, int], Row]()
         last: dict[tuple[int, int], int] = {}
+        spreading = [entry for entry in self.file.entries["T"] if len(entry.cell) < 3 or ANY in entry.cell]
+        self._afford_all(
+            spreading, 2, size, lambda entry: math.prod(map(len, self._covered(entry.cell, len(self.actions), size)))
+        )
         for entry in self.file.entries["T"]:
             actions, states = self._covered(entry.cell, len(self.actions), size)
-            write = self._writer(entry, 2, size, len(actions) * len(states))
+            write = self._writer(entry, 2, size)
             for key in itertools.product(actions, states):
                 write(rows.setdefault(key, {}), key[1])
                 last[key] = entry.position
@@ -158,17 +171,30 @@ class _Reader:
         rows: dict[tuple[int, int], dict[int, Row]] = {}
         for a, t, s in used:
             rows.setdefault((a, t), {})[s] = {}
+        copies = np.ones((len(self.actions), size), np.int64)
+        for key, by_source in rows.items():
+            copies[key] = len(by_source)
+
+        def rows_of(entry: Entry) -> int:
+            a, named_source, t = (*entry.cell, ANY)[:3]
+            covered = copies[slice(None) if a == ANY else a, slice(None) if t == ANY else t]
+            return int(covered.sum() if named_source == ANY else covered.size)
+
+        # Without `OO`, a statement that names one cell writes just that.
+        plain = not singled_out.any()
+        spreading = [x for x in entries if not (plain and len(x.cell) == 4 and x.cell.count(ANY) == 1)]
+        self._afford_all(spreading, 3, len(self.observations), rows_of)
         last: dict[tuple[int, int, int], int] = {}
         for entry in entries:
             a, named_source, *rest = entry.cell
             actions, targets = self._covered([a, *rest], len(self.actions), size)
-            write = self._writer(entry, 3, len(self.observations), len(actions) * len(targets))
+            write = self._writer(entry, 3, len(self.observations))
             for key in itertools.product(actions, targets):
                 # A row that no step uses is still checked: a wrong one is a mistake in the file.
-                for s, row in rows.setdefault(key, {named_source: {}}).items():
-                    if named_source in (ANY, s):
-                        write(row, key[1])
-                        last[*key, s] = entry.position
+                by_source = rows.setdefault(key, {named_source: {}})
+                for s in by_source if named_source == ANY else by_source.keys() & {named_source}:
+                    write(by_source[s], key[1])
+                    last[*key, s] = entry.position
         needed = set(used)
         exact = {
             (a, t, s): self._exact(row, self._place("O", a, t, s), last.get((a, t, s)))

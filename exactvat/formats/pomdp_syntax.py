@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import re
@@ -11,13 +12,12 @@ from typing import NamedTuple
 from flint import fmpq
 
 from exactvat.errors import InputError, quoted
-from exactvat.exact.expressions import FRACTION, parse_decimal
+from exactvat.exact.expressions import DECIMAL, parse_decimal, parse_fraction
 from exactvat.exact.rounding import Literal
+from exactvat.formats.limits import MAX_ROWS
 from exactvat.model.names import numbered, unknown_name
 
 ANY = -1
-MAX_ROWS = 10_000_000
-"""States times actions; also the most observations."""
 
 _HEADERS = ("discount", "values", "states", "actions", "observations", "start")
 _AXES = {
@@ -71,8 +71,10 @@ class Parser:
         offset = next((t.start() for t in itertools.islice(tokens, position, None)), len(self._text.rstrip()))
         return f"line {1 + len(re.findall(_LINE_BREAK, self._text[:offset]))}"
 
-    def _begins_line(self, position: int) -> bool:
-        return self.place(position) != self.place(position - 1)
+    @functools.cached_property
+    def _line_starts(self) -> set[int]:
+        """The positions of the tokens that begin a line."""
+        return set(itertools.accumulate(len(line.split()) for line in re.split(_LINE_BREAK, self._text)))
 
     def error(self, problem: object, position: int | None = None) -> InputError:
         return InputError(f"{self.place(self.at if position is None else position)}: {problem}")
@@ -133,14 +135,14 @@ class Parser:
     def _axis(self, kind: str) -> Axis:
         begin, names = self.at, self._words()
         counted = len(names) == 1 and re.fullmatch("[0-9]+", names[0])
-        count = int(names[0][:18]) if counted else len(names)
+        count = int(names[0].lstrip("0")[:18] or 0) if counted else len(names)
         others = [len(axis.names) for k, axis in self.result.axes.items() if "observation" not in (k, kind)]
         if count * max(others, default=1) > MAX_ROWS:
             raise self.error(f"{count:,} {kind}s are too many; states times actions may be {MAX_ROWS:,}", begin)
         positions = list(map(str, range(count)))
         for i, name in enumerate(() if counted else names):
-            bad_count = len(names) == 1 and parse_decimal(name[:40].partition("e")[0])
-            if i and (name.lower() in _HEADERS) and self._begins_line(begin + i):
+            bad_count = len(names) == 1 and DECIMAL.fullmatch(name.partition("e")[0])
+            if i and (name.lower() in _HEADERS) and begin + i in self._line_starts:
                 hint = "if it is a name, put it on the line before"
                 raise self.error(f"expected ':' after {quoted(name)}; {hint}", begin + i)
             if name.startswith(("//", "/*", "%", "--", ";")):
@@ -176,12 +178,13 @@ class Parser:
         if (number := self._literal_numbers.get(token)) is None:
             try:
                 decimal = parse_decimal(token)
+                value = decimal[0] if decimal else parse_fraction(token)
             except InputError as error:
                 raise self.error(error) from None
-            if not decimal and not FRACTION.fullmatch(token):
+            if value is None:
                 return None
             number = self._literal_numbers[token] = len(self.result.literals)
-            self.result.literals.append(Literal(*decimal) if decimal else Literal(fmpq(token)))
+            self.result.literals.append(Literal(value, decimal[1] if decimal else None))
         return number
 
     def _numbers(self, count: int, what: str, signed: bool) -> list[int]:
