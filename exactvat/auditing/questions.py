@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
 import exactvat
-from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_types
+from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_path, check_types
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.names import unknown_name
-from exactvat.model.phrases import counted
+from exactvat.model.phrases import counted, whole_number
 from exactvat.theory.classes import CLASSES
 
 TEXT, FLAG, COUNT, NUMBER = (str,), (bool,), (int,), (str, int, Decimal)
@@ -69,8 +69,10 @@ def _conforms(model: Any, *, environment: str, false_alarm: str = "1e-6", **opti
     from exactvat.model.values import to_constant
     from exactvat.theory.conformance import conformance
 
+    if not 0 < (rate := to_constant(false_alarm)) < 1:
+        raise InputError(f"false_alarm: expected a number between 0 and 1, found {quoted(false_alarm)}")
     simulator = GymSimulator(identified(environment), model)
-    return conformance(simulator, model, false_alarm=float(to_constant(false_alarm)), **options)
+    return conformance(simulator, model, false_alarm=float(rate), **options)
 
 
 def _crosscheck(model: Any, *, weights: bytes, **options: Any) -> Any:
@@ -124,7 +126,7 @@ def question_of(claim: Claim) -> Question:
         raise InputError(f'the key "check" is missing; it is one of {", ".join(QUESTIONS)}')
     if (question := QUESTIONS.get(str(table["check"]))) is None:
         raise unknown_name("check", table["check"], QUESTIONS)
-    check_types(table, {**_COMMON, **question.required, **question.optional})
+    check_types(table, types := {**_COMMON, **question.required, **question.optional})
     for key in ("models", *question.required):
         if key not in table:
             raise InputError(f'the key "{key}" is missing')
@@ -132,8 +134,22 @@ def question_of(claim: Claim) -> Question:
         raise InputError(f"{table['check']} takes {counted(question.counts[-1], 'model')}, not {len(claim.models)}")
     if table.get("expect", "holds") not in ("holds", "fails"):
         raise unknown_name("verdict to expect", table["expect"], ["holds", "fails"])
-    check_number("at_most", table.get("at_most", 0))
+    for key, value in table.items():
+        if types[key] == NUMBER:
+            check_number(key, value)
+        elif key in question.files:
+            check_path(key, value)
+        elif type(value) is int and key != "seed":
+            whole_number(key, value)
+        elif isinstance(value, list | dict):
+            _check_names(key, value.values() if isinstance(value, dict) else value)
     return question
+
+
+def _check_names(key: str, names: Iterable[object]) -> None:
+    for name in names:
+        if type(name) not in (str, int):
+            raise InputError(f"{key}: expected a name in quotes, found {quoted(name)}")
 
 
 def own_keys(claim: Claim) -> dict[str, Any]:

@@ -11,12 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from exactvat.certificate.checker import PLAIN_NUMBER
-from exactvat.errors import InputError, located, quoted
+from exactvat.errors import InputError, abridged, located, quoted
+from exactvat.exact.expressions import MAX_DEPTH
+from exactvat.formats.limits import bounded_nesting
 from exactvat.model.files import FilePath, read_bytes
 from exactvat.model.names import numbered, unknown_name
 
 _TYPES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
 Types = Mapping[str, tuple[type, ...]]
+_MAX_NUMBER_LENGTH = 1_000
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
+"""tomllib's memory grows with the square of a dotted key's length."""
 
 
 class Decimal(str):
@@ -52,21 +57,42 @@ class Suite:
 
 def read_suite(path: FilePath) -> Suite:
     data = read_bytes(path)
-    with located(os.fspath(path)):
-        try:
-            document = tomllib.loads(data.decode("utf-8-sig"), parse_float=lambda text: Decimal(text.replace("_", "")))
-        except UnicodeDecodeError as error:
-            raise InputError(f"byte {error.start}: not UTF-8, which a TOML file must be") from None
-        except RecursionError:
-            raise InputError("brackets are nested too deeply") from None
-        except ValueError as error:
-            raise InputError(f"not TOML: {error}") from None
+    with located(os.fspath(path)), bounded_nesting():
+        document = _parsed(data)
         check_types(document, {"title": (str,), "models": (dict,), "claims": (list,)})
         if not document.get("claims"):
             raise InputError("there are no claims; begin each with the line [[claims]]")
         claims = [_claim(number, table) for number, table in enumerate(document["claims"], 1)]
         numbered([claim.name for claim in claims], "claim")
     return Suite(document.get("title", Path(path).stem), data, Path(path).parent, document.get("models", {}), claims)
+
+
+def _parsed(data: bytes) -> dict[str, Any]:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"byte {error.start}: not UTF-8, which a TOML file must be") from None
+    if key := _LONG_KEY.search(text):
+        line = 1 + text.count("\n", 0, key.start())
+        raise InputError(f"line {line}: a key has more than {MAX_DEPTH} dotted parts")
+    try:
+        document = tomllib.loads(text, parse_float=lambda text: Decimal(text.replace("_", "").removeprefix("+")))
+    except ValueError as error:
+        raise InputError(f"not TOML: {error}") from None
+    _check_sizes(document, [])
+    return document
+
+
+def _check_sizes(value: object, keys: list[object]) -> None:
+    """Later steps print and pickle every value, even those of a broken claim."""
+    if len(keys) > MAX_DEPTH:
+        raise InputError(f"{quoted(keys[0])}: brackets are nested too deeply")
+    if isinstance(value, int) and not -(2**63) <= value < 2**63:
+        raise InputError(f"{abridged('.'.join(map(str, keys)))}: a whole number in TOML has at most 64 bits")
+    for key, item in (
+        value.items() if isinstance(value, dict) else enumerate(value, 1) if isinstance(value, list) else ()
+    ):
+        _check_sizes(item, [*keys, key])
 
 
 def _claim(number: int, table: object) -> Claim:
@@ -77,8 +103,13 @@ def _claim(number: int, table: object) -> Claim:
 
 def check_number(key: str, value: object) -> None:
     """The checker compares it with the certificate's, and reads no expressions."""
-    if not re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)):
+    if len(str(value)) > _MAX_NUMBER_LENGTH or not re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)):
         raise InputError(f"{key}: expected a decimal or a fraction, found {quoted(value)}")
+
+
+def check_path(key: str, value: str) -> None:
+    if "\0" in value:
+        raise InputError(f"{key}: {quoted(value)} cannot name a file")
 
 
 def check_types(table: Mapping[str, Any], types: Types) -> None:

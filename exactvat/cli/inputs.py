@@ -9,7 +9,9 @@ from dataclasses import fields, replace
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
+from exactvat.exact.expressions import one_file
 from exactvat.formats import check_all_set, read
+from exactvat.formats.limits import bounded_nesting
 from exactvat.formats.reading import Reading
 from exactvat.model.document import parse_json, read_output
 from exactvat.model.files import read_bytes
@@ -60,7 +62,7 @@ def refuse_unused(options: Namespace, situation: str, *names: str) -> None:
 def read_maps(path: str) -> dict[str, dict[Any, Any]]:
     """Each map is an object, or a list of pairs where outputs have rewards."""
     data = read_bytes(path)
-    with located(path):
+    with located(path), bounded_nesting(), one_file():
         if not isinstance(document := parse_json(data), dict):
             raise InputError(f"expected a JSON object, found {quoted(document)}")
         maps = {}

@@ -12,6 +12,7 @@ import safetensors.torch
 import torch
 
 from exactvat.errors import InputError, abridged, located, quoted
+from exactvat.exact.expressions import one_file
 from exactvat.model.document import read_output, written_output
 from exactvat.model.files import FilePath, read_bytes, write_files
 from exactvat.neural.world_model import WorldModel
@@ -19,6 +20,8 @@ from exactvat.neural.world_model import WorldModel
 FORMAT = "exactvat.weights/1"
 _KEY = "exactvat"
 """All metadata is under one key, because several would be written in a random order."""
+_TYPES = {"actions": (int, list), "outputs": (int, list), "latent": (int,), "width": (int,), "memory": (bool,)}
+_FLOATS = torch.float16, torch.bfloat16, torch.float32, torch.float64
 
 
 def _tensors(network: Any) -> dict[str, torch.Tensor]:
@@ -58,7 +61,7 @@ def load(path: FilePath) -> WorldModel:
 def from_bytes(data: bytes) -> WorldModel:
     try:
         tensors = safetensors.torch.load(data)
-    except (safetensors.SafetensorError, KeyError) as error:
+    except (safetensors.SafetensorError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"not a whole safetensors file, as `train` writes ({abridged(str(error), 100)})") from None
     metadata = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")]).get("__metadata__") or {}
     if _KEY not in metadata:
@@ -66,12 +69,19 @@ def from_bytes(data: bytes) -> WorldModel:
     try:
         if (found := (header := json.loads(metadata[_KEY])).pop("format")) != FORMAT:
             raise InputError(f"unknown format {quoted(found)}; this release reads {FORMAT}")
+        for key, value in header.items():
+            if key in _TYPES and type(value) not in _TYPES[key]:
+                raise InputError(f"the header's {quoted(key)} cannot be {quoted(value)}")
         if not isinstance(header["outputs"], int):
-            header["outputs"] = list(map(read_output, header["outputs"]))
+            with located("the header's outputs"), one_file():
+                header["outputs"] = list(map(read_output, header["outputs"]))
         with torch.device("meta"):  # so that sizes in the header cost no memory
             network = WorldModel(**header)
         if len({tensor.dtype for tensor in tensors.values()}) != 1:
             raise InputError("the tensors are not all of one type")
+        for name, tensor in tensors.items():
+            if tensor.dtype not in _FLOATS:
+                raise InputError(f"the tensor {quoted(name)} holds {tensor.dtype}, not floats of 16 to 64 bits")
         network.load_state_dict(tensors, assign=True)
     except InputError:
         raise
