@@ -1,6 +1,9 @@
 """What only large files use must act as the plain way does."""
 
+import decimal
 import json
+import warnings
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -9,7 +12,9 @@ from hypothesis import strategies as st
 
 import exactvat as xv
 from exactvat.exact import compiled, table
+from exactvat.exact.rounding import approximately
 from exactvat.model import document, numerals, scanning
+from exactvat.model.values import to_rational
 from tests.conftest import ROOT
 
 ODD = ['a"]', "b\\", "[c, d]", '"transitions": [', "é⊥", ""]
@@ -83,3 +88,23 @@ def test_numerals_read_as_a_tuple(monkeypatch):
     assert lazy.without_first_observation() == plain.without_first_observation()
     assert xv.to_document(xv.quotient(lazy).model) == xv.to_document(xv.quotient(plain).model)
     assert xv.check(xv.classify(lazy).certificate) and xv.distance(lazy, plain, 3).upper == 0
+
+
+@pytest.mark.parametrize("suffix", ["dot", "drn", "pomdp"])
+def test_many_names_that_a_format_cannot_spell(suffix):
+    ring = xv.Transducer(
+        [(f"room {i},  left", "-", "ok", f"room {(i + 1) % 800},  left", 1) for i in range(800)], "room 0,  left"
+    )
+    with warnings.catch_warnings(action="ignore"):
+        xv.save(ring, path := Path(f"ring.{suffix}"))
+    path.write_text("".join(f"{line.rstrip()}\r\n" for line in path.read_text().splitlines()))
+    assert set(ring.states) == {name.removesuffix(" after ok") for name in xv.load(path).states}
+
+
+@given(
+    st.fractions() | st.builds(lambda n, k: Fraction(n, 7) * Fraction(10) ** k, st.integers(), st.integers(-400, 400))
+)
+def test_decimals_are_rounded_as_a_division_would(value):
+    for rounding in (None, "ROUND_FLOOR", "ROUND_CEILING"):
+        divided = decimal.Context(prec=6, rounding=rounding).divide(value.numerator, value.denominator)
+        assert decimal.Decimal(approximately(to_rational(value), 6, rounding)) == divided

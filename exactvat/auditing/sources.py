@@ -18,7 +18,7 @@ from exactvat.theory import remarks
 
 MOST_REPAIRS_SHOWN = 50
 _FLAGS = "strict", "ignore_rewards", "no_first_observation", "number_choices", "time_limit"
-_KEYS: Types = {"set": (dict,), **dict.fromkeys(_FLAGS, (bool,))}
+_KEYS: Types = {"set": (dict,), "storm_memory": (int,), **dict.fromkeys(_FLAGS, (bool,))}
 _KEYS = {**dict.fromkeys(("file", "format", "observe", "reward"), (str,)), **_KEYS}
 
 

@@ -10,6 +10,7 @@ import exactvat
 from exactvat.errors import InputError, quoted
 from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT
 from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
+from exactvat.formats.reading import STORM_MEMORY
 
 Group = Callable[[argparse.ArgumentParser], object]
 
@@ -63,6 +64,13 @@ def _models(*names: str) -> Group:
         add("--reward", metavar="NAME", help="keep only this one of several reward models")
         add("--time-limit", action="store_true", help="model a Gymnasium environment's time limit")
         add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter or constant"))
+        add(
+            "--storm-memory",
+            type=_count,
+            metavar="GB",
+            default=STORM_MEMORY,
+            help=f"for exploring a program ({STORM_MEMORY})",
+        )
         add("--solver-limit", type=_count, metavar="N", help=f"z3's work for each question ({DEFAULT_SOLVER_LIMIT:_})")
 
     return add

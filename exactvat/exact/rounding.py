@@ -1,7 +1,7 @@
 """The rounding rule: how a row of rounded decimals becomes an exact distribution."""
 
 from collections.abc import Sequence
-from decimal import Context, Decimal
+from decimal import Context
 from typing import NamedTuple
 
 from flint import fmpq
@@ -90,5 +90,9 @@ def in_both_forms(value: Weight) -> str:
 def approximately(value: fmpq, digits: int = 6, rounding: str | None = None) -> str:
     """A decimal for people to read. Unlike a float it never underflows."""
     context = Context(prec=digits, rounding=rounding, Emin=-(10**15), Emax=10**15)
-    decimal = context.divide(Decimal(int(value.p)), Decimal(int(value.q))).normalize(context)
+    # Making a Decimal takes quadratic time, so only the leading digits go in, and a last one that marks any rest.
+    places = digits + 3 - (value.p.bit_length() - value.q.bit_length()) * 30103 // 100000
+    scaled = abs(value) * fmpq(10) ** places
+    whole, rest = divmod(scaled.p, scaled.q)
+    decimal = context.create_decimal(f"{'-' * (value < 0)}{whole}{int(rest != 0)}e{-places - 1}").normalize(context)
     return format(decimal, "f" if -5 < decimal.adjusted() < 15 else "e")

@@ -15,7 +15,7 @@ from typing import Any
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.expressions import one_file
 from exactvat.formats.limits import bounded_nesting
-from exactvat.formats.reading import Reading
+from exactvat.formats.reading import STORM_MEMORY, Reading
 from exactvat.model.base import Model, checked_model
 from exactvat.model.document import from_bytes, streamed_document
 from exactvat.model.files import Content, FilePath, encoded, json_text, read_bytes, write_files
@@ -42,6 +42,7 @@ def load(
     reward: str | None = None,
     time_limit: bool = False,
     set: Mapping[str, Any] | None = None,
+    storm_memory: int = STORM_MEMORY,
 ) -> Any:
     """Read a model from a file, or from "gym:ID". The keywords are the commands' options of the same names.
 
@@ -49,7 +50,16 @@ def load(
     `strict` refuses them instead. The native format is always strict.
     """
     reading = Reading(
-        format, strict, ignore_rewards, no_first_observation, observe, number_choices, reward, time_limit, set or {}
+        format,
+        strict,
+        ignore_rewards,
+        no_first_observation,
+        observe,
+        number_choices,
+        reward,
+        time_limit,
+        set or {},
+        storm_memory,
     )
     model = read(path, reading)
     check_all_set(reading, [model])

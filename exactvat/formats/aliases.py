@@ -15,7 +15,8 @@ from exactvat.model.document import parse_json, read_output, written_output
 from exactvat.model.names import Output, parts_of, with_reward
 from exactvat.model.transducer import Transducer
 
-_COMMENT = re.compile(rb"^(?://|#) exactvat-names: (.*)$", re.MULTILINE)
+_LINE = rb"(?://|#) exactvat-names: ([^\r\n]*)\r*\n?"
+_COMMENT = re.compile(b"^" + _LINE, re.MULTILINE)
 _RESERVED = re.compile(
     "discount|values|states|actions|observations|start|include|exclude|uniform|identity|reset|reward|cost|t|o|r|oo"
     "|init|node|edge|graph|digraph|subgraph|strict",
@@ -48,7 +49,10 @@ def legend(model: Transducer, marker: str, hide_first: bool = False, **kinds: di
     extras = {"no_first_observation": hide_first, "reset": model.reset, "assume": list(map(str, model.assume))}
     said = {key: value for key, value in (meanings | extras).items() if value}
     text = re.sub(">|l(?=abel)|_(?=_start)", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(said))  # AALpy reads comments
-    return f"{marker} exactvat-names: {text}\n" if said else ""
+    # Graphviz cannot read a long line, and an editor would trim a space at the end of one.
+    return "".join(
+        f"{marker} exactvat-names: {line}\n" for line in re.findall(".{1,4000}(?<! )|.{1,4000}", text) if said
+    )
 
 
 def restored(model: Transducer, data: bytes) -> Transducer:
@@ -56,7 +60,10 @@ def restored(model: Transducer, data: bytes) -> Transducer:
     if not (comment := _COMMENT.search(data, 0, data.find(b"\n", 4096) + 1 or len(data))):
         return model
     with located("the comment exactvat-names"):
-        said = parse_json(comment[1])
+        lines = [comment[1]]
+        while comment := re.compile(_LINE).match(data, comment.end()):
+            lines.append(comment[1])
+        said = parse_json(b"".join(lines))
         try:
             provenance = model.provenance
             parts = (model.without_first_observation() if said.get("no_first_observation") else model).parts()

@@ -9,7 +9,10 @@ from typing import Any
 from exactvat.errors import located
 from exactvat.exact.weights import Point
 from exactvat.model.names import unknown_name
+from exactvat.model.phrases import whole_number
 from exactvat.model.values import to_constant
+
+STORM_MEMORY = 4
 
 
 @dataclass(frozen=True)
@@ -24,8 +27,11 @@ class Reading:
     time_limit: bool = False
     set: Mapping[str, Any] = field(default_factory=dict)
     """Values for constants and parameters. Each source takes those that it has."""
+    storm_memory: int = STORM_MEMORY
+    """In GB. Storm has no other limit on exploring a program, whose states may never end."""
 
     def __post_init__(self) -> None:
+        whole_number("--storm-memory", self.storm_memory, least=1)
         if self.observe not in (None, "state", "labels"):
             raise unknown_name("thing to observe", self.observe, ["state", "labels"])
 

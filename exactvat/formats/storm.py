@@ -5,14 +5,15 @@ from __future__ import annotations
 import json
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from exactvat.errors import InputError, extra, quoted
+from exactvat.errors import InputError, UndecidedError, extra, quoted
 from exactvat.formats import drn, storm_rewards
+from exactvat.formats.isolation import isolated
 from exactvat.formats.reading import Reading
 from exactvat.formats.storm_jani import JaniProgram
 from exactvat.formats.storm_limits import MAX_DIGITS, bounded_rewriting, check_text
@@ -29,6 +30,21 @@ from exactvat.progress import report
 
 def read(data: bytes, reading: Reading) -> Transducer:
     report("Storm is building the model")
+    try:
+        text, states, seen, fixed = isolated(reading.storm_memory, _explored, data, reading)
+    except MemoryError:
+        raise UndecidedError(
+            f"Storm gave up within {reading.storm_memory} GB. If the states are finitely many, raise --storm-memory"
+        ) from None
+    try:
+        model = drn.read(text, reading, states, seen)
+    except InputError as error:
+        raise InputError(_by_state(str(error), text, states)) from None
+    return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
+
+
+def _explored(data: bytes, reading: Reading) -> tuple[bytes, list[str], Sequence[str], dict[str, str]]:
+    """The model as DRN, each state's name and observation, and the values that were given to constants."""
     with _running(reading) as storm:
         check_text(source := data.decode("utf-8-sig", errors="replace"))
         with bounded_rewriting(source):
@@ -43,12 +59,7 @@ def read(data: bytes, reading: Reading) -> Transducer:
             program.observations(values) if isinstance(program, PrismProgram) and built.is_partially_observable else []
         )
         _check_rewards(storm, program, built, values, hidden, reading)
-        text = storm.exported(built)
-    try:
-        model = drn.read(text, reading, states, seen)
-    except InputError as error:
-        raise InputError(_by_state(str(error), text, states)) from None
-    return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
+        return storm.exported(built), states, seen, fixed
 
 
 class _Storm:

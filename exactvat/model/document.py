@@ -65,7 +65,7 @@ def streamed_document(model: Model) -> dict[str, Any]:
     }
     header = {
         "format": next(name for name, kind in FORMATS.items() if isinstance(model, kind)),
-        **{key: value for key, value in optional.items() if value},
+        **{key: value for key, value in optional.items() if value or (key, value) == ("reset", "")},
     }
     alphabets = {"actions": list(model.actions), "outputs": outputs}
     if isinstance(model, InterfaceTable):

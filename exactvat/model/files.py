@@ -24,6 +24,8 @@ _ONE_PER_LINE = ("models", "sources", "entries", "mixtures", "claims", "policy",
 
 @contextmanager
 def reported(path: FilePath, verb: str) -> Iterator[None]:
+    if "\0" in os.fspath(path):
+        raise InputError(f"{os.fspath(path)!r}: a file's name cannot hold a null character")
     try:
         yield
     except OSError as error:
