@@ -1,4 +1,4 @@
-"""`equivalent` against what a user has today: Tzeng's algorithm in fractions or floats, and sofic."""
+"""`equivalent` against what a user has today: Tzeng's algorithm in fractions or floats, sofic and AALpy."""
 
 import multiprocessing
 from fractions import Fraction
@@ -69,6 +69,26 @@ def against_sofic():
     )
 
 
+def against_aalpy():
+    from aalpy import MealyMachine
+    from aalpy.utils import bisimilar
+
+    def mealy(document):
+        setup = {state: {} for state in [*document["initial"], *document["states"]]}
+        for state, action, output, target, _ in document["transitions"]:
+            setup[state][action] = output, target
+        return MealyMachine.from_state_setup(setup)
+
+    heading("equivalent against AALpy", "Deterministic Mealy machine", "exactvat", "bisimilar")
+    for size in (20, 2000, 20_000):
+        documents = [families.random_world(size, actions=4, outputs=4, branches=1, seed=1)] * 2
+        ours, decision = time_ours(exactvat.equivalent, *map(exactvat.from_document, documents))
+        theirs, answer = best_time(bisimilar, lambda documents=documents: list(map(mealy, documents)))
+        assert decision and answer
+        row(f"{size:,} states", seconds(ours), f"{seconds(theirs)} ({ratio(theirs / ours)})")
+
+
 def run():
     against_baselines("equivalent on blend twins", cases(), truth=True)
     against_sofic()
+    against_aalpy()

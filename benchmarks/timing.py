@@ -32,7 +32,7 @@ def time_ours(function, *models):
 
 
 def seconds(value):
-    return f"{value * 1000:.3g} ms" if value < 1 else f"{value:.3g} s"
+    return f"{value * 1000:.3g} ms" if value < 0.9995 else f"{value:.3g} s"
 
 
 def ratio(value):

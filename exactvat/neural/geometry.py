@@ -9,13 +9,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from exactvat.exact.weights import ONE, to_number
 from exactvat.model.files import FilePath, write_files
 from exactvat.neural.networks import Network, device_of, evaluating
-from exactvat.neural.reference import Reference
+from exactvat.neural.reference import MOST_ENTRIES, Reference
 from exactvat.neural.walking import Level
 from exactvat.pictures.diagrams import picture_format
 from exactvat.pictures.figures import new_figure, rendered
-from exactvat.theory.linear import minimal_linear
+from exactvat.theory.linear import canonical_dimension
 
 EPISODES = 1024
 FEWEST_HISTORIES = 20
@@ -90,7 +91,8 @@ def probe(network: Network, length: int) -> Probe | None:
     if not network.has_latent:
         return None
     reference, control = network.reference, untrained(network.original)
-    level, basis = Level.root(network, min(EPISODES, reference.batch)), _predictive_basis(reference)
+    projection = _predictive_state(reference)
+    level = Level.root(network, max(1, min(EPISODES, reference.batch, MOST_ENTRIES // (length * len(projection)))))
     other = None if control is None else Network(control, reference)
     twin, targets = other and other.start(len(level)), []
     latents: dict[str, list[Tensor]] = {"trained": [], **({"untrained": []} if other else {})}
@@ -99,7 +101,7 @@ def probe(network: Network, length: int) -> Probe | None:
             level = level.sampled()
             first = {tuple(steps): row for row, steps in enumerate(level.batch.steps.tolist())}
             distinct, last = torch.tensor(list(first.values())), level.batch.steps[:, -1]
-            targets.append(level.beliefs[distinct] @ basis)
+            targets.append((projection @ level.beliefs[distinct].T).T)
             latents["trained"].append(network.latent(level.batch)[distinct])
             if other and twin:
                 twin = other.after(twin, last // reference.shape[1], last % reference.shape[1])
@@ -108,12 +110,13 @@ def probe(network: Network, length: int) -> Probe | None:
     return fitted({name: torch.cat(x) for name, x in latents.items()}, whole, torch.randperm(len(whole)) % 2 == 0)
 
 
-def _predictive_basis(reference: Reference) -> Tensor:
-    """Orthonormal, for the span of the core tests. It keeps of a belief only what bears on the future."""
-    model, columns = reference.model, []
-    backwards = model.with_graph(model.graph.transposed(), model.states)
-    for test in minimal_linear(model).core_tests:
-        columns.append(column := reference.dense(backwards.vector_after(test[::-1])))
-        column /= column.norm()
-    basis: Tensor = torch.linalg.qr(torch.stack(columns, 1)).Q
-    return basis
+def _predictive_state(reference: Reference) -> Tensor:
+    """A matrix that keeps of a belief only what bears on the future: each state as the mixture that it acts like."""
+    mixtures = canonical_dimension(reference.model).mixtures
+    kept = {state: i for i, state in enumerate(s for s in range(reference.size) if s not in mixtures)}
+    terms = [(kept[part], s, x) for s in range(reference.size) for part, x in mixtures.get(s, {s: ONE}).items()]
+    rows, columns, shares = zip(*terms, strict=True)
+    values = torch.tensor([float(to_number(share)) for share in shares], dtype=torch.float64)
+    return torch.sparse_coo_tensor(
+        torch.tensor([rows, columns]), values, (len(kept), reference.size), check_invariants=False
+    )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,19 @@ class Reference:
         self.start = self.dense(model.graph.start_vector())
         self._source, letter, self._target, self._weight = _columns(model.graph)
         self._step = torch.tensor(model.letter_action.astype(np.int64) * self.shape[1] + model.letter_output)[letter]
-        self.batch = max(1, min(8192, MOST_ENTRIES // max(len(self._step), self.shape[0] * self.shape[1])))
+        width = max(self.size, self.shape[0] * self.shape[1])
+        self.batch = max(1, min(8192, MOST_ENTRIES // width))
+        self._emissions = self._matrix(self._step, self.shape[0] * self.shape[1], slice(None))
+        self._kernel = cache(self._moves)
+
+    def _matrix(self, rows: Tensor, height: int, edges: Tensor | slice) -> Tensor:
+        places = torch.stack([rows[edges], self._source[edges]])
+        return torch.sparse_coo_tensor(
+            places, self._weight[edges], (height, self.size), check_invariants=False
+        ).coalesce()
+
+    def _moves(self, step: int, seen: bool) -> Tensor:
+        return self._matrix(self._target, self.size, (self._step if seen else self._step // self.shape[1]) == step)
 
     def dense(self, vector: Vector) -> Tensor:
         result = torch.zeros(self.size, dtype=torch.float64)
@@ -49,19 +61,16 @@ class Reference:
 
     def laws(self, beliefs: Tensor) -> Tensor:
         """Indexed by belief, action and output."""
-        laws = beliefs.new_zeros(self.shape[0] * self.shape[1], len(beliefs))
-        laws.index_add_(0, self._step, beliefs.T[self._source] * self._weight[:, None])
-        return laws.T.reshape(-1, *self.shape)
+        return (self._emissions @ beliefs.T).T.reshape(-1, *self.shape)
 
     def after(self, beliefs: Tensor, action: Tensor, output: Tensor | None = None) -> Tensor:
         """Each belief after its action, and its output if that was seen."""
-        steps, taken = (
-            (self._step // self.shape[1], action) if output is None else (self._step, action * self.shape[1] + output)
-        )
-        terms = beliefs.T[self._source] * self._weight[:, None] * (steps[:, None] == taken)
-        result = beliefs.new_zeros(self.size, len(beliefs)).index_add_(0, self._target, terms).T
-        result = result / result.sum(1, keepdim=True)
-        return torch.where(result > 0, result.clamp(min=LEAST), 0)
+        taken, result = action if output is None else action * self.shape[1] + output, beliefs.new_empty(beliefs.shape)
+        for step in taken.unique().tolist():
+            rows = (taken == step).nonzero()[:, 0]
+            result[rows] = (self._kernel(step, output is not None) @ beliefs[rows].T.contiguous()).T
+        result /= result.sum(1, keepdim=True)
+        return result.clamp(min=LEAST).mul_(result > 0)
 
     @cached_property
     def _lottery(self) -> tuple[Tensor, Tensor, Tensor]:
