@@ -24,7 +24,7 @@ test: .venv/installed-dev browser
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/python -m proofs
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=2 --dist=worksteal
 
 bench: .venv/installed-bench
 	$(BIN)/python -m benchmarks $(ONLY)

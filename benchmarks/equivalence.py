@@ -80,7 +80,7 @@ def against_aalpy():
         return MealyMachine.from_state_setup(setup)
 
     heading("equivalent against AALpy", "Deterministic Mealy machine", "exactvat", "bisimilar")
-    for size in (20, 2000, 20_000):
+    for size in (20, 2000):
         documents = [families.random_world(size, actions=4, outputs=4, branches=1, seed=1)] * 2
         ours, decision = time_ours(exactvat.equivalent, *map(exactvat.from_document, documents))
         theirs, answer = best_time(bisimilar, lambda documents=documents: list(map(mealy, documents)))

@@ -36,7 +36,7 @@ def seconds(value):
 
 
 def ratio(value):
-    return f"{value:,.0f}×" if value >= 10 else f"{value:.1f}×"
+    return f"{value:,.0f}×" if value >= 10 else f"{value:.1f}×" if value >= 0.1 else f"{value:.2f}×"
 
 
 def heading(title, *columns):

@@ -38,6 +38,18 @@ def test_links_lead_somewhere(page):
         assert (page.parent / target).exists(), target
 
 
+def test_the_files_that_the_pages_show():
+    shown = dict(re.findall(r"```(json|toml)\n(.*?)```", "".join(page.read_text() for page in PAGES), re.DOTALL))
+    Path("suite.toml").write_text(shown["toml"])
+    Path("sandbox.json").write_text(shown["json"])
+    assert (
+        shell(
+            "exactvat convert sandbox.json real.json --set p=0.34 --ignore-rewards && exactvat audit suite.toml -o out"
+        ).returncode
+        == 0
+    )
+
+
 def test_the_walk_through_figure_1():
     result = shell(f"python '{ROOT}/examples/figure_1.py'")
     assert (result.returncode, result.stdout.count("Checked:")) == (0, 5)

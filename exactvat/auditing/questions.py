@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import exactvat
-from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_path, check_types
+from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_types
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.names import unknown_name
 from exactvat.model.phrases import counted, whole_number
@@ -137,8 +137,6 @@ def question_of(claim: Claim) -> Question:
     for key, value in table.items():
         if types[key] == NUMBER:
             check_number(key, value)
-        elif key in question.files:
-            check_path(key, value)
         elif type(value) is int and key != "seed":
             whole_number(key, value)
         elif isinstance(value, list | dict):

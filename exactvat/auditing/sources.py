@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from exactvat.auditing.suite import Suite, Types, check_number, check_path, check_types
+from exactvat.auditing.suite import Suite, Types, check_number, check_types
 from exactvat.errors import InputError, located
 from exactvat.formats import GYM, digest, load
 from exactvat.model.base import Model
@@ -39,7 +39,6 @@ class Source:
             check_types(options, _KEYS)
             if "file" not in options:
                 raise InputError('the key "file" is missing')
-            check_path("file", options["file"])
             for key, value in options.get("set", {}).items():
                 check_number(key, value)
         if (file := options.pop("file")).startswith(GYM):

@@ -107,11 +107,6 @@ def check_number(key: str, value: object) -> None:
         raise InputError(f"{key}: expected a decimal or a fraction, found {quoted(value)}")
 
 
-def check_path(key: str, value: str) -> None:
-    if "\0" in value:
-        raise InputError(f"{key}: {quoted(value)} cannot name a file")
-
-
 def check_types(table: Mapping[str, Any], types: Types) -> None:
     for key, value in table.items():
         if key not in types:

@@ -31,7 +31,12 @@ def _capped(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) -
 def isolated(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
     """Raises `MemoryError` at the cap, or if the process dies. It is kept for the next call, since it starts slowly."""
     try:
-        outcome: Outcome = _worker().submit(_capped, gigabytes, function, *arguments).result()
+        job = _worker().submit(_capped, gigabytes, function, *arguments)
+    except loky.BrokenProcessPool:  # it was killed while idle, which says nothing of this job
+        _worker.cache_clear()
+        job = _worker().submit(_capped, gigabytes, function, *arguments)
+    try:
+        outcome: Outcome = job.result()
     except (KeyboardInterrupt, MemoryError, loky.BrokenProcessPool) as error:
         _worker().shutdown(kill_workers=True)
         _worker.cache_clear()
