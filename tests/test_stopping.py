@@ -12,6 +12,7 @@ import exactvat as xv
 from exactvat import zoo
 from exactvat.cli.running import run
 from exactvat.model.files import write_files
+from tests.conftest import ROOT
 
 ENDLESS = (
     "dtmc\nmodule m\n x : int init 0;\n y : int init 0;\n [] true -> 1/2 : (x'=x+1) + 1/2 : (y'=y+1);\nendmodule\n"
@@ -74,3 +75,17 @@ def test_ctrl_c_while_writing():
 def test_a_limit_is_exit_3_and_names_its_option(command, option, capsys):
     assert run(command.split()) == 3
     assert option in "".join(capsys.readouterr())
+
+
+POOLS = """import multiprocessing, sys, exactvat
+from concurrent.futures import ProcessPoolExecutor
+def size():
+    return len(exactvat.load(sys.argv[1]).states)
+context = multiprocessing.get_context("fork")
+with context.Pool(1) as pool, ProcessPoolExecutor(1, context) as executor:
+    print(size(), pool.apply(size), executor.submit(size).result())"""
+
+
+def test_storm_runs_inside_pools_and_after_a_fork():
+    words = [sys.executable, "-c", POOLS, ROOT / "models" / "die.prism"]
+    assert subprocess.run(words, capture_output=True, text=True, timeout=120, check=True).stdout.split() == ["14"] * 3

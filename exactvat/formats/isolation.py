@@ -1,44 +1,83 @@
-"""Foreign code in a process of its own, where its memory can be capped, and a crash or Ctrl-C ends it at once."""
+"""Foreign code in a process of its own, where its memory can be capped, and a crash or Ctrl-C ends it at once.
+
+The pools of multiprocessing and loky will not do: they cannot start inside a pool's worker, and hang after a fork.
+"""
 
 from __future__ import annotations
 
-import functools
+import atexit
+import contextlib
+import os
+import pickle
 import resource
-import signal
+import subprocess
+import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from joblib.externals import loky
-
 Outcome = TypeVar("Outcome")
 
-
-@functools.cache
-def _worker() -> Any:
-    return loky.ProcessPoolExecutor(1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN))
-
-
-def _capped(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    before = resource.getrlimit(resource.RLIMIT_DATA)
-    most = min(gigabytes * 10**9, 2**62 if before[0] == resource.RLIM_INFINITY else before[0])
-    resource.setrlimit(resource.RLIMIT_DATA, (most, before[1]))
-    try:
-        return function(*arguments)
-    finally:
-        resource.setrlimit(resource.RLIMIT_DATA, before)
+_idle: dict[int, list[subprocess.Popen[bytes]]] = {}
+"""By the process that owns them. They are kept because they start slowly."""
 
 
 def isolated(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    """Raises `MemoryError` at the cap, or if the process dies. It is kept for the next call, since it starts slowly."""
+    """Raises what `function` does, and `MemoryError` at the cap or if the process dies."""
+    worker = _worker()
+    assert worker.stdin and worker.stdout
     try:
-        job = _worker().submit(_capped, gigabytes, function, *arguments)
-    except loky.BrokenProcessPool:  # it was killed while idle, which says nothing of this job
-        _worker.cache_clear()
-        job = _worker().submit(_capped, gigabytes, function, *arguments)
-    try:
-        outcome: Outcome = job.result()
-    except (KeyboardInterrupt, MemoryError, loky.BrokenProcessPool) as error:
-        _worker().shutdown(kill_workers=True)
-        _worker.cache_clear()
-        raise error if isinstance(error, KeyboardInterrupt) else MemoryError from None
+        pickle.dump((gigabytes, function, arguments), worker.stdin)
+        worker.stdin.flush()
+        outcome: Outcome
+        error, outcome = pickle.load(worker.stdout)
+    except BaseException as trouble:
+        _end(worker)
+        if isinstance(trouble, EOFError | BrokenPipeError | pickle.UnpicklingError):
+            raise MemoryError from None
+        raise
+    if isinstance(error, MemoryError):
+        _end(worker)
+    else:
+        _idle[os.getpid()].append(worker)
+    if error:
+        raise error
     return outcome
+
+
+def _worker() -> subprocess.Popen[bytes]:
+    with contextlib.suppress(IndexError):
+        while (worker := _idle.setdefault(os.getpid(), []).pop()).poll() is not None:
+            _end(worker)
+        return worker
+    # It finds modules where this process does, and in its own group it gets no Ctrl-C.
+    program = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as module; module._serve()"
+    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    return subprocess.Popen([sys.executable, "-c", program, *map(os.path.abspath, sys.path)], process_group=0, **pipes)
+
+
+def _end(worker: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), worker:
+        worker.kill()
+
+
+@atexit.register
+def _end_all() -> None:
+    for worker in _idle.pop(os.getpid(), []):
+        _end(worker)
+
+
+def _serve() -> None:
+    """Until the owner closes its end of the pipe."""
+    answers, (soft, hard) = os.fdopen(os.dup(1), "wb"), resource.getrlimit(resource.RLIMIT_DATA)
+    os.dup2(2, 1)  # so that nothing which the foreign code prints gets among the answers
+    while True:
+        gigabytes, function, arguments = pickle.load(sys.stdin.buffer)
+        most = min(gigabytes * 10**9, 2**62 if soft == resource.RLIM_INFINITY else soft)
+        resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
+        try:
+            answer: Any = None, function(*arguments)
+        except Exception as error:
+            answer = error.with_traceback(None), None
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+        pickle.dump(answer, answers)
+        answers.flush()
