@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 import exactvat as xv
 from exactvat import Rewarded
 
+P = [{"name": "p", "type": "real"}]
+
 
 @pytest.fixture(autouse=True)
 def _scratch(tmp_path, monkeypatch):
@@ -52,7 +54,8 @@ def edge(guard=True, **changes):
 def jani(edges=None, label=False, reward=None, variables=None, local=(), default=0, options=None, **more):
     shown = [{"ref": "seen", "value": label}, *([] if reward is None else [{"ref": "r", "value": reward}])]
     automaton = {"name": "m", "locations": [{"name": "l", "transient-values": shown}], "initial-locations": ["l"]}
-    transient = [("seen", "bool", False), ("r", "real", default)]
+    # Storm takes no real transient variable beside a parameter.
+    transient = [("seen", "bool", False), *([] if more.get("constants") == P else [("r", "real", default)])]
     model = {
         "jani-version": 1,
         "name": "test",
@@ -310,3 +313,89 @@ def test_random_expressions_agree_with_fractions(left, right):
     reward = op("ite", op("≥", as_jani(tree), as_jani(tie)), 1, 0)
     model = jani([edge(x=op("min", op("+", "x", 1), -1))], reward=reward, variables=[whole("x", -3, -1, -3)])
     assert paid(model) == {state: x - rewards[state] for state, x in expected.items()}
+
+
+FLIP = "module a x:[0..1]; [] true->(x'=1-x); endmodule"
+HALF = "module a x:[0..5]; [] x<H->(x'=x+1); [] x>=H->true; endmodule"
+TWICE = f'dtmc {FLIP} rewards true:1; endrewards rewards true:2; endrewards rewards "c" true:3; endrewards'
+OPEN = "dtmc const double p; module a x:[0..2]; [] x>0->p:true+1-p:(x'=0);"
+
+
+def branching(guard, *branches):
+    tos = [edge(x=x)["destinations"][0] | {"probability": {"exp": chance}} for chance, x in branches]
+    return edge(guard) | {"destinations": tos}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dtmc module a x:int init 3000000000; [] true->true; endmodule", "may start outside"),
+        ("dtmc global x:int init -2147483649; module a [] true->true; endmodule", "may start outside"),
+        ("dtmc module a x:int; [] true->true; endmodule init x=3000000000 endinit", "may start outside"),
+        ("dtmc module a x:int; [] true->true; endmodule init x=0 | x=65536*65536 endinit", "may start outside"),
+        (f"dtmc const int N=5; const int H=N/2; {HALF}", r"'H' is an int.*floor\("),
+        (f"dtmc const H=5/2; {HALF}", r"'H' is an int.*floor\("),
+        (TWICE, "give them names"),
+        (f"{OPEN} [] x=0->0.5:(x'=1); [] x=0->1.5:(x'=2); endmodule", "'x=0' sum to '1/2'"),
+        (f"{OPEN} [] x=0->p:(x'=1); [] x=0->2-p:(x'=2); endmodule", "sum to 'p'"),
+        (f"{OPEN} [] x=0->-1:(x'=1)+2:(x'=2); [] x=0->(x'=1); endmodule", "negative"),
+        (f"{OPEN} [s] x=0->0.5:(x'=1); endmodule module b [s] true->2:true; endmodule", "sum to '1/2'"),
+        *(
+            (f"{OPEN} [] x=0->p*{x}/2:(x'=1)+1-p*{x}/2:true; endmodule", "p.* with --set")
+            for x in ("min(x+1,2)", "max(x,1)", "floor(x/2+1)", "ceil(x/2+1)", "mod(x+1,2)")
+        ),
+        (f"{OPEN} [] x=0->(x'=1); endmodule rewards true:min(x,1); endrewards", "p.* with --set"),
+        ("smg player one a endplayer module a x:[0..1]; [] true->true; endmodule", "not a DTMC"),
+    ],
+)
+def test_prism_refuses_what_storm_would_misread(text, message):
+    with pytest.raises(xv.InputError, match=message):
+        prism(text, observe="state")
+
+
+@pytest.mark.parametrize(
+    ("parts", "message"),
+    [
+        ({"variables": [{"name": "x", "type": "int", "initial-value": 2**31}]}, "may start outside"),
+        (
+            {"variables": [{"name": "x", "type": "int"}], "restrict-initial": {"exp": op("=", "x", 2**31)}},
+            "may start outside",
+        ),
+        ({"constants": [{"name": "H", "type": "int", "value": op("/", 5, 2)}], "label": op("<", "x", "H")}, "an int"),
+        ({"constants": P, "edges": [branching(True, (0.5, 1)), branching(True, (1.5, 2))]}, "sum to '1/2'"),
+    ],
+)
+def test_jani_refuses_what_storm_would_misread(parts, message):
+    with pytest.raises(xv.InputError, match=message):
+        jani(**parts)
+
+
+@pytest.mark.parametrize("x", [-(2**31), 2**31 - 1])
+def test_an_unbounded_integer_starts_anywhere_in_32_bits(x):
+    for text in (f"x:int init {x}; [] true->true; endmodule", f"x:int; [] true->true; endmodule init {x}=x endinit"):
+        assert steps(prism(f"dtmc module a {text}")) == {(f"x={x}", f"x={x}"): 1}
+
+
+def test_an_int_constant_is_whole_once_set():
+    text = f"dtmc const int N; const int H=N/2; {HALF}"
+    assert ("x=2", "x=2") in steps(prism(text, set={"N": 4}))
+    with pytest.raises(xv.InputError, match="floor"):
+        prism(text, set={"N": 5})
+
+
+def test_unnamed_rewards_that_are_not_used_do_no_harm():
+    assert set(paid(prism(TWICE, reward="c")).values()) == {3}
+    assert set(paid(prism(TWICE, ignore_rewards=True)).values()) == {0}
+
+
+def test_only_enabled_commands_must_sum_to_one():
+    assert steps(prism(f"{OPEN} [] x<2->1-x:(x'=2); endmodule"))["x=0", "x=2"] == 1
+
+
+def test_a_branch_of_probability_zero_is_not_taken():
+    text = "module a x:[0..2]; [] true->{0}:(x'=floor(2/x))+1-{0}:(x'=2); endmodule"
+    expected = {("x=0", "x=2"): 1, ("x=2", "x=1"): 1, ("x=1", "x=2"): 1}
+    assert steps(prism("dtmc " + text.format("x/2"))) == expected
+    assert steps(prism("dtmc const double p; " + text.format("p*x/2")))["x=0", "x=2"] == 1
+    both = branching(True, (op("/", "x", 2), op("floor", op("/", 2, "x"))), (op("-", 1, op("/", "x", 2)), 2))
+    assert steps(jani([both], variables=[whole("x", 0, 2, 0)])) == expected

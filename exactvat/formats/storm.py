@@ -83,7 +83,15 @@ class _Storm:
             return self.stormpy.build_model[self.stormpy.Rational](program, options=options)
         # Those checks cannot sum parameters, and without them a variable wraps around; `valuations` refuses that.
         options.set_add_out_of_bounds_state(True)
-        return self.stormpy.build_model[self.stormpy.RationalFunction](program, options=options)
+        try:
+            return self.stormpy.build_model[self.stormpy.RationalFunction](program, options=options)
+        except (self.stormpy.exceptions.StormError, RuntimeError) as error:
+            if not re.search("bad_any_cast|cannot be translated into a rational function", str(error)):
+                raise
+            raise InputError(
+                "beside a parameter, Storm cannot evaluate min, max, floor, ceil or mod in a probability or a reward; "
+                f"give {listed([c.name for c in program.constants if not c.defined])} with --set"
+            ) from None
 
     def exported(self, built: Any) -> bytes:
         self.stormpy.io.export_to_drn(built, str(explicit := self.folder / "model.drn"))
@@ -112,7 +120,11 @@ def _rewritten(storm: _Storm, text: str, reading: Reading) -> tuple[PrismProgram
         parse_json(text.encode())  # it locates a fault, and refuses a repeated key
         check_shapes(json.loads(text))
     parsed = storm.parsed(text)
-    if (kind := parsed.model_type.name) not in ("DTMC", "MDP", "POMDP"):
+    try:
+        kind = parsed.model_type.name
+    except ValueError:  # stormpy has no name for a game
+        raise InputError("the model is a game, or of another kind that is not a DTMC, MDP or POMDP") from None
+    if kind not in ("DTMC", "MDP", "POMDP"):
         why = "runs in continuous time" if kind in ("CTMC", "MA", "PTA") else "is not a DTMC, MDP or POMDP"
         raise InputError(f"a {kind} {why}")
     undefined = [constant for constant in parsed.constants if not constant.defined]
@@ -136,6 +148,8 @@ def _check_rewards(
     rewards = [x for x in built.reward_models if reading.reward in (None, x) and not reading.ignore_rewards]
     if isinstance(program, JaniProgram):
         storm_rewards.refuse_by_destination(program.document, rewards)
+    elif "" in rewards and program.reward_names.count("") > 1:
+        raise InputError("several reward blocks have no name, and Storm would keep one; give them names")
     paid = [x for x in rewards if built.reward_models[x].has_state_action_rewards]
     if paid and built.model_type.name == "DTMC":
         storm_rewards.refuse_by_command(storm.built(re.sub(r"\b(dtmc|probabilistic)\b", "mdp", program.text)), paid)

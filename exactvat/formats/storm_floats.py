@@ -7,12 +7,13 @@ remainders of whole numbers that are small enough to be exact in any order, and 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 from exactvat.errors import InputError, quoted
+from exactvat.formats import storm_sums
 from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import (
     AND,
@@ -38,6 +39,7 @@ _MOST_WHOLE = 2**53
 _MOST_DIVIDED = 2**40  # leaves room for thousands of roundings in one quotient
 _MOST_CASES = 10_000
 _MOST_FACTORS = 64
+_ROOM = 2**32  # the values that Storm can store in an integer that lacks a bound
 
 
 class Variable(NamedTuple):
@@ -45,6 +47,8 @@ class Variable(NamedTuple):
     bounds: tuple[int, int] | None = None
     column: str | None = None
     """Its name in Storm's valuations, if that differs."""
+    open_start: tuple[float, float] | None = None
+    """Its bounds, of which one at least is infinite, if it has no initial value."""
 
 
 class _TooLargeError(Exception):
@@ -61,6 +65,7 @@ class Rewriter:
     declared: dict[str, Variable] = field(default_factory=dict)
     _partial: dict[tuple[Term, Term, bool], None] = field(default_factory=dict)
     _unbounded: dict[Term, Term] = field(default_factory=dict)
+    _commands: list[tuple[list[Term], Term]] = field(default_factory=list)
 
     def discrete(self, term: Term, given: Term = True) -> Term:
         """A condition, or a value for a variable."""
@@ -89,7 +94,29 @@ class Rewriter:
         plain = alone.discrete(term)
         if alone._partial:
             raise InputError(f"the condition on the start, {_named(term)}, may divide by zero")
+        for name in variables(term):
+            if bounds := self.declared[name].open_start:
+                low, high = _implied(term, name)
+                check_start(name, bounds, max(low, bounds[0]), min(high, bounds[1]))
         return plain
+
+    def command(self, chances: list[Term], given: Term) -> list[Term]:
+        """The condition under which each branch is taken."""
+        self._commands.append((chances, given))
+        return [apply(AND, given, self._nonzero(chance)) for chance in chances]
+
+    def _nonzero(self, term: Term) -> Term:
+        """False only where the term is zero for all values of the parameters."""
+        if self.declared.keys() >= set(variables(term)):
+            return apply("≠", term, ZERO)
+        match term:
+            case ("*" | "+" | "-" as name, left, right):
+                return apply(AND if name == "*" else OR, self._nonzero(left), self._nonzero(right))
+            case ("/", top, _):
+                return self._nonzero(top)
+            case ("ite", test, yes, no):
+                return apply("ite", test, self._nonzero(yes), self._nonzero(no))
+        return True
 
     def quantity(self, term: Term, given: Term = True) -> Term:
         """A probability or a reward, which Storm computes exactly but for the conditions in it."""
@@ -123,6 +150,20 @@ class Rewriter:
     def needs_states(self) -> bool:
         return bool(self._partial or self._unbounded)
 
+    def confirm_sums(self, states: list[Valuation]) -> None:
+        for chances, given in self._commands:
+            if storm_sums.fault(chances) or self.declared.keys() & set(variables(("+", *chances))):
+                for state, where in self._meeting(given, ("+", *chances), states):
+                    storm_sums.check([at(chance, state) for chance in chances], where)
+
+    def _meeting(self, given: Term, term: Term, states: list[Valuation]) -> Iterator[tuple[Valuation, str]]:
+        """The values that the variables of both take where `given` may hold, and a phrase for each."""
+        columns = {name: x.column or name for name, x in self.declared.items()}
+        names = [name for name in variables((AND, term, given)) if columns.get(name) in states[0]]
+        for point in points(states, [columns[name] for name in names]):
+            if at(given, state := dict(zip(names, point, strict=True))) is not False:
+                yield state, f"in {quoted(written(state), 120)}" if state else "anywhere"
+
     def confirm(self, states: list[Valuation]) -> None:
         """The first wrong step would be taken in a state that is rightly reached, so Storm's states are enough."""
         if not self.needs_states:
@@ -136,13 +177,8 @@ class Rewriter:
             if not _fits(plain, sizes):
                 raise _refusal(term)
         for term, given, whole in self._partial:
-            names = [name for name in variables((AND, term, given)) if columns.get(name) in states[0]]
-            for point in points(states, [columns[name] for name in names]):
-                state = dict(zip(names, point, strict=True))
-                if at(given, state) is False:
-                    continue
-                value, where = at(term, state), f"in {quoted(written(state), 120)}" if state else "anywhere"
-                if variables(value):
+            for state, where in self._meeting(given, term, states):
+                if variables(value := at(term, state)):
                     raise InputError(f"{_named(term)} may divide by zero or not be whole, which cannot be checked here")
                 if not is_value(value):
                     raise InputError(f"{_named(term)} has no value {where}")
@@ -249,6 +285,43 @@ class Rewriter:
         if not _fits(plain, self._declared_sizes(variables(plain))):
             raise _TooLargeError
         return plain
+
+
+def check_start(name: str, bounds: tuple[float, float], least: float, most: float) -> None:
+    """Storm wraps a start that it cannot store. A missing bound is infinite."""
+    low, high = bounds
+    if low == -math.inf:
+        low = -_ROOM // 2 if high == math.inf else high - _ROOM + 1
+    if high == math.inf:
+        high = low + _ROOM - 1
+    if least < low or most > high:
+        raise InputError(
+            f"the variable {quoted(name)} may start outside {low}..{high}, the range that Storm stores; "
+            "give it bounds that hold its start"
+        )
+
+
+def _implied(test: Term, name: str) -> tuple[float, float]:
+    """Bounds on an integer wherever the condition holds, from its comparisons with numbers."""
+    match test:
+        case (kind, left, right) if kind in (AND, OR):
+            lows, highs = zip(_implied(left, name), _implied(right, name), strict=True)
+            return (max(lows), min(highs)) if kind == AND else (min(lows), max(highs))
+        case (kind, Fraction() as x, str() as other) if kind in RELATIONS:
+            return _implied((kind.translate(str.maketrans("<≤>≥", ">≥<≤")), other, x), name)
+        case (kind, other, Fraction() as x) if kind in RELATIONS and other == name:
+            low = {"=": math.floor(x), "≥": math.ceil(x), ">": math.floor(x) + 1}.get(kind, -math.inf)
+            return low, {"=": math.ceil(x), "≤": math.floor(x), "<": math.ceil(x) - 1}.get(kind, math.inf)
+    return -math.inf, math.inf
+
+
+def integral(title: str, term: Term) -> Term:
+    """What is declared `int`. Storm lets a quotient of integers pass for one."""
+    if isinstance(term, tuple) and term[0] == "av":
+        return ("av", *(integral(title, x) for x in term[1:]))
+    if _may_be_fraction(term) and (is_value(term) or variables(term)):
+        raise InputError(f"{title} is an int, but {_named(term)} may not be a whole number; use floor(...)")
+    return term
 
 
 def _search(key: Term, runs: list[tuple[int, Term]]) -> Term:

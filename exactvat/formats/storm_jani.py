@@ -6,14 +6,15 @@ Storm has parsed the text, so it is well formed.
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 from exactvat.errors import InputError, quoted
-from exactvat.formats.storm_floats import Rewriter, Variable
+from exactvat.formats.storm_floats import Rewriter, Variable, check_start, integral
 from exactvat.formats.storm_limits import spend
-from exactvat.formats.storm_terms import AND, NOT, ONE, OR, RELATIONS, ZERO, Term, apply, truncated
+from exactvat.formats.storm_terms import AND, NOT, ONE, OR, RELATIONS, ZERO, Term, apply, subterms, truncated
 from exactvat.formats.storm_values import Valuation
 from exactvat.model.phrases import counted
 
@@ -30,7 +31,7 @@ class JaniProgram:
         ]
         model.pop("properties", None)
         model.pop("metadata", None)
-        top = _Scope(model, None, {c["name"]: c["value"] for c in constants if "value" in c}, fixed)
+        top = _Scope(model, None, {c["name"]: c for c in constants if "value" in c}, fixed)
         self._scopes = [top, *(_Scope(automaton, top, top.constants, fixed) for automaton in model["automata"])]
         if all(part.get("restrict-initial", {}).get("exp", True) is True for part in (model, *model["automata"])):
             for scope in self._scopes:
@@ -46,6 +47,8 @@ class JaniProgram:
                     "give every variable bounds, and divide only by constants, inside floor or ceil"
                 )
             scope.rewriter.confirm(states)
+            if self.document["constants"]:
+                scope.rewriter.confirm_sums(states)
 
     def hidden(self, states: list[Valuation]) -> list[str]:
         """No part of a state's name: transient variables, and the location of an automaton that never leaves it."""
@@ -92,9 +95,16 @@ class _Scope:
             raise InputError(f"the name {quoted(name)} is declared twice")
         self.declarations[name] = variable
         limits = (bounds[0], bounds[1]) if len(bounds) == 2 else None
-        self.rewriter.declared[name] = Variable(kind == "bool", limits, prefix + name)
+        ends = kind if isinstance(kind, dict) else {}
+        span = (ends.get("lower-bound", -math.inf), ends.get("upper-bound", math.inf))
+        stored = kind != "bool" and not _is_real(kind) and not variable.get("transient")
+        free = stored and not limits and "initial-value" not in variable
+        self.rewriter.declared[name] = Variable(kind == "bool", limits, prefix + name, span if free else None)
         if "initial-value" in variable:
-            variable["initial-value"] = _json(self._start(self._term(variable["initial-value"]), name))
+            variable["initial-value"] = _json(start := self._start(self._term(variable["initial-value"]), name))
+            for x in subterms(start):
+                if stored and isinstance(x, Fraction):
+                    check_start(name, span, int(x), int(x))
 
     def _start(self, term: Term, name: str) -> Term:
         if isinstance(term, tuple) and term[0] == "av":
@@ -114,10 +124,15 @@ class _Scope:
                 guard = self._term(edge["guard"]["exp"])
                 edge["guard"], given = {"exp": _json(self.rewriter.discrete(guard, given))}, apply(AND, given, guard)
             self._assign(edge.get("assignments", []), given)
-            for destination in edge["destinations"]:
-                if chance := destination.get("probability"):
-                    chance["exp"] = _json(self.rewriter.quantity(self._term(chance["exp"]), given))
-                self._assign(destination.get("assignments", []), given)
+            chances = [
+                self._term(to["probability"]["exp"]) if "probability" in to else ONE for to in edge["destinations"]
+            ]
+            for to, chance, taken in zip(
+                edge["destinations"], chances, self.rewriter.command(chances, given), strict=True
+            ):
+                if "probability" in to:
+                    to["probability"]["exp"] = _json(self.rewriter.quantity(chance, given))
+                self._assign(to.get("assignments", []), taken)
 
     def _keep_variables(self, automaton: Any) -> None:
         """Storm makes a constant of a variable that no edge assigns, and then works out powers of it in floats."""
@@ -177,7 +192,8 @@ class _Scope:
                 if len(node["args"]) != (count := len(function["parameters"])):
                     raise InputError(f"the function {quoted(node['function'])} takes {counted(count, 'argument')}")
                 pairs = zip(function["parameters"], node["args"], strict=True)
-                return self._term(function["body"], {p["name"]: self._term(x, bound) for p, x in pairs})
+                arguments = {p["name"]: _typed("argument", p, self._term(x, bound)) for p, x in pairs}
+                return _typed("function", function, self._term(function["body"], arguments))
             case "av":
                 return (name, *(self._term(x, bound) for x in node["elements"]))
             case "ac":
@@ -196,8 +212,13 @@ class _Scope:
                 raise InputError(f"Storm would read the variable {quoted(name)} in floats; write out its value instead")
             return name
         if name in self.constants and name not in self.known:
-            self.known[name] = self._term(self.constants[name])
+            self.known[name] = _typed("constant", self.constants[name], self._term(self.constants[name]["value"]))
         return self.known.get(name, name)
+
+
+def _typed(what: str, declaration: Any, term: Term) -> Term:
+    kind = _element_type(declaration["type"])
+    return term if kind == "bool" or _is_real(kind) else integral(f"the {what} {quoted(declaration['name'])}", term)
 
 
 def _element(array: Term, index: Term) -> Term:

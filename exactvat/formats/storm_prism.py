@@ -7,13 +7,14 @@ from __future__ import annotations
 
 import functools
 import itertools
+import math
 import re
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
 from typing import Any
 
 from exactvat.errors import InputError, quoted
-from exactvat.formats.storm_floats import Rewriter, Variable
+from exactvat.formats.storm_floats import Rewriter, Variable, check_start, integral
 from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import AND, NOT, OR, ZERO, Term, apply, at, is_value, joined, shown, variables
 from exactvat.formats.storm_values import Valuation, exact, written
@@ -54,6 +55,9 @@ class PrismProgram:
         self._parser.set_identifier_mapping(
             {x.name: x.get_expression() for x in parsed.expression_manager.get_variables()}
         )
+        self._integers = {c.name for c in parsed.constants if c.type.is_integer}
+        self._parametric = any(not c.defined and c.name not in fixed for c in parsed.constants)
+        self.reward_names: list[str] = []
         self._state_rewards: list[tuple[str, Term]] = []
         # Names in quotes are set aside, so that none is taken for a keyword.
         text = re.sub(r'("[^"\n]*")|//[^\r\n]*', lambda m: m[1] or "", text)
@@ -78,6 +82,8 @@ class PrismProgram:
 
     def confirm(self, states: list[Valuation]) -> None:
         self._rewriter.confirm(states)
+        if self._parametric:
+            self._rewriter.confirm_sums(states)
 
     def observations(self, states: list[Valuation]) -> list[str]:
         """What each state shows. Storm reports wrong values for all but one `observable` line."""
@@ -127,8 +133,12 @@ class PrismProgram:
     def _declaration(self, text: str) -> str:
         name, low, high, kind, start = _parts(_DECLARATION, text)
         bounds: Any = None if kind else tuple(self._rewriter.constant(self._term(x)) for x in (low, high))
-        self._rewriter.declared[name] = Variable(kind == "bool", bounds and (int(bounds[0]), int(bounds[1])))
-        initial = f" init {_text(self._rewriter.constant(self._term(start)))}" if start else ""
+        limits, endless = bounds and (int(bounds[0]), int(bounds[1])), (-math.inf, math.inf)
+        self._rewriter.declared[name] = Variable(kind == "bool", limits, open_start=endless if kind == "int" else None)
+        first = self._rewriter.constant(self._term(start)) if start else None
+        if isinstance(first, Fraction):
+            check_start(name, limits or endless, int(first), int(first))
+        initial = "" if first is None else f" init {_text(first)}"
         return f"{name} : {kind or f'[{_text(bounds[0])}..{_text(bounds[1])}]'}{initial}"
 
     def _initial(self, text: str) -> str:
@@ -148,26 +158,29 @@ class PrismProgram:
     def _command(self, text: str) -> str:
         action, rest = _parts(_ACTION, text)
         condition, _, rest = rest.partition("->")
-        guard, updates = self._term(condition), []
+        guard, chances, branches, updates = self._term(condition), [], [], []
         given = apply(AND, guard, self._enabled[_bare(action)]) if _bare(action) else guard
         while rest:
             chance = "1"
             if not re.match(r"\s*(\(\s*\w+\s*'|true\s*($|\+))", rest):
                 chance, rest = _before_colon(rest)
             update, *others = _split(rest, "+", 1)
-            assignments = [x.strip()[1:-1].split("=", 1) for x in _split(update, "&") if x.strip() != "true"]
-            changes = " & ".join(f"({name}={self._discrete(x, given)})" for name, x in assignments)
-            updates.append(f"{_text(self._rewriter.quantity(self._term(chance), given))} : {changes or 'true'}")
+            branches.append([x.strip()[1:-1].split("=", 1) for x in _split(update, "&") if x.strip() != "true"])
+            chances.append(self._term(chance))
             rest = "".join(others)
+        for term, assignments, taken in zip(chances, branches, self._rewriter.command(chances, given), strict=True):
+            changes = " & ".join(f"({name}={self._discrete(x, taken)})" for name, x in assignments)
+            updates.append(f"{_text(self._rewriter.quantity(term, given))} : {changes or 'true'}")
         return f"{action} {_text(self._rewriter.discrete(guard))} -> {' + '.join(updates)}"
 
     def _rewards(self, block: re.Match[str]) -> str:
         items = []
+        self.reward_names.append(title := self._quoted[int(block[1])] if block[1] else "")
         for item in filter(str.strip, block[2].split(";")):
             action, rest = _parts(_ACTION, item)
             guard, value = map(self._term, _before_colon(rest))
             if not action:
-                self._state_rewards.append((self._quoted[int(block[1])] if block[1] else "", guard))
+                self._state_rewards.append((title, guard))
             given = self._enabled.get(_bare(action), False) if action else True
             value = self._rewriter.quantity(value, apply(AND, given, guard))
             guard = self._rewriter.discrete(guard, given)
@@ -198,7 +211,8 @@ class PrismProgram:
     def _converted(self, expression: Any) -> Term:
         if expression.is_variable():
             if (name := str(expression.get_identifier())) in self._definitions and name not in self._known:
-                self._known[name] = self._term(self._definitions[name])
+                term = self._term(self._definitions[name])
+                self._known[name] = integral(f"the constant {quoted(name)}", term) if name in self._integers else term
             return self._known.get(name, name)
         if expression.is_literal():
             return expression.evaluate_as_bool() if expression.has_boolean_type() else Fraction(str(expression))
