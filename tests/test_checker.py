@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from flint import nmod_mat
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -304,3 +305,17 @@ def test_many_denominators_do_not_exhaust_the_machine():
     assert check(equivalent(model(12), model(12)).certificate).claim == "equivalent"
     with pytest.raises(UndecidedError, match="too large to multiply"):
         model(32)
+
+
+@given(st.sampled_from([2, 7, 251, 2**61 - 1]), st.integers(1, 8), st.data())
+def test_independence_agrees_with_flint(prime, size, data):
+    entries = st.sampled_from([0, 1, prime - 1]) | st.integers(0, prime - 1)
+    rows = data.draw(st.lists(st.lists(entries, min_size=size, max_size=size), min_size=1, max_size=size))
+    if data.draw(st.booleans()):
+        rows.append([-sum(column) % prime for column in zip(*rows, strict=True)])
+    vectors = [{state: x for state, x in enumerate(row) if x} for row in rows]
+    if nmod_mat(rows, prime).rank() == len(rows):
+        assert checker.independent(vectors, prime) == len(rows)
+    else:
+        with pytest.raises(checker.InvalidError):
+            checker.independent(vectors, prime)

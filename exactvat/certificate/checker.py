@@ -621,17 +621,33 @@ def images(model: Model, words: Any, prime: int, backwards: bool = False) -> Ite
 
 
 def independent(vectors: Iterable[Vector], prime: int) -> int:
-    """The vectors are independent modulo `prime`, and so exactly. Returns their number."""
-    basis: dict[State, Vector] = {}
-    for rest in map(dict, vectors):
-        for pivot, row in basis.items():
-            if scale := rest.get(pivot, 0) % prime:
-                for state, x in row.items():
-                    rest[state] = rest.get(state, 0) - scale * x
-        rest = collected((state, x % prime) for state, x in rest.items())
-        need(rest, "the words do not give independent vectors")
-        inverse = pow(rest[min(rest)], -1, prime)  # it exists only for a unit, so `prime` need not be trusted
-        basis[min(rest)] = {state: x * inverse % prime for state, x in rest.items()}
+    """The vectors are independent modulo `prime`, and so exactly. Returns their number.
+
+    This is Gaussian elimination with each row held as the digits of one integer, so that adding rows is one operation.
+    Nothing carries: a digit starts below `prime`, and gains less than prime**2 from each of fewer than 2**32 rows.
+    """
+    size = prime.bit_length() // 4 + 5  # of a digit, in bytes
+    places: dict[State, None] = {}
+    basis: dict[int, int] = {}  # the place of a row's leading digit, which is 1 -> its other digits
+
+    def row(digits: Iterable[int]) -> int:
+        return int.from_bytes(b"".join((x % prime).to_bytes(size, "little") for x in digits), "little")
+
+    for vector in vectors:
+        places |= dict.fromkeys(vector)
+        rest = row(vector.get(state, 0) for state in places)
+        while True:
+            need(rest, "the words do not give independent vectors")
+            place = (rest.bit_length() - 1) // (8 * size)
+            lead = rest >> 8 * size * place
+            rest ^= lead << 8 * size * place
+            if place in basis:
+                rest += -lead % prime * basis[place]
+            elif lead % prime:
+                break
+        inverse = pow(lead, -1, prime)  # it exists only for a unit, so `prime` need not be trusted
+        data = rest.to_bytes(size * place, "little")
+        basis[place] = row(inverse * int.from_bytes(data[i : i + size], "little") for i in range(0, len(data), size))
     return len(basis)
 
 
