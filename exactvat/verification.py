@@ -20,7 +20,7 @@ from exactvat.model.base import Model, checked_model, under_joint_equations
 from exactvat.model.document import from_document, to_document
 from exactvat.model.files import FilePath, read_bytes, reported
 from exactvat.model.names import unknown_name
-from exactvat.model.phrases import counted
+from exactvat.model.phrases import counted, whole_number
 from exactvat.progress import report
 from exactvat.theory.matching import matched
 
@@ -39,6 +39,7 @@ class Checked:
     """Whether the models were read again and found to be the ones in the certificate."""
     verified: checker.Verified = field(repr=False)
     text: str = field(repr=False)
+    limit: int = field(default=checker.LIMIT, repr=False)
 
     @property
     def conditional(self) -> bool:
@@ -47,7 +48,8 @@ class Checked:
     @cached_property
     def query(self) -> str | None:
         """If the proof leaves a step to a solver: that step in SMT-LIB. The claim is true if it is unsatisfiable."""
-        return self.verified.query() if self.conditional else None
+        with _checking("certificate"):
+            return self.verified.query(self.limit) if self.conditional else None
 
     def __bool__(self) -> bool:
         if self.conditional:
@@ -58,10 +60,16 @@ class Checked:
         return self.text
 
 
-def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, expect: str | None = None) -> Checked:
+def check(
+    certificate: Mapping[str, Any] | FilePath,
+    *models: Model | FilePath,
+    expect: str | None = None,
+    limit: int = checker.LIMIT,
+) -> Checked:
     """Run the stand-alone checker on a certificate or its file. Raises `InvalidCertificateError` unless it is valid.
 
-    Given the models or their files, it also verifies that the certificate is about them.
+    Given the models or their files, it also verifies that the certificate is about them. It raises `UndecidedError` if
+    the proof needs more effort than `limit`.
 
     >>> from exactvat import equivalent, zoo
     >>> check(equivalent(zoo.even(), zoo.golden_mean()).certificate, zoo.even(), zoo.golden_mean()).claim
@@ -69,15 +77,18 @@ def check(certificate: Mapping[str, Any] | FilePath, *models: Model | FilePath, 
     """
     if expect is not None and expect not in [*checker.CLAIMS, "all"]:
         raise unknown_name("claim", expect, checker.CLAIMS)
+    whole_number("limit", limit)
     report("checking the proof")
     with _checking("certificate" if isinstance(certificate, Mapping) else os.fspath(certificate)):
         document = dict(certificate) if isinstance(certificate, Mapping) else checker.decode(read_bytes(certificate))
-        verified = checker.verify(document, expect)
+        verified = checker.verify(document, expect, int(limit))
     read_again = _verify_sources(document, models) if models else []
     text = checker.describe(document, verified, read_again)
     whole = bool(models) and not any("weights" in source for source in document["sources"])
     context = document["options"], tuple(document["sources"])
-    return Checked(verified.claim, verified.statement, tuple(verified.digests), *context, whole, verified, text)
+    return Checked(
+        verified.claim, verified.statement, tuple(verified.digests), *context, whole, verified, text, int(limit)
+    )
 
 
 @dataclass(frozen=True)
@@ -97,11 +108,13 @@ class CheckedBundle:
         return self.text
 
 
-def check_bundle(folder: FilePath, *models: FilePath) -> CheckedBundle:
+def check_bundle(folder: FilePath, *models: FilePath, limit: int = checker.LIMIT) -> CheckedBundle:
     """Run the stand-alone checker on an audit's folder. Raises `InvalidCertificateError` if anything is amiss.
 
-    Given the files of all its models, it also verifies that each certificate is about them.
+    Given the files of all its models, it also verifies that each certificate is about them. It raises
+    `UndecidedError` if the proofs together need more effort than `limit`.
     """
+    whole_number("limit", limit)
 
     def read_again(certificate: dict[str, Any], paths: list[str]) -> list[str]:
         try:
@@ -110,7 +123,7 @@ def check_bundle(folder: FilePath, *models: FilePath) -> CheckedBundle:
             raise checker.UnreadableError(error) from None
 
     with _checking(os.fspath(folder)), reported(folder, "read"):
-        return CheckedBundle(*checker.verify_bundle(Path(folder), read_again if models else lambda *_: []))
+        return CheckedBundle(*checker.verify_bundle(Path(folder), read_again if models else lambda *_: [], int(limit)))
 
 
 def _meant(path: str, given: Sequence[FilePath]) -> FilePath:
@@ -133,6 +146,8 @@ def _checking(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
     except checker.InvalidError as error:
         raise InvalidCertificateError(str(error)) from None
+    except checker.LimitError as error:
+        raise UndecidedError(str(error)) from None
 
 
 def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePath]) -> list[str]:

@@ -1,10 +1,11 @@
 """Verify an exactvat certificate, with nothing but Python's standard library.
 
-    python -I -S checker.py CERTIFICATE [--expect CLAIM] [--smtlib FILE]
-    python -I -S checker.py FOLDER
+    python -I -S checker.py CERTIFICATE [--expect CLAIM] [--smtlib FILE] [--limit UNITS]
+    python -I -S checker.py FOLDER [--limit UNITS]
 
 Exit 0: the proof is valid. Exit 1: it is not, or it proves another claim than the expected one. Exit 2: the file is no
-certificate. Exit 3: the proof leaves a step to a solver, and so is not verified; --smtlib writes that step.
+certificate. Exit 3: nothing is verified, because the proof needs more effort than --limit, or leaves a step to a
+solver; --smtlib writes that step.
 For an audit's folder, exit 1 also means a missing, swapped or altered file, and exit 3 a claim with no checked proof.
 
 The checker does arithmetic on the models inside the certificate and never searches. It cannot tell whether
@@ -25,8 +26,9 @@ import math
 import operator as op
 import re
 import sys
+import threading
 import tomllib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
@@ -38,7 +40,7 @@ TRANSDUCER, GENERALISED, TABLE = (f"exactvat.{kind}/1" for kind in ("transducer"
 
 Number = Any  # a Fraction or a Ratio
 Polynomial = dict[tuple[str, ...], Fraction]  # p*q**2 has the key ("p", "q", "q")
-Output = tuple[str, tuple[int, int]]  # an observation, and a reward in lowest terms
+Output = tuple[str, str]  # an observation, and a reward in lowest terms
 Letter = tuple[str, Output | None]  # an action and an output; in a word, None means any
 State = Any  # a number, or in a derived system a tuple of numbers
 Row = dict[tuple[Any, State], Number]  # letter and next state -> weight
@@ -53,6 +55,10 @@ class UnreadableError(Exception):
 
 class InvalidError(Exception):
     """The certificate does not prove its claim."""
+
+
+class LimitError(MemoryError):
+    """The proof needs more effort than the limit. As when memory runs out, nothing is known about the claim."""
 
 
 def need(condition: object, problem: str) -> None:
@@ -74,18 +80,68 @@ def show(value: object) -> str:
     return text if len(text) <= 200 else text[:200] + "..."
 
 
-def collected(terms: Iterable[tuple[Any, Number]]) -> dict[Any, Number]:
-    """Add up the values of equal keys, and drop zeros."""
-    sums: dict[Any, Number] = {}
-    for key, value in terms:
-        sums[key] = sums[key] + value if key in sums else value
-    return {key: value for key, value in sums.items() if value}
+# ---- Effort ----
+# Whatever can outgrow the file is paid for. Paying can only stop the checker, so no verdict rests on these estimates.
+
+LIMIT = 10**10
+TERM = 50  # units for an operation on small fractions
+KEPT = 20  # what stays in memory costs so many times as much
+
+
+class Effort(threading.local):
+    left = LIMIT
+
+
+EFFORT = Effort()
+
+
+def spend(units: int) -> None:
+    EFFORT.left -= units
+    if EFFORT.left < 0:
+        raise LimitError("the checker reached its limit on effort, so nothing is verified; raise it with --limit")
+
+
+def cost_of_bits(bits: int) -> int:
+    return TERM + (bits * (bits + 2048) >> 15)  # quadratic, as a greatest common divisor is
+
+
+def cost(x: Number) -> int:
+    return x.cost if type(x) is Ratio else cost_of_bits(x.numerator.bit_length() + x.denominator.bit_length())
+
+
+def kept(vector: dict[Any, Number]) -> dict[Any, Number]:
+    spend(KEPT * sum(map(cost, vector.values()), TERM))
+    return vector
+
+
+def products(left: Collection[tuple[Any, Number]], right: Collection[tuple[Any, Number]]) -> Iterator[Any]:
+    """Every pair of terms, with the product of their values paid for."""
+    spend(len(right) * sum(cost(x) for _, x in left) + len(left) * sum(cost(x) for _, x in right))
+    return ((key, other, x * z) for key, x in left for other, z in right)
 
 
 # ---- Numbers ----
 
 
+def collected(terms: Iterable[tuple[Any, Number]]) -> dict[Any, Number]:
+    """Add up the values of equal keys, and drop zeros."""
+    sums: dict[Any, Number] = {}
+    for key, value in terms:
+        sums[key] = value = sums[key] + value if key in sums else value
+        spend(units if (units := cost(value)) * len(sums) < 10**8 else KEPT * units)
+    return {key: value for key, value in sums.items() if value}
+
+
+def total(values: Iterable[Number]) -> Number:
+    return collected((None, x) for x in values).get(None, 0)
+
+
+def cost_of_terms(terms: Polynomial) -> int:
+    return sum(len(names) + cost(c) for names, c in terms.items())
+
+
 def times(left: Polynomial, right: Polynomial) -> Polynomial:
+    spend(KEPT // 2 * (len(right) * cost_of_terms(left) + len(left) * cost_of_terms(right)))
     return collected((tuple(sorted(m + n)), a * b) for m, a in left.items() for n, b in right.items())
 
 
@@ -94,8 +150,11 @@ class Ratio:
 
     def __init__(self, parts: Iterable[tuple[Polynomial, Polynomial]]) -> None:
         sums: dict[Any, list[Any]] = defaultdict(list)
+        self.cost = TERM
         for top, bottom in parts:
             need(bottom, "a division by zero")
+            spend(2 * (units := cost_of_terms(top) + cost_of_terms(bottom)))
+            self.cost += units
             sums[frozenset(bottom.items())] += top.items()
         self.parts = [(top, dict(bottom)) for bottom, terms in sums.items() if (top := collected(terms))]
 
@@ -126,20 +185,25 @@ def parts_of(number: Number) -> list[tuple[Polynomial, Polynomial]]:
 
 
 def value_at(number: Number, point: Mapping[str, Any]) -> Fraction:
-    def value(terms: Polynomial) -> Fraction:
-        return sum((math.prod((point[name] for name in names), start=c) for names, c in terms.items()), Fraction(0))
+    def term(names: tuple[str, ...], c: Fraction) -> Fraction:
+        powers = [(point[name], k) for name, k in Counter(names).items()]
+        bits = sum(k * (x.numerator.bit_length() + x.denominator.bit_length()) for x, k in powers)
+        spend(TERM * len(names) + cost_of_bits(bits))
+        return math.prod((x**k for x, k in powers), start=c)
 
-    if not isinstance(number, Ratio):
-        return Fraction(number)
-    return sum((value(top) / value(bottom) for top, bottom in number.parts), Fraction(0))
+    def value(terms: Polynomial) -> Fraction:
+        return Fraction(total(itertools.starmap(term, terms.items())))
+
+    return Fraction(total(value(a) / value(b) for a, b in number.parts) if isinstance(number, Ratio) else number)
 
 
 def equal(left: Number, right: Number) -> bool:
-    return not left + right * -1
+    return not total([left, right * -1])
 
 
 def rational(text: Any) -> Fraction:
     need(isinstance(text, str) and re.fullmatch("-?[0-9]+(/0*[1-9][0-9]*)?", text), f"{show(text)} is no fraction")
+    spend(cost_of_bits(4 * len(text)))
     return Fraction(*(int(Decimal(part)) for part in text.split("/")))  # int() alone stops at 4300 digits
 
 
@@ -152,9 +216,10 @@ def polynomial(text: str, parameters: Collection[str]) -> Polynomial:
             power = re.fullmatch(r"([^\W\d]\w*)(?:\^([0-9]{1,4}))?", factor)
             if power:
                 need(power[1] in parameters, f"{show(power[1])} is not a parameter")
-                names += [power[1]] * int(power[2] or 1)
+                spend(TERM * int(power[2] or 1))
+                names += [sys.intern(power[1])] * int(power[2] or 1)
             else:
-                coefficient *= rational(factor)
+                spend(cost(coefficient := coefficient * rational(factor)))
         terms.append((tuple(sorted(names)), coefficient))
     return collected(terms)
 
@@ -198,13 +263,13 @@ def names(values: Any, what: str) -> dict[str, int]:
 
 
 def output(value: Any) -> Output:
-    return parsed_output(*((value, "0") if isinstance(value, str) else items(value, "output", 2)))
+    observation, reward = (value, "0") if isinstance(value, str) else items(value, "output", 2)
+    return sys.intern(observation), "0" if reward == "0" else lowest_terms(rational(reward))
 
 
-@functools.cache
-def parsed_output(observation: Any, reward: Any) -> Output:
-    need(isinstance(observation, str), f"{show(observation)} is not an observation")
-    return observation, rational(reward).as_integer_ratio()
+def lowest_terms(x: Fraction) -> str:
+    """Names are interned, so that a long one is compared as fast as a short one."""
+    return sys.intern(f"{x.numerator:x}/{x.denominator:x}") if x else "0"
 
 
 # ---- Steps that are left to a solver ----
@@ -235,6 +300,7 @@ class Doubts:
 
         def term(number: Number) -> str:
             def written(terms: Polynomial) -> str:
+                spend(KEPT * cost_of_terms(terms))
                 return nest(
                     "+", [nest("*", [smt_number(c), *map(unknowns.get, names)]) for names, c in terms.items()], "0"
                 )
@@ -294,9 +360,9 @@ class Model:
             else "states initial transitions" + " final" * (self.kind == GENERALISED)
         )
         fields(document, "a model", f"format actions outputs {own}", "name parameters assume discount reset")
-        self.actions = list(names(document["actions"], "actions"))
+        self.actions = dict.fromkeys(map(sys.intern, names(document["actions"], "actions")))
         self.outputs = {output(value) for value in items(document["outputs"], "outputs")}
-        self.parameters = list(names(document.get("parameters", []), "parameters"))
+        self.parameters = names(document.get("parameters", []), "parameters")
         need(self.actions, "a model needs an action")
         need(all(name in point for name in self.parameters), "the point does not fix every parameter")
         doubts.names.update(self.parameters)
@@ -328,7 +394,7 @@ class Model:
     def letter(self, action: Any, value: Any) -> Letter:
         if action not in self.actions or (shown := output(value)) not in self.outputs:
             raise InvalidError(f"unknown action or output in {show([action, value])}")
-        return action, shown
+        return sys.intern(action), shown
 
     def state(self, name: Any) -> int:
         if name not in self.names:
@@ -357,24 +423,27 @@ class Model:
                 excess = collected([*((key[0][0], p) for key, p in row.items()), *((a, -1) for a in self.actions)])
                 if excess:
                     self.sums_to_one(excess.values(), f"the probabilities of state {show(name)} do not sum to 1")
-            self.sums_to_one([sum(start.values()) + -1], "the start probabilities do not sum to 1")
+            self.sums_to_one([total([*start.values(), -1])], "the start probabilities do not sum to 1")
         return start, final
 
     def read_table(self, document: Any, weight: Callable[[str], Number]) -> tuple[Vector, Vector]:
         """A state for each prefix. A short word is taken to go on with the least action."""
         self.length = whole(document["horizon"], "a horizon") + 1
         self.entries: list[tuple[list[Letter], Number]] = []
-        prefixes: dict[tuple[Letter, ...], int] = {(): self.first}
-        self.rows, final = {self.first: {}}, []
+        following: dict[tuple[int, Letter], int] = {}
+        self.rows, final, least = {self.first: {}}, list[Any](), min(self.actions)
         for entry in items(document["entries"], "entries"):
             actions, outputs, text = items(entry, "entry", 3)
             word = list(map(self.letter, items(actions, "word", self.length), items(outputs, "word", self.length)))
-            self.entries.append((word, weight(text)))
-            for t in range(len(word) + 1):
-                if (state := prefixes.setdefault(tuple(word[:t]), self.first + len(prefixes))) not in self.rows:
-                    self.rows[state], self.rows[prefixes[tuple(word[: t - 1])]][word[t - 1], state] = {}, Fraction(1)
-                if all(action == min(self.actions) for action in actions[t:]):
-                    final.append((state, weight(text)))
+            self.entries.append((word, p := weight(text)))
+            path = [self.first]
+            for letter in word:
+                state = following.setdefault((path[-1], letter), self.first + len(self.rows))
+                self.rows[path[-1]][letter, state] = Fraction(1)
+                self.rows.setdefault(state, {})
+                path.append(state)
+            padded = max((t + 1 for t, action in enumerate(actions) if action != least), default=0)
+            final += ((state, p) for state in path[padded:])
         masses = collected((tuple(action for action, _ in word), p) for word, p in self.entries)
         complete = masses and len(masses) == len(self.actions) ** self.length
         need(complete, "the table lacks a word of actions")
@@ -387,6 +456,16 @@ class Model:
         return {s: collected(((letter[0], t), p) for (letter, t), p in row.items()) for s, row in self.rows.items()}
 
     @functools.cached_property
+    def steps(self) -> dict[Letter, dict[int, list[tuple[int, Number]]]]:
+        """The rows by letter. Each step is also listed under its action with any output."""
+        steps: dict[Letter, dict[int, list[tuple[int, Number]]]] = defaultdict(lambda: defaultdict(list))
+        for state, row in self.rows.items():
+            for ((action, shown), target), p in row.items():
+                for letter in (action, shown), (action, None):
+                    steps[letter][state].append((target, p))
+        return steps
+
+    @functools.cached_property
     def reachable(self) -> set[int]:
         return closure(self.start, lambda state: (target for _, target in self.rows[state]))
 
@@ -394,14 +473,15 @@ class Model:
         pairs = [items(step, "step", 2) for step in items(steps, "word")]
         need(all(action in self.actions for action, _ in pairs), "a word has an unknown action")
         need(len(pairs) <= self.length, "a word is longer than the table")
-        return [(action, None if value is None else output(value)) for action, value in pairs]
+        return [(sys.intern(action), None if value is None else output(value)) for action, value in pairs]
 
     def after(self, vector: Vector, word: Iterable[Letter], prime: int = 0) -> Vector:
         """With a `prime`, for weights that are residues modulo it."""
-        for action, shown in word:
-            rows, letter = (self.moves, action) if shown is None else (self.rows, (action, shown))
-            vector = collected((t, x * p) for s, x in vector.items() for (at, t), p in rows[s].items() if at == letter)
-            vector = collected((s, x % prime) for s, x in vector.items()) if prime else vector
+        for letter in word:
+            spend(TERM + 5 * len(vector))
+            steps = self.steps.get(letter, {})
+            vector = collected((t, x * p) for s, x in vector.items() for t, p in steps.get(s, ()))
+            vector = {s: x % prime for s, x in vector.items()} if prime else vector
         return vector
 
     def value(self, word: Iterable[Letter]) -> Number:
@@ -409,7 +489,7 @@ class Model:
 
     def modulo(self, prime: Any) -> Model:
         """Weights at the point, modulo `prime`. What is not zero there is not zero."""
-        need(whole(prime, "a modulus") > 1, "the modulus is too small")
+        need(whole(prime, "a modulus below 2**256", 2**256) > 1, "the modulus is too small")
         return self.at_point.mapped(lambda x: x.numerator * pow(x.denominator, -1, prime) % prime)
 
     def mapped(self, function: Callable[[Number], Number]) -> Model:
@@ -429,7 +509,7 @@ class Model:
     def having(self, start: Vector, final: Vector, rows: dict[int, Row]) -> Model:
         model = copy.copy(self)
         vars(model).update(start=start, final=final, rows=rows)
-        for cached in ("moves", "reachable", "at_point"):
+        for cached in ("moves", "steps", "reachable", "at_point"):
             vars(model).pop(cached, None)
         return model
 
@@ -438,20 +518,27 @@ RELATIONS = {"<": op.lt, "<=": op.le, "==": op.eq, "!=": op.ne, ">=": op.ge, ">"
 
 
 def dot(left: Vector, right: Vector) -> Number:
-    return sum(x * right[state] for state, x in left.items() if state in right)
+    spend(TERM + 5 * len(left))
+    return total(x * right[state] for state, x in left.items() if state in right)
 
 
 def closure(start: Iterable[State], successors: Callable[[State], Iterable[State]]) -> set[State]:
     found = set(start)
     for state in (queue := list(found)):
-        queue += (fresh := set(successors(state)) - found)
+        spend(TERM + 2 * len(targets := set(successors(state))))
+        queue += (fresh := targets - found)
         found |= fresh
     return found
 
 
 def is_function(pairs: Iterable[tuple[Any, Any]]) -> bool:
-    distinct = set(pairs)
-    return len(distinct) == len(dict(distinct))
+    found: dict[Any, Any] = {}
+    for key, value in pairs:
+        if key not in found:
+            spend(KEPT * TERM)
+        if found.setdefault(key, value) != value:
+            return False
+    return True
 
 
 # ---- Rules ----
@@ -497,18 +584,18 @@ def discrepancies(system: System, mixtures: dict[State, Vector]) -> Iterator[tup
         return collected(
             ((letter, part), p if t not in mixtures else p * share)
             for (letter, t), p in row
-            for part, share in mixtures.get(t, {t: 1}).items()
+            for part, share in (mixtures.get(t, {t: 1}) or {t: 0}).items()  # a zero term, so that it is paid for
         )
 
-    row_of = functools.cache(lambda state: rewritten(system.row(state)))
+    row_of = functools.cache(lambda state: kept(rewritten(system.row(state))))
     for state, mixture in mixtures.items():
         need(not any(part in mixtures for part in mixture), f"the mixture of state {state} has a listed state in it")
-        if gap := sum(share * system.final(part) for part, share in mixture.items()) + system.final(state) * -1:
+        if gap := total(share * system.final(part) for part, share in [*mixture.items(), (state, -1)]):
             yield f"the mixture of state {state} does not sum to the state's own weight", gap
     for state, mixture in mixtures.items():
-        parts = [(key, p * share) for part, share in mixture.items() for key, p in row_of(part).items()]
-        own = [(key, p * -1) for key, p in rewritten(system.row(state)).items()]
-        for gap in collected(parts + own).values():
+        parts = ((key, p * share) for part, share in mixture.items() for key, p in row_of(part).items())
+        own = ((key, p * -1) for key, p in rewritten(system.row(state)).items())
+        for gap in collected(itertools.chain(parts, own)).values():
             yield f"state {state} does not behave as the states that stand for it", gap
     for gap in rewritten(((None, state), p) for state, p in system.start.items()).values():
         yield "the proof does not cancel the start", gap
@@ -528,7 +615,7 @@ def word_values(system: System) -> Iterator[Number]:
     Words shorter than the number of states suffice, and of those, only ones whose vectors are no rational combination
     of earlier ones.
     """
-    row = functools.cache(lambda state: collected(system.row(state)))
+    row = functools.cache(lambda state: kept(collected(system.row(state))))
     basis: dict[Any, dict[Any, Fraction]] = {}
     layer = [system.start]
     for _ in range(len(closure(system.start, lambda state: (key[1] for key in row(state))))):
@@ -540,18 +627,24 @@ def word_values(system: System) -> Iterator[Number]:
                 for a, b in parts_of(x)
                 for m, c in a.items()
             )
+            spend(5 * len(basis))
             for pivot, other in basis.items():
                 if scale := rest.get(pivot):
                     rest = collected([*rest.items(), *((key, -scale * c) for key, c in other.items())])
             if rest:
                 pivot = next(iter(rest))
-                basis[pivot] = {key: c / rest[pivot] for key, c in rest.items()}
-                yield sum(x * system.final(state) for state, x in vector.items())
-                images = defaultdict(list)
-                for state, x in vector.items():
-                    for (letter, target), p in row(state).items():
-                        images[letter].append((target, x * p))
-                layer += map(collected, images.values())
+                basis[pivot] = kept(collected((key, c / rest[pivot]) for key, c in rest.items()))
+                yield total(x * system.final(state) for state, x in vector.items())
+                layer += by_letter(
+                    kept(collected((key, x * p) for s, x in vector.items() for key, p in row(s).items()))
+                ).values()
+
+
+def by_letter(row: Row) -> dict[Any, Vector]:
+    vectors: dict[Any, Vector] = defaultdict(dict)
+    for (letter, state), x in row.items():
+        vectors[letter][state] = x
+    return vectors
 
 
 def read_mixtures(proof: Proof, models: Sequence[Model], derived: bool = False) -> dict[State, Vector]:
@@ -559,7 +652,8 @@ def read_mixtures(proof: Proof, models: Sequence[Model], derived: bool = False) 
 
     def state(value: Any) -> State:
         if derived:
-            need(all(type(part) is int for part in items(value, "state")), f"{show(value)} is not a state")
+            small = all(type(part) is int and abs(part) < 2**60 for part in items(value, "state"))
+            need(small and len(value) <= 4, f"{show(value)} is not a state")
         return tuple(value) if derived else whole(value, "the number of a state", size)
 
     mixtures = {}
@@ -595,7 +689,7 @@ def split(proof: Proof, rows: dict[int, Row]) -> dict[int, int]:
             entering[target].append(((state, letter), p))
     for i, splitter in enumerate(items(proof["splitters"], "splitters")):
         low, high = (whole(end, "a place in the order") for end in items(splitter, "splitter", 2))
-        members = order[low:high]
+        spend(TERM // 2 * len(members := order[low:high]))
         need(sum(sizes[b] for b in {block[s] for s in members}) == len(members), f"splitter {i} is no union of blocks")
         signatures = defaultdict(set)
         for (state, letter), p in collected(edge for member in members for edge in entering[member]).items():
@@ -618,6 +712,7 @@ def images(model: Model, words: Any, prime: int, backwards: bool = False) -> Ite
         word = tuple(model.word(steps)[:: -1 if backwards else 1])
         prefix = word[:-1] if word[:-1] in known else ()
         yield known.setdefault(word, model.after(known[prefix], word[len(prefix) :], prime))
+        spend(4 * TERM * len(known[word]))
 
 
 def independent(vectors: Iterable[Vector], prime: int) -> int:
@@ -635,10 +730,12 @@ def independent(vectors: Iterable[Vector], prime: int) -> int:
 
     for vector in vectors:
         places |= dict.fromkeys(vector)
+        spend(4 * size * len(places))
         rest = row(vector.get(state, 0) for state in places)
         while True:
             need(rest, "the words do not give independent vectors")
             place = (rest.bit_length() - 1) // (8 * size)
+            spend(TERM + place * size * size // 512)
             lead = rest >> 8 * size * place
             rest ^= lead << 8 * size * place
             if place in basis:
@@ -731,7 +828,8 @@ def bisimilar(claim: str, proof: Proof, left: Model, right: Model) -> str:
     system, size = difference(left, right), len(left.rows) + len(right.rows)
     if proof["blocks"] is None and claim == "bisimilar":
         partitions = (read_blocks({"blocks": blocks}, size) for blocks in items(proof["cases"], "cases"))
-        left.doubts.unless_zero([[gap for _, gap in discrepancies(system, blocks)] for blocks in partitions])
+        gaps = (collected(enumerate(gap for _, gap in discrepancies(system, blocks))) for blocks in partitions)
+        left.doubts.unless_zero([kept(case).values() for case in gaps])
     else:
         vanishes(system, read_blocks(proof, size))
     return "a bisimulation relates the two starts"
@@ -799,6 +897,7 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
         need(independent(rows, prime) >= lower, "the minor is too small")
     else:
         histories, tests = ([left.word(word) for word in items(proof[key], key)] for key in ("histories", "tests"))
+        spend(KEPT * TERM * len(histories) * len(tests))
         matrix = [[left.at_point.value(history + test) for test in tests] for history in histories]
         if method == "fooling-set":
             pairs = itertools.combinations(range(lower), 2)
@@ -814,6 +913,7 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
 
 
 def factorisation(matrix: list[list[Fraction]], size: int) -> str:
+    spend(KEPT * TERM * len(matrix) * len(matrix[0]) * (size + 1))
     parts = []
     for i, j in itertools.product(range(len(matrix)), range(len(matrix[0]))):
         parts += [f"(>= {name}_{k} 0)" for name in (f"h{i}", f"t{j}") for k in range(size)]
@@ -858,20 +958,25 @@ def pumping(claim: str, proof: Proof, model: Model) -> str:
     """Beliefs converge along an aperiodic power of the loop. If finitely many, they would be constant by now."""
     history, loop, period = model.word(proof["history"]), model.word(proof["loop"]), whole(proof["period"], "a period")
     need(all(shown is not None for _, shown in history + loop), "the history leaves an output open")
-    successors = functools.cache(lambda state: set(model.after({state: 1}, loop)))
-    states = closure(model.after(model.start, history), successors)
-    reach = {state: closure([state], successors) for state in states}
-    for root in {min(t for t in reach[s] if s in reach[t]) for s in states}:
-        level = {root: 0}
+    successors = functools.cache(lambda state: kept(model.after({state: 1}, loop)).keys())
+    states, predecessors, seen = closure(model.after(model.start, history), successors), defaultdict(list), set[int]()
+    spend(2 * TERM * (len(loop) + 1) * (len(states) + period))
+    for state in states:
+        for target in successors(state):
+            predecessors[target].append(state)
+    for root in (state for state in states if state not in seen):
+        level, returning = {root: 0}, closure([root], predecessors.__getitem__)
         for state in (queue := [root]):
-            for target in (t for t in successors(state) if root in reach[t]):
+            for target in successors(state) & returning:
                 queue += [target] * (target not in level)
                 level.setdefault(target, level[state] + 1)
+        seen |= level.keys()  # the strong component of `root`
         cycles = math.gcd(*(level[s] + 1 - level[t] for s in level for t in successors(s) if t in level))
         need(period % (cycles or 1) == 0, f"the period is no multiple of {cycles}")
     residues, prime = model.modulo(proof["prime"]), proof["prime"]
-    before = residues.after(residues.start, history + loop * len(states), prime)
-    later = residues.after(before, loop * period, prime)
+    settling, further = ((step for _ in range(count) for step in loop) for count in (len(states), period))
+    before = residues.after(residues.start, itertools.chain(history, settling), prime)
+    later = residues.after(before, further, prime)
     if claim == "infinite-epsilon":
         first, second = (sum(residues.after(x, model.word(proof["test"]), prime).values()) for x in (before, later))
     else:
@@ -988,19 +1093,18 @@ def not_markov(claim: str, proof: Proof, model: Model) -> str:
 def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
     states = {source.state(old): target.state(new) for old, new in proof["states"].items()}
     outputs = {output(old): output(new) for old, new in items(proof["outputs"], "outputs")}
-    actions = {action: proof["actions"][action] for action in source.actions}
+    actions = {action: sys.intern(proof["actions"][action]) for action in source.actions}
     need(set(actions.values()) <= set(target.actions), "an action is mapped to an unknown one")
-    terms: list[Any] = [((None, states[s]), p) for s, p in source.start.items()] + [
-        ((None, s), p * -1) for s, p in target.start.items()
-    ]
-    terms += [((s, a, outputs[y], states[t]), p) for s, a, y, t, p in edges(source)]
-    for state, action in itertools.product(source.reachable, actions):
-        terms += [
-            ((state, action, y, t), p * -1)
-            for ((b, y), t), p in target.rows[states[state]].items()
-            if b == actions[action]
-        ]
-    need((not collected(terms)) == (claim == "homomorphism"), "the kernels say otherwise")
+
+    def terms() -> Iterator[tuple[Any, Number]]:
+        yield from (((None, states[s]), p) for s, p in source.start.items())
+        yield from (((None, s), p * -1) for s, p in target.start.items())
+        yield from (((s, a, outputs[y], states[t]), p) for s, a, y, t, p in edges(source))
+        for s, a in itertools.product(source.reachable, actions):
+            spend(5 * len(row := target.rows[states[s]]))
+            yield from (((s, a, y, t), p * -1) for ((b, y), t), p in row.items() if b == actions[a])
+
+    need((not collected(terms())) == (claim == "homomorphism"), "the kernels say otherwise")
     verb = "carry" if claim == "homomorphism" else "do not carry"
     return f"the maps that change only {show(moved(proof))} {verb} the left model into the right"
 
@@ -1060,6 +1164,7 @@ def no_anticipation(claim: str, proof: Proof, model: Model) -> str:
 def table_gaps(reading: str, model: Model) -> list[Number]:
     """The differences between probabilities that are equal if the table does not anticipate."""
     times, gaps = range(length := len(model.entries[0][0])), list[Number]()
+    spend(10 * len(model.entries) * length**2)
     for shown in (times[-k:] if reading.startswith("reversed") else times[:k] for k in range(1, length + 1)):
         laws = collected(
             (tuple((a, y if t in shown else None) for t, (a, y) in enumerate(w)), p) for w, p in model.entries
@@ -1069,7 +1174,7 @@ def table_gaps(reading: str, model: Model) -> list[Number]:
             alike[relevant(reading, word)].append(p)
         count = len(model.actions) ** (length - len(shown) + reading.startswith("input-moore"))
         for values in alike.values():  # a word that is missing has probability zero
-            gaps += values if len(values) < count else filter(None, (p + values[0] * -1 for p in values))
+            gaps += values if len(values) < count else filter(None, (total([p, values[0] * -1]) for p in values))
     return gaps
 
 
@@ -1090,7 +1195,7 @@ def switching(reading: str, model: Model) -> System:
             idle = (
                 [(None, state, 1)]
                 if reading == "anticipation-free"
-                else [s[1:] for s in steps_ if s[0] == model.actions[0]]
+                else [s[1:] for s in steps_ if s[0] == next(iter(model.actions))]
             )
             yield from ((((SWITCH, a, y), (AFTER, t)), p) for a, y, t, p in steps_)
             yield from ((((SWITCH, a, y), (AFTER, t)), p * -1) for a in model.actions for y, t, p in idle)
@@ -1105,19 +1210,14 @@ def post_selected(model: Model) -> System:
     def row(label: State) -> Iterator[Any]:
         part, i, j = label
         first = model.rows if part == BEFORE else model.moves
-        for ((a, k), x), ((b, m), z) in itertools.product(first[i].items(), model.moves[j].items()):
+        for (a, k), (b, m), p in products(first[i].items(), model.moves[j].items()):
             if part != BEFORE or a[0] == b:
-                yield (
-                    (
-                        (BEFORE, a) if part == BEFORE else (AFTER, a, b) if part == AFTER else (AFTER, b, a),
-                        (part, k, m),
-                    ),
-                    x * z,
-                )
+                letter = (BEFORE, a) if part == BEFORE else (AFTER, a, b) if part == AFTER else (AFTER, b, a)
+                yield (letter, (part, k, m)), p
         if part == BEFORE:
             yield from (((SWITCH, (AFTER, i, j)), 1), ((SWITCH, (MASS, i, j)), -1))
 
-    start = {(BEFORE, i, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
+    start = collected(((BEFORE, i, j), p) for i, j, p in products(model.start.items(), model.start.items()))
     return System(start, row, lambda s: 0 if s[0] == BEFORE else model.final.get(s[1], 0) * model.final.get(s[2], 0))
 
 
@@ -1172,6 +1272,7 @@ def reversible(claim: str, proof: Proof, model: Model) -> str:
 
 def advanced(model: Model, horizon: int | None, time: int, state: int) -> list[Any]:
     """The moves of (time, state). Without a horizon, the time stays 0."""
+    spend(TERM * len(model.moves[state]))
     steps = model.moves[state].items() if time != horizon else ()
     return [((action, (0 if horizon is None else time + 1, t)), p) for (action, t), p in steps]
 
@@ -1192,19 +1293,20 @@ def square(model: Model, horizon: int | None, one_kernel: bool) -> System:
             yield from ((((a, None), k + label[2:]), x) for (a, k), x in left)
             yield from ((((None, b), label[:2] + m), z) for (b, m), z in right)
         else:
-            yield from ((((a, b), k + m), x * z) for ((a, k), x), ((b, m), z) in itertools.product(left, right))
+            yield from ((((a, b), k + m), p) for (a, k), (b, m), p in products(left, right))
         for step in model.moves[i].keys() & model.moves[j].keys() if i != j else ():
             yield (
                 ((step, min(i, j), max(i, j)), (-1, -1)),
                 model.moves[i][step] * model.moves[j][step] * (1 if i < j else -1),
             )
 
-    start = {(0, i, 0, j): x * z for (i, x), (j, z) in itertools.product(model.start.items(), repeat=2)}
+    start = collected(((0, i, 0, j), p) for i, j, p in products(model.start.items(), model.start.items()))
     return System(start, row, lambda state: int(state == (-1, -1)))
 
 
 def fixed_ratios(model: Model, proof: Proof, horizon: int | None, timed: bool) -> System:
     """States are (time, state). For each ratio, a last letter tests that a state's mass is so times its anchor's."""
+    spend(KEPT * TERM * (horizon or 0))
     anchor, tests = {}, defaultdict(list)
     for entry in items(proof["ratios"], "ratios"):
         *place, ratio = items(entry, "ratio", 4)
@@ -1215,6 +1317,7 @@ def fixed_ratios(model: Model, proof: Proof, horizon: int | None, timed: bool) -
         tests[kernel, other].append((((kernel, state), (-1, -1)), number(ratio, model.parameters) * -1))
 
     def moves(label: State) -> list[Any]:
+        spend(KEPT * TERM)
         return advanced(model, horizon, *label)
 
     start = {(0, state): p for state, p in model.start.items()}
@@ -1236,16 +1339,15 @@ def not_reversible(claim: str, proof: Proof, model: Model) -> str:
     )
     step = proof["action"], whole(proof["state"], "a state")
     x, z = ({s: p for s, p in model.after(model.start, word).items() if step in model.moves[s]} for word in words)
-    need(
-        x and z and any(x.get(s, 0) * sum(z.values()) != z.get(s, 0) * sum(x.values()) for s in x | z), "the laws agree"
-    )
+    left, right = total(x.values()), total(z.values())
+    need(not all(equal(x.get(s, 0) * right, z.get(s, 0) * left) for s in x | z), "the laws agree")
     return f"the model is not {statement}: compare the actions {show(proof['left'])} and {show(proof['right'])}"
 
 
 # ---- Distance ----
 
 MOST_STEPS = 100_000
-PLAIN_NUMBER = r"[0-9]+/0*[1-9][0-9]*|[0-9]*\.?[0-9]+([eE][-+]?[0-9]{1,3})?"
+PLAIN_NUMBER = r"[0-9]+/0*[1-9][0-9]*|(?:[0-9]*\.)?[0-9]+([eE][-+]?[0-9]{1,3})?"
 
 
 class Game:
@@ -1276,49 +1378,52 @@ class Game:
                 self.steps[state, action].append((shown, target, integral(p * self.scale)))
 
     def images(self, vector: Vector, action: str) -> dict[Output, Vector]:
-        found: dict[Output, Vector] = defaultdict(dict)
-        for state, x in vector.items():
-            for shown, target, p in self.steps[state, action]:
-                found[shown][target] = found[shown].get(target, 0) + x * p
-        return found
+        return by_letter(collected(((y, t), x * p) for s, x in vector.items() for y, t, p in self.steps[s, action]))
 
     def advantage(self, policy: Any) -> Fraction:
         """How much more often the policy comes to the guess "left", within the horizon, in the left model."""
         nodes = []
         for action, branches in (items(node, "node", 2) for node in items(policy, "policy")):
             need(action in self.actions, "the policy has an unknown action")
-            nodes.append((action, {output(shown): step for shown, step in items(branches, "branches")}))
+            nodes.append((sys.intern(action), {output(shown): step for shown, step in items(branches, "branches")}))
             for step in (step for step in nodes[-1][1].values() if step not in ("left", "right")):
                 whole(step, "a node", len(policy))
         factor, start = direction(self.start)
-        layer, gained = {0: dict(start)} if nodes else {}, Fraction(0)
+        layer: dict[Any, Vector] = {0: dict(start)} if nodes else {}
+        gained = Fraction(0)
         for _ in range(self.horizon):
             if not layer:
                 break
-            arrivals: dict[Any, list[Any]] = defaultdict(list)
-            for node, vector in layer.items():
-                for shown, image in self.images(vector, nodes[node][0]).items():
-                    arrivals[nodes[node][1].get(shown, "right")] += image.items()
-            factor /= self.scale
-            gained += factor * sum(x for _, x in arrivals["left"])
-            layer = {node: collected(terms) for node, terms in arrivals.items() if node not in ("left", "right")}
-        return gained
+            arrivals = (
+                ((nodes[node][1].get(shown, "right"), target), x * p)
+                for node, vector in layer.items()
+                for state, x in vector.items()
+                for shown, target, p in self.steps[state, nodes[node][0]]
+            )
+            layer, factor = by_letter(collected(arrivals)), factor / self.scale
+            spend(cost(factor))
+            gained = total([gained, factor * total(layer.pop("left", {}).values())])
+            layer.pop("right", None)
+        return Fraction(gained)
 
     def recurrence(self) -> Fraction:
         """D itself. A node is a direction, or None for a difference with one sign, whose value never changes."""
+        keep = functools.cache(lambda node: spend(KEPT * sum(cost(x) for _, x in node)))
 
         def node_of(image: Vector) -> tuple[Any, Number]:
             if min(image.values()) < 0 < max(image.values()):
                 factor, node = direction(image)
+                keep(node)
                 return node, integral(factor)
-            return None, abs(sum(image.values()))
+            return None, abs(total(image.values()))
 
         def branches(node: Any, action: str) -> Iterable[tuple[Any, Number]]:
             return [(None, self.scale)] if node is None else map(node_of, self.images(dict(node), action).values())
 
+        spend(cost_of_bits(2 * self.horizon * self.scale.bit_length()))
         factor, root = direction(self.start)
-        total = self.best(root, branches, lambda node: 1 if node is None else abs(sum(x for _, x in node)))
-        return Fraction(factor * total / 2 / self.scale**self.horizon)
+        value = self.best(root, branches, lambda node: 1 if node is None else abs(sum(x for _, x in node)))
+        return Fraction(factor * value / 2 / self.scale**self.horizon)
 
     def on_grid(self, proof: Proof) -> Fraction:
         """At least D. The node (place, g) stands for g*x - (1 - g)*z, and None for any difference of absolute sum 1.
@@ -1334,64 +1439,73 @@ class Game:
             [collected((whole(s, "a state", self.size), rational(x)) for s, x in side) for side in entry[:2]]
             for entry in entries
         ]
-        mass = sum(x for x in self.start.values() if x > 0)
-        root = [*((s, x * mass) for s, x in places[0][0].items()), *((s, -x * mass) for s, x in places[0][1].items())]
+        masses = [[total(side.values()) for side in place] for place in places]
+        mass = Fraction(total(x for x in self.start.values() if x > 0))
+        root = ((s, x * sign) for side, sign in zip(places[0], (mass, -mass), strict=True) for s, x in side.items())
         need(collected(root) == self.start, "the first place is not the start")
 
         @functools.cache
         def pieces(place: int, action: str) -> list[tuple[int | None, int, int]]:
+            spend(KEPT * TERM + 5 * len(entries[place][2]))
             listed = [
                 (output(shown), whole(to, "a place", len(places)), counting_number(p), counting_number(q))
-                for taken, shown, to, p, q in entries[place][2]
-                if taken == action
+                for under, shown, to, p, q in entries[place][2]
+                if under == action
             ]
             rests = []
             for side in (0, 1):
                 images = self.images(places[place][side], action).items()
-                terms = [((y, s), x * unit / self.scale) for y, image in images for s, x in image.items()]
-                terms += [((y, s), -x * pq[side]) for y, to, *pq in listed for s, x in places[to][side].items()]
-                rests.append(math.ceil(sum(map(abs, collected(terms).values()))))
+                terms = (((y, s), Fraction(x * unit, self.scale)) for y, image in images for s, x in image.items())
+                taken = (((y, s), -x * pq[side]) for y, to, *pq in listed for s, x in places[to][side].items())
+                rests.append(math.ceil(total(map(abs, collected(itertools.chain(terms, taken)).values()))))
             return [*(piece[1:] for piece in listed), (None, rests[0], rests[1])]
 
         @functools.cache
         def neighbours(odds: int, p: int, q: int) -> list[tuple[int, int]]:
-            left, total = odds * p * unit, odds * p + (unit - odds) * q
-            cell = min(bisect.bisect(grid, left // max(total, 1)), len(grid) - 1)
+            left, mass = odds * p * unit, odds * p + (unit - odds) * q
+            spend(KEPT * cost(mass * unit))
+            cell = min(bisect.bisect(grid, left // max(mass, 1)), len(grid) - 1)
             low, high = grid[cell - 1], grid[cell]
-            shares = (low, high * total - left), (high, left - low * total)
+            shares = (low, high * mass - left), (high, left - low * mass)
             return [(end, -(-share // ((high - low) * unit))) for end, share in shares if share]
 
         def branches(node: Any, action: str) -> Iterator[tuple[Any, int]]:
             if node is None:
                 yield None, unit
                 return
+            spend(10 * len(pieces(node[0], action)))
             for to, p, q in pieces(node[0], action):
                 yield from ((None if to is None else (to, end), share) for end, share in neighbours(node[1], p, q))
 
         def stop(node: Any) -> int:
             if node is None:
                 return unit
-            left, right = (sum(side.values()) for side in places[node[0]])
-            return math.ceil(Fraction(abs(node[1] * left - (unit - node[1]) * right)))
+            left, right = masses[node[0]]
+            return math.ceil(Fraction(abs(total([node[1] * left, (node[1] - unit) * right]))))
 
         need(unit > 1, "there are no even odds")
         return mass * Fraction(self.best((0, unit // 2), branches, stop, unit), unit)
 
     def best(self, root: Any, branches: Callable[..., Any], stop: Callable[[Any], Number], unit: int = 0) -> Number:
         """V(0, node) = stop(node), and V(t, node) is the best action's weighted sum of V(t - 1) over its branches."""
-        numbers, rows, within = {root: 0}, list[Any](), []
-        for _ in range(self.horizon):
-            within.append(len(numbers))
+        numbers, rows, within, width = {root: 0}, list[Any](), [], 0
+        for left in range(self.horizon, 0, -1):
             for node in list(itertools.islice(reversed(numbers), len(numbers) - len(rows)))[::-1]:
-                found = (list(branches(node, action)) for action in self.actions)
-                rows.append(
-                    [([numbers.setdefault(to, len(numbers)) for to, _ in row], [x for _, x in row]) for row in found]
-                )
+                rows.append([])
+                for action in self.actions:
+                    row = list(branches(node, action))
+                    spend(KEPT * TERM + 3 * left * (len(row) + 6) + sum(cost(x) for _, x in row))  # for every step
+                    rows[-1].append(([numbers.setdefault(to, len(numbers)) for to, _ in row], [x for _, x in row]))
+                    width += sum(x.numerator.bit_length() + 128 for _, x in row)
+            within.append((len(rows), width))
         values = list(map(stop, numbers))
-        for count in reversed(within):
+        integers = all(type(x) is int for row in rows for _, xs in row for x in xs)
+        add: Callable[..., Number] = sum if integers else total
+        for count, width in reversed(within):
+            spend(width * max(values).numerator.bit_length() >> 14)  # for the length of the numbers
             value = values.__getitem__
-            values = [max([sum(map(op.mul, xs, map(value, tos))) for tos, xs in row]) for row in rows[:count]]
-            values = [-(-total // unit) for total in values] if unit else values
+            values = [max([add(map(op.mul, xs, map(value, tos))) for tos, xs in row]) for row in rows[:count]]
+            values = [-(-x // unit) for x in values] if unit else values
         return values[0]
 
 
@@ -1406,9 +1520,11 @@ def counting_number(text: Any) -> int:
 
 def direction(vector: Vector) -> tuple[Fraction, tuple[tuple[State, int], ...]]:
     """A factor that is not negative, and coprime integers that `vector` is that multiple of."""
-    top = math.gcd(*(x.numerator for x in vector.values()))
-    bottom = math.lcm(*(x.denominator for x in vector.values()))
-    return Fraction(top, bottom), tuple(sorted((state, x * bottom // top) for state, x in vector.items() if x))
+    top, bottom = math.gcd(*(x.numerator for x in vector.values())), 1
+    for x in vector.values():
+        spend(cost(bottom := math.lcm(bottom, x.denominator)))
+    coprime = collected((state, x * bottom // top) for state, x in vector.items())
+    return Fraction(top, bottom), tuple(sorted(coprime.items()))
 
 
 def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tuple[Fraction, Fraction]:
@@ -1428,19 +1544,20 @@ def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tu
     return lower, upper
 
 
-def stands_for(name: Any, shown: Output) -> bool:
+def named_by(name: Any) -> list[tuple[str, str | None]]:
     """Text is an observation with any reward, or observation|reward. A pair is exactly that output."""
     if not isinstance(name, str):
-        return output(name) == shown
+        return [output(name)]
     observation, _, reward = name.rpartition("|")
-    with_reward = re.fullmatch(f"-?({PLAIN_NUMBER})", reward) and shown[1][0]
-    return name == shown[0] or bool(with_reward and (observation, Fraction(reward).as_integer_ratio()) == shown)
+    with_reward = re.fullmatch(f"-?({PLAIN_NUMBER})", reward) and Fraction(reward)
+    return [(name, None), *([(observation, lowest_terms(with_reward))] if with_reward else [])]
 
 
 def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fraction]:
     """The distance from a copy in which the outputs to avoid have new names: the two differ just when one is met."""
     size = len(model.rows)
-    avoid = {y for y in model.outputs if any(stands_for(name, y) for name in items(proof["avoid"], "outputs"))}
+    named = {y for name in items(proof["avoid"], "outputs") for y in named_by(name)}
+    avoid = {y for y in model.outputs if y in named or (y[0], None) in named}
 
     def copy_at(shift: int, renamed: Collection[Output]) -> Model:
         start, final = ({s + shift: p for s, p in vector.items()} for vector in (model.start, model.final))
@@ -1503,7 +1620,8 @@ class Verified(NamedTuple):
     doubts: list[Doubts]
     """If there are any, nothing is verified unless a solver finds the query unsatisfiable."""
 
-    def query(self) -> str:
+    def query(self, limit: int = LIMIT) -> str:
+        EFFORT.left = limit
         return "(reset)\n".join(doubts.query() for doubts in self.doubts)
 
 
@@ -1528,12 +1646,12 @@ def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> t
     return statement, doubts
 
 
-def verify(certificate: Any, expect: str | None = None) -> Verified:
-    """Raises `UnreadableError` or `InvalidError` unless the certificate proves its claim."""
-    if not isinstance(certificate, dict) or certificate.get("format") != FORMAT:
-        found = certificate.get("format") if isinstance(certificate, dict) else None
-        raise UnreadableError(f"format: expected {show(FORMAT)}, found {show(found)}")
+def verify(certificate: Any, expect: str | None = None, limit: int = LIMIT) -> Verified:
+    """Raises `UnreadableError`, `InvalidError` or `LimitError` unless the certificate proves its claim."""
+    EFFORT.left = limit
     with strictly():
+        if (found := certificate.get("format") if isinstance(certificate, dict) else None) != FORMAT:
+            raise UnreadableError(f"format: expected {show(FORMAT)}, found {show(found)}")
         fields(certificate, "the certificate", "format claim models proof point sources options")
         models, parts = items(certificate["models"], "models"), [certificate]
         if certificate["claim"] == "all":
@@ -1541,13 +1659,15 @@ def verify(certificate: Any, expect: str | None = None) -> Verified:
             need(parts := items(certificate["proof"]["claims"], "claims"), "there are no claims")
             for part in parts:
                 fields(part, "a claim", "claim point proof")
+        written = [json.dumps(model, sort_keys=True) for model in models]
+        spend(10 * (len(json.dumps(certificate, default=repr)) + (len(parts) - 1) * sum(map(len, written))))
         statements, doubts = zip(
             *(prove(part["claim"], part["proof"], models, part["point"]) for part in parts), strict=True
         )
         if certificate["claim"] == "all":
             statements = tuple(f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True))
         statement = "; ".join(statements) + shaping(certificate)
-        digests = [hashlib.sha256(json.dumps(model, sort_keys=True).encode()).hexdigest() for model in models]
+        digests = [hashlib.sha256(text.encode()).hexdigest() for text in written]
     claims = [certificate["claim"], *(part["claim"] for part in parts)]
     need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
     return Verified(certificate["claim"], statement, digests, [d for d in doubts if d.failures or d.formulas])
@@ -1633,13 +1753,17 @@ def verdict_of(certificate: dict[str, Any], states: Any = None) -> str:
     return "holds" if lower == states == upper else "unknown" if lower <= states <= upper else "fails"
 
 
-def verify_bundle(folder: Path, read_again: Callable[..., Sequence[str]] = lambda *_: ()) -> tuple[str, bool, str]:
+def verify_bundle(
+    folder: Path, read_again: Callable[..., Sequence[str]] = lambda *_: (), limit: int = LIMIT
+) -> tuple[str, bool, str]:
     """The manifest's digest, whether every claim has a checked proof, and a report. Raises as `verify` does."""
-    manifest, digest = decode(data := (folder / "manifest.json").read_bytes()), hashlib.sha256(data).hexdigest()
+    paths = (path for pattern in ("[!.]*", "certificates/[!.]*") for path in folder.glob(pattern) if path.is_file())
+    present, lines, EFFORT.left = {path.relative_to(folder).as_posix(): path for path in paths}, [], limit
+    if "manifest.json" not in present:  # a pipe or a device would never end
+        raise UnreadableError("there is no file manifest.json")
+    manifest, digest = decode(data := present["manifest.json"].read_bytes()), hashlib.sha256(data).hexdigest()
     if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE:
         raise UnreadableError(f"manifest.json does not have the format {show(BUNDLE)}")
-    paths = (path for pattern in ("[!.]*", "certificates/[!.]*") for path in folder.glob(pattern) if path.is_file())
-    present, lines = {path.relative_to(folder).as_posix(): path for path in paths}, []
     with strictly():
         fields(manifest, "the manifest", "format title sources claims files")
         claims = items(manifest["claims"], "claims")
@@ -1657,7 +1781,10 @@ def verify_bundle(folder: Path, read_again: Callable[..., Sequence[str]] = lambd
         need(named <= set(manifest["files"]), "the manifest lacks a certificate's hash")
         for name in present:
             need(name in named or "/" not in name, f"{show(name)} belongs to no claim")
-        suite = tomllib.loads(present["suite.toml"].read_text("utf-8-sig"), parse_float=lambda x: x.replace("_", ""))
+        text = present["suite.toml"].read_text("utf-8-sig")
+        dots = [line.count(".") + 1 for line in text.split("\n")]
+        spend(TERM * max(dots) * sum(dots))  # tomllib is quadratic in the parts of a dotted key
+        suite = tomllib.loads(text, parse_float=lambda x: x.replace("_", ""))
         need(len(suite["claims"]) == len(claims), "the manifest does not list the suite's claims")
         hashes, proved = {source["name"]: source["sha256"] for source in manifest["sources"]}, 0
         for number, (entry, question) in enumerate(zip(claims, suite["claims"], strict=True), 1):
@@ -1669,7 +1796,8 @@ def verify_bundle(folder: Path, read_again: Callable[..., Sequence[str]] = lambd
                 lines.append("  NOT PROVED: it has no certificate.")
                 continue
             try:
-                verified = verify(certificate := decode(present[entry["certificate"]].read_bytes()))
+                spend(len(data := present[entry["certificate"]].read_bytes()))
+                verified = verify(certificate := decode(data), limit=EFFORT.left)
                 answers(certificate, verified, entry, question)
                 files = is_about(certificate, question, suite, hashes)
             except (InvalidError, UnreadableError) as error:
@@ -1772,25 +1900,30 @@ def main() -> int:
     parser.add_argument("certificate", type=Path)
     parser.add_argument("--expect", choices=[*CLAIMS, "all"], metavar="CLAIM", help="fail unless this is the claim")
     parser.add_argument("--smtlib", type=Path, metavar="FILE", help="write here what is left to a solver")
+    parser.add_argument("--limit", type=int, default=LIMIT, metavar="UNITS", help=f"the most effort ({LIMIT:_})")
     arguments = parser.parse_args()
     try:
         if arguments.certificate.is_dir():
             if arguments.expect or arguments.smtlib:
                 parser.error("--expect and --smtlib are for one certificate")
-            _, complete, report = verify_bundle(arguments.certificate)
+            _, complete, report = verify_bundle(arguments.certificate, limit=arguments.limit)
             print(report)
             return 0 if complete else 3
         certificate = decode(arguments.certificate.read_bytes())
-        print(describe(certificate, verified := verify(certificate, arguments.expect)))
+        print(describe(certificate, verified := verify(certificate, arguments.expect, arguments.limit)))
         if verified.doubts and arguments.smtlib:
+            query = verified.query(arguments.limit)
             with arguments.smtlib.open("x") as file:
-                file.write(verified.query())
+                file.write(query)
     except (OSError, UnreadableError) as error:
         print(f"error: {arguments.certificate}: {error}", file=sys.stderr)
         return 2
     except InvalidError as error:
         print(f"INVALID: {error}")
         return 1
+    except MemoryError as error:
+        print(f"UNKNOWN: {str(error) or 'out of memory, so nothing is verified'}")
+        return 3
     return 3 if verified.doubts else 0
 
 

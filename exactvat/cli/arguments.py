@@ -324,6 +324,7 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("models", metavar="MODEL", nargs="*", default=[], help="also verify that it is about these"),
             _argument("--expect", metavar="CLAIM", help="fail unless it proves this claim"),
             _argument("--smtlib", metavar="FILE", help="write here the query that a conditional certificate rests on"),
+            _argument("--limit", type=_count, metavar="UNITS", help="the checker's most effort (10_000_000_000)"),
         ],
     ),
     "checker": ("print checker.py, which verifies certificates with Python alone", []),

@@ -171,10 +171,11 @@ def audit(options: Namespace) -> Report:
 
 def check(options: Namespace) -> Report:
     refuse_overwriting(options)
+    limit = {} if options.limit is None else {"limit": options.limit}
     try:
         if Path(options.proof).is_dir():
-            return _bundle(options)
-        result = exactvat.check(options.proof, *options.models, expect=options.expect)
+            return _bundle(options, limit)
+        result = exactvat.check(options.proof, *options.models, expect=options.expect, **limit)
     except InvalidCertificateError as error:
         data = {"verdict": "fails", "valid": False, "reason": str(error)}
         return Report(f"INVALID: {printable(error)}", lambda: data, Exit.FAILS)
@@ -192,9 +193,9 @@ def check(options: Namespace) -> Report:
     return Report(text, lambda: {"verdict": "unknown", "valid": None} | evidence, Exit.UNKNOWN)
 
 
-def _bundle(options: Namespace) -> Report:
+def _bundle(options: Namespace, limit: dict[str, int]) -> Report:
     refuse_unused(options, "with a folder", "expect", "smtlib")
-    result = exactvat.check_bundle(options.proof, *options.models)
+    result = exactvat.check_bundle(options.proof, *options.models, **limit)
     data = {
         "verdict": "holds" if result.complete else "unknown",
         "valid": result.complete or None,
