@@ -116,9 +116,9 @@ def check_bundle(folder: FilePath, *models: FilePath, limit: int = checker.LIMIT
     """
     whole_number("limit", limit)
 
-    def read_again(certificate: dict[str, Any], paths: list[str]) -> list[str]:
+    def read_again(certificate: dict[str, Any], readings: list[dict[str, Any]]) -> list[str]:
         try:
-            return _verify_sources(certificate, [_meant(path, models) for path in paths])
+            return _verify_sources(certificate, [_meant(asked["file"], models) for asked in readings], readings)
         except InputError as error:  # which the checker would take for a fault of the bundle
             raise checker.UnreadableError(error) from None
 
@@ -150,8 +150,10 @@ def _checking(place: str) -> Iterator[None]:
         raise UndecidedError(str(error)) from None
 
 
-def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePath]) -> list[str]:
-    """Returns what each model was compared with."""
+def _verify_sources(
+    certificate: dict[str, Any], given: Sequence[Model | FilePath], readings: Sequence[dict[str, Any]] = ()
+) -> list[str]:
+    """Returns what each model was compared with. A suite's `readings` fix the models' order and how each is read."""
     sources, embedded = certificate["sources"], certificate["models"]
     # A model that the claim itself constructs need not be given.
     least = 1 if certificate["claim"] in CONSTRUCTIONS else len(embedded)
@@ -159,10 +161,13 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
     hashes = [m.provenance.sha256 if isinstance(m, Model) else digest(m) for m in given]
     symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar|distance(-at-most)?)", certificate["claim"])
-    if symmetric and None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes:
+    swapped = None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes
+    if symmetric and swapped and not readings:
         given, hashes = given[::-1], hashes[::-1]
     labels = [f"given model {i + 1}" if isinstance(m, Model) else os.fspath(m) for i, m in enumerate(given)]
-    models = list(map(_read_again, given, labels, hashes, sources, embedded))
+    # The certificate states only the options that shaped a model, so it could leave out one that the suite asks for.
+    asked = [{"format": None} | reading for reading in readings] or [{}] * len(given)
+    models = list(map(_read_again, given, labels, hashes, sources, embedded, asked))
     if certificate["options"]:
         try:
             models[:] = matched(*models, **certificate["options"])[:2]
@@ -177,19 +182,27 @@ def _verify_sources(certificate: dict[str, Any], given: Sequence[Model | FilePat
 
 
 def _read_again(
-    given: Model | FilePath, label: str, sha256: str | None, source: dict[str, Any], document: Any
+    given: Model | FilePath,
+    label: str,
+    sha256: str | None,
+    source: dict[str, Any],
+    document: Any,
+    asked: dict[str, Any],
 ) -> Model:
-    """The model under the options that `source` states, if `source` hides nothing that shaped it."""
+    """The model under the options in `asked` and `source`, if `source` hides nothing that shaped it."""
     if "weights" in source and not isinstance(given, Model):
         if source["weights"] != sha256:
             raise InvalidCertificateError(f"{label} does not have the hash of the weights in the certificate")
+        data = read_bytes(given)
+        if data[8:9] != b"{" or int.from_bytes(data[:8], "little") > len(data):  # or any model could pose as weights
+            raise InvalidCertificateError(f"the certificate takes {label} for weights, but it is no safetensors file")
         return checked_model(from_document(document))  # floats differ between machines, so it cannot be made again
     if source.get("sha256", sha256) != sha256:
         raise InvalidCertificateError(f"{label} is not the file that the certificate was made from: its hash differs")
     try:
-        reading = Reading(
-            **{key: source[key] for key in ("format", "set", *checker.READING_KEYS.split()) if key in source}
-        )
+        options = source | {key: value for key, value in asked.items() if value or key == "format"}
+        keys = ("format", "set", *checker.READING_KEYS.split())
+        reading = Reading(**{key: options[key] for key in keys if key in options})
         model: Model = shaped(given, reading) if isinstance(given, Model) else read(given, reading)
     except (AttributeError, TypeError) as error:
         raise InvalidCertificateError(f"a source has a value of the wrong type: {error}") from None

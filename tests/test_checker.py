@@ -405,6 +405,9 @@ COSTLY = {
     "sum of fractions": lambda: same(machine(", ".join(f"s a 0 s 1/{10**40 + i}" for i in range(9000)))),
     "long word": lambda: claiming("not-valid", coin(f"1/{LONG}"), runs=[[["a", "0"]] * 9000]),
     "recurrence": lambda: apart(dice(2, 3, 5, 7), dice(8, 5, 3, 1), 60, method="recurrence"),
+    "states over time": lambda: claiming(
+        "reversible-through", spread(1000), method="timed-ratios", horizon=40_000, ratios=[]
+    ),
     "policy": lambda: apart(coin(f"1/{LONG}"), coin(), 100_000, policy=[["a", [["0", 0], ["1", "left"]]]]),
     "grid": lambda: grid_distance(LONG, 20_000),
     "mixtures": lambda: claiming(
@@ -449,6 +452,12 @@ def test_deep_nesting(old, depth):
     Path("proof.json").write_text(json.dumps(same(coin())).replace(old, "[" * depth + "]" * depth, 1))
     result = capped("proof.json")
     assert result.returncode in (1, 2) and "Traceback" not in result.stderr
+
+
+def test_a_huge_lower_bound_is_invalid():
+    proof = {"mixtures": [[1, [[0, "1"]]]], "lower": 10**9, "method": "fooling-set", "histories": [], "tests": []}
+    Path("proof.json").write_text(json.dumps(claiming("nonnegative-bounds", coin(), coin(), **proof)))
+    assert capped("proof.json").stdout.startswith("INVALID")
 
 
 def test_the_limit_is_an_option(capsys):

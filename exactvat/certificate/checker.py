@@ -281,7 +281,7 @@ class Doubts:
     def __init__(self) -> None:
         self.names: set[str] = set()
         self.admissible: list[tuple[Number, str, Number]] = []
-        self.failures: list[Sequence[Iterable[Number]]] = []
+        self.failures: list[Sequence[Collection[Number] | System]] = []
         self.formulas: list[str] = []
 
     def admit(self, left: Number, relation: str, right: Number, point: Point, problem: str) -> None:
@@ -289,8 +289,8 @@ class Doubts:
             self.admissible.append((left, relation, right))
         need(RELATIONS[relation](value_at(left, point), value_at(right, point)), problem)
 
-    def unless_zero(self, cases: Sequence[Iterable[Number]]) -> None:
-        """The claim holds at the admissible points where, in some case, all the numbers vanish."""
+    def unless_zero(self, cases: Sequence[Collection[Number] | System]) -> None:
+        """The claim holds at the admissible points where, in some case, all the numbers or all words' values vanish."""
         need(self.names, "only a claim about parameters may be left to a solver")
         self.failures.append(cases)
 
@@ -309,6 +309,10 @@ class Doubts:
                 "+", [written(a) if b == UNIT else f"(/ {written(a)} {written(b)})" for a, b in parts_of(number)], "0"
             )
 
+        def fails(case: Collection[Number] | System) -> str:
+            numbers = word_values(case) if isinstance(case, System) else case
+            return nest("or", [f"(distinct {term(x)} 0)" for x in numbers], "false")
+
         formulas = list(self.formulas)
         if self.failures:
             region = [
@@ -318,10 +322,7 @@ class Doubts:
                 if b != UNIT
             ]
             region += [f"({SMT_RELATIONS.get(sign, sign)} {term(x)} {term(z)})" for x, sign, z in self.admissible]
-            broken = [
-                nest("and", [nest("or", [f"(distinct {term(x)} 0)" for x in case], "false") for case in cases], "true")
-                for cases in self.failures
-            ]
+            broken = [nest("and", list(map(fails, cases)), "true") for cases in self.failures]
             formulas.append(nest("and", [*dict.fromkeys(region), nest("or", broken)]))
         lines = [
             f"(declare-const {name} Real)" for name in sorted(set(re.findall(r"\b[pht][0-9_]+\b", " ".join(formulas))))
@@ -353,6 +354,7 @@ class Model:
 
     def __init__(self, document: Any, first: int, point: Point, doubts: Doubts) -> None:
         self.kind, self.first, self.point, self.doubts = document["format"], first, point, doubts
+        self.document = document
         need(self.kind in (TRANSDUCER, GENERALISED, TABLE), f"unknown model format {show(self.kind)}")
         own = (
             "horizon entries"
@@ -604,7 +606,7 @@ def discrepancies(system: System, mixtures: dict[State, Vector]) -> Iterator[tup
 def is_zero(system: System, proof: Proof, models: Sequence[Model], derived: bool = False) -> None:
     """By the proof's mixtures. If those are null, it is left to a solver."""
     if proof["mixtures"] is None:
-        models[0].doubts.unless_zero([word_values(system)])
+        models[0].doubts.unless_zero([system])
     else:
         vanishes(system, read_mixtures(proof, models, derived))
 
@@ -900,8 +902,8 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
         spend(KEPT * TERM * len(histories) * len(tests))
         matrix = [[left.at_point.value(history + test) for test in tests] for history in histories]
         if method == "fooling-set":
-            pairs = itertools.combinations(range(lower), 2)
             need(all(matrix[i][i] > 0 for i in range(lower)), "a pair of the fooling set is impossible")
+            pairs = itertools.combinations(range(lower), 2)  # only now is `lower` known to be small
             need(all(matrix[i][j] * matrix[j][i] == 0 for i, j in pairs), "one state could serve two pairs")
         else:
             need(
@@ -925,7 +927,10 @@ def factorisation(matrix: list[list[Fraction]], size: int) -> str:
 
 @proves("valid", [MACHINE, ORDINARY], "mixtures")
 def valid(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    need(not right.parameters or left.kind == TRANSDUCER, "the right model might admit fewer points than the left")
+    need(
+        not right.parameters or left.document == right.document,
+        "the right model might admit fewer points than the left",
+    )
     equivalent(claim, proof, left, right)
     return "the left model's values are the probabilities of the right one"
 
@@ -1093,6 +1098,7 @@ def not_markov(claim: str, proof: Proof, model: Model) -> str:
 def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
     states = {source.state(old): target.state(new) for old, new in proof["states"].items()}
     outputs = {output(old): output(new) for old, new in items(proof["outputs"], "outputs")}
+    need(len(outputs) == len(proof["outputs"]) and outputs.keys() <= source.outputs, "an output is repeated or unknown")
     actions = {action: sys.intern(proof["actions"][action]) for action in source.actions}
     need(set(actions.values()) <= set(target.actions), "an action is mapped to an unknown one")
 
@@ -1553,6 +1559,14 @@ def named_by(name: Any) -> list[tuple[str, str | None]]:
     return [(name, None), *([(observation, lowest_terms(with_reward))] if with_reward else [])]
 
 
+def avoided(proof: Proof, *models: Model) -> str:
+    """A name that stands for nothing would have no risk, whatever a reader takes it to mean."""
+    known = {name for model in models for y in model.outputs for name in (y, (y[0], None))}
+    for name in items(proof["avoid"], "outputs"):
+        need(not known.isdisjoint(named_by(name)), f"there is no output {show(name)}")
+    return f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])}"
+
+
 def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fraction]:
     """The distance from a copy in which the outputs to avoid have new names: the two differ just when one is met."""
     size = len(model.rows)
@@ -1593,8 +1607,7 @@ def distance(claim: str, proof: Proof, left: Model, right: Model) -> str:
 
 @proves(f"risk {both('risk-at-most')}", [ORDINARY], "horizon avoid risk", "bound")
 def risk(claim: str, proof: Proof, model: Model) -> str:
-    what = f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])}"
-    return bounded(claim, proof, what, *risk_bounds(proof, "risk", model))
+    return bounded(claim, proof, avoided(proof, model), *risk_bounds(proof, "risk", model))
 
 
 @proves(
@@ -1605,7 +1618,7 @@ def carried_risk(claim: str, proof: Proof, sandbox: Model, real: Model) -> str:
     lower, upper = risk_bounds(proof, "risk", sandbox)
     _, gap = distance_bounds(proof["distance"], sandbox, real, proof["horizon"])
     ends = max(lower - gap, Fraction(0)), min(upper + gap, Fraction(1))
-    what = f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])} in the right model"
+    what = f"{avoided(proof, sandbox, real)} in the right model"
     return bounded(claim, proof, what, *(risk_bounds(proof, "real_risk", real) if "real_risk" in proof else ends))
 
 
@@ -1617,20 +1630,20 @@ class Verified(NamedTuple):
     statement: str
     """What was proved, with every option and repair that the certificate states."""
     digests: list[str]
-    doubts: list[Doubts]
+    doubts: Doubts | None
     """If there are any, nothing is verified unless a solver finds the query unsatisfiable."""
 
     def query(self, limit: int = LIMIT) -> str:
         EFFORT.left = limit
-        return "(reset)\n".join(doubts.query() for doubts in self.doubts)
+        return self.doubts.query() if self.doubts else ""
 
 
-def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> tuple[str, Doubts]:
+def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any, doubts: Doubts) -> str:
     need(claim in CLAIMS, f"unknown claim {show(claim)}")
     rule, kinds, keys, optional = CLAIMS[claim]
     fields(proof, "the proof", keys, optional)
     point = {name: rational(x) for name, x in written_point.items()}
-    models, doubts, fixed = list[Model](), Doubts(), claim.startswith(("not-", "infinite-"))
+    models, earlier, fixed = list[Model](), len(doubts.failures), claim.startswith(("not-", "infinite-"))
     for document, allowed in zip(items(documents, "list of models", len(kinds)), kinds, strict=True):
         models.append(Model(document, sum(len(model.rows) for model in models), point, doubts))
         need(models[-1].kind in allowed, f"the claim is not about the format {show(models[-1].kind)}")
@@ -1642,8 +1655,8 @@ def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any) -> t
             f", at the parameters {at}" if fixed else f", for all admissible parameters (such as the point {at})"
         )
     if fixed:
-        doubts.failures.clear()  # sums were checked at the point, which is all that the claim is about
-    return statement, doubts
+        del doubts.failures[earlier:]  # sums were checked at the point, which is all that the claim is about
+    return statement
 
 
 def verify(certificate: Any, expect: str | None = None, limit: int = LIMIT) -> Verified:
@@ -1661,16 +1674,15 @@ def verify(certificate: Any, expect: str | None = None, limit: int = LIMIT) -> V
                 fields(part, "a claim", "claim point proof")
         written = [json.dumps(model, sort_keys=True) for model in models]
         spend(10 * (len(json.dumps(certificate, default=repr)) + (len(parts) - 1) * sum(map(len, written))))
-        statements, doubts = zip(
-            *(prove(part["claim"], part["proof"], models, part["point"]) for part in parts), strict=True
-        )
+        doubts = Doubts()  # for all the claims, so that one answer from a solver settles them
+        statements = [prove(part["claim"], part["proof"], models, part["point"], doubts) for part in parts]
         if certificate["claim"] == "all":
-            statements = tuple(f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True))
+            statements = [f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True)]
         statement = "; ".join(statements) + shaping(certificate)
         digests = [hashlib.sha256(text.encode()).hexdigest() for text in written]
     claims = [certificate["claim"], *(part["claim"] for part in parts)]
     need(expect in (None, *claims), f"it proves {show(certificate['claim'])}, not {show(expect)}")
-    return Verified(certificate["claim"], statement, digests, [d for d in doubts if d.failures or d.formulas])
+    return Verified(certificate["claim"], statement, digests, doubts if doubts.failures or doubts.formulas else None)
 
 
 def shaping(certificate: dict[str, Any]) -> str:
@@ -1799,10 +1811,10 @@ def verify_bundle(
                 spend(len(data := present[entry["certificate"]].read_bytes()))
                 verified = verify(certificate := decode(data), limit=EFFORT.left)
                 answers(certificate, verified, entry, question)
-                files = is_about(certificate, question, suite, hashes)
+                readings = is_about(certificate, question, suite, hashes)
             except (InvalidError, UnreadableError) as error:
                 raise InvalidError(f"{show(entry['certificate'])}: {error}") from None
-            compared = read_again(certificate, files)
+            compared = read_again(certificate, readings)
             proved += not verified.doubts and entry["verdict"] != "unknown"
             lines += [f"  {line}" for line in describe(certificate, verified, compared).splitlines()]
         surprises = sum(entry["verdict"] != entry["expected"] for entry in claims)
@@ -1829,7 +1841,8 @@ def answers(certificate: Any, verified: Verified, entry: Any, question: Any) -> 
         "bound" not in proof or same_number(proof["bound"], question["at_most"]), "it has another bound than the suite"
     )
     need(proof.get("avoid", []) == texts(question.get("avoid", [])), "it avoids other outputs than the suite")
-    need(set(proof.get("end") or ()) == set(texts(ends) if isinstance(ends, list) else ()), "it has other end states")
+    end = None if proof.get("end") is None else set(proof["end"])
+    need(end == (set(texts(ends)) if isinstance(ends, list) else None), "it has other end states")
     if question["check"] == "homomorphism":
         maps = {
             key: {k: str(v) for k, v in table.items()} for key, table in question.items() if isinstance(table, dict)
@@ -1843,30 +1856,33 @@ def answers(certificate: Any, verified: Verified, entry: Any, question: Any) -> 
     )
 
 
-def is_about(certificate: Any, question: Any, suite: Any, hashes: Mapping[str, str]) -> list[str]:
-    """Its sources are the suite's files, read as the suite says. Returns their paths."""
-    paths, models = [], texts(question["models"])
-    for model, source in zip(models, certificate["sources"][: len(models)], strict=True):
+def is_about(certificate: Any, question: Any, suite: Any, hashes: Mapping[str, str]) -> list[dict[str, Any]]:
+    """Its sources are the suite's files, read as the suite says. Returns each one's path and options."""
+    readings = []
+    for i, model in enumerate(texts(question["models"])):
+        source, document = certificate["sources"][i], certificate["models"][i]
         entry = suite.get("models", {}).get(model, model)
         asked = entry if isinstance(entry, dict) else {"file": entry}
-        paths.append(asked["file"])
+        readings.append(asked)
         file = re.split(r"[/\\]", asked["file"])[-1]
         need(
-            (source.get("file"), source.get("sha256")) == (file, hashes[model]),
+            (source.get("file"), source.get("sha256")) == (file, hashes[model]) and "weights" not in source,
             "it is about other models than the suite names",
         )
+        if question["check"] in ("reversible", "classify"):  # these always leave out the first observation
+            asked = asked | {"no_first_observation": True}
         unasked = {key for key in READING_KEYS.split() if key in source and source[key] != asked.get(key)}
-        unasked -= {"no_first_observation"} if question["check"] in ("reversible", "classify") else set()
         values = source.get("set", {})
         need(
             not unasked
             and ("ignore_rewards" in source) == asked.get("ignore_rewards", False)
+            and not (asked.get("no_first_observation") and "reset" in document)
             and values.keys() == asked.get("set", {}).keys()
             and all(same_number(value, asked["set"][name]) for name, value in values.items())
             and (asked.get("strict") is False or "repaired_rows" not in source),
             f"it reads {show(model)} in another way than the suite",
         )
-    return paths
+    return readings
 
 
 def texts(value: Any) -> list[str]:
