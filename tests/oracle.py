@@ -24,10 +24,13 @@ def probability(model, word):
     return sum(vector.values())
 
 
-def shortest_difference(left, right):
-    """The length of a shortest word with two probabilities. Words shorter than both sizes together suffice."""
+def shortest_difference(left, right, enumerated=None):
+    """The length of a shortest word with two probabilities. Words shorter than both sizes together suffice.
+
+    Beyond `enumerated` steps, only words with independent vectors go on. By linearity that loses no difference.
+    """
     letters = [(a, y) for a in left["actions"] for y in {*left["outputs"], *right["outputs"]}]
-    layer = [(start(left), start(right))]
+    layer, basis = [(start(left), start(right))], []
     for length in range(1, len(left["states"]) + len(right["states"])):
         distinct = {}
         for x, z in ((after(left, x, *letter), after(right, z, *letter)) for x, z in layer for letter in letters):
@@ -36,6 +39,8 @@ def shortest_difference(left, right):
             if mass:
                 distinct[tuple(frozenset((s, p / mass) for s, p in v.items()) for v in (x, z))] = x, z
         layer = distinct.values()
+        if enumerated is not None and length >= enumerated:
+            layer = [(x, z) for x, z in layer if extends(basis, dense(left, x) + dense(right, z))]
     return None
 
 
@@ -94,19 +99,43 @@ def value(model, word, vector=None):
     return sum(x * Fraction(final.get(state, 0)) for state, x in vector.items())
 
 
-def rank(rows):
+def dense(model, vector):
+    return [vector.get(state, 0) for state in model["states"]]
+
+
+def extends(basis, row):
+    """Whether the row is independent of the basis, which it then joins."""
+    for pivot, other in basis:
+        if row[pivot]:
+            scale = Fraction(row[pivot]) / other[pivot]
+            row = [x - scale * z if z else x for x, z in zip(row, other, strict=True)]
+    basis += [(pivot, row) for pivot, x in enumerate(row) if x][:1]
+    return any(row)
+
+
+def independent(rows):
     basis = []
-    for row in {tuple(row) for row in rows}:
-        for pivot, other in basis:
-            row = [x - Fraction(row[pivot]) / other[pivot] * z for x, z in zip(row, other, strict=True)]
-        basis += [(pivot, row) for pivot, x in enumerate(row) if x][:1]
-    return len(basis)
+    return [row for row in dict.fromkeys(map(tuple, rows)) if len(basis) < len(row) and extends(basis, row)]
+
+
+def rank(rows):
+    return len(independent(rows))
 
 
 def futures(model):
     """For each word that could matter, its value from each state."""
-    tests = words(letters(model), len(model["states"]) - 1)
-    return {tuple(value(model, test, {state: 1}) for state in model["states"]) for test in tests}
+    states = model["states"]
+    steps = [[after(model, {state: 1}, *letter) for state in states] for letter in letters(model)]
+    found = layer = {tuple(value(model, (), {state: 1}) for state in states)}
+    for _ in states[1:]:
+        columns = [dict(zip(states, column, strict=True)) for column in layer]
+        layer = {
+            tuple(sum(p * column[t] for t, p in image.items()) for image in step)
+            for step in steps
+            for column in columns
+        } - found
+        found = found | layer
+    return found
 
 
 def vectors_after(model, histories):
@@ -117,16 +146,12 @@ def vectors_after(model, histories):
         yield vector
 
 
-def hankel_rows(model, histories):
-    columns = futures(model)
-    return [
-        [sum(vector.get(s, 0) * x for s, x in zip(model["states"], column, strict=True)) for column in columns]
-        for vector in vectors_after(model, histories)
-    ]
-
-
 def hankel_rank(model):
-    return rank(hankel_rows(model, words(letters(model), len(model["states"]) - 1)))
+    """Dependent rows and columns add nothing to a rank, so they are dropped before the product."""
+    histories = words(letters(model), len(model["states"]) - 1)
+    rows = independent(dense(model, vector) for vector in vectors_after(model, histories))
+    columns = independent(futures(model))
+    return rank([sum(x * z for x, z in zip(row, column, strict=True)) for column in columns] for row in rows)
 
 
 def ignores(probability, model, length, reading):
@@ -193,7 +218,7 @@ def beliefs(model, most):
 
 
 def classes(model):
-    """Those that depend on the interface are judged on histories of up to three steps."""
+    """Those that depend on the interface are judged on histories of as many steps as there are states, or three."""
     states, kernel = reachable(model), defaultdict(Fraction)
     for s, a, y, t, p in model["transitions"]:
         kernel[s, a, y, t] += Fraction(p) * (s in states)
@@ -209,12 +234,19 @@ def classes(model):
     def determines(key, part):
         return all(e[part] == f[part] for e, f in product(support, repeat=2) if all(e[i] == f[i] for i in key))
 
-    histories = [history for history in words(letters(model), 3) if probability(model, history)]
+    # A history matters only through its last step and the belief that it leads to.
+    ends = layer = {((), frozenset(start(model).items()))}
+    for _ in range(max(3, len(states))):
+        images = (
+            (step, after(model, dict(law), *step)) for law in {law for _, law in layer} for step in letters(model)
+        )
+        layer = {((step,), frozenset((s, p / sum(x.values())) for s, p in x.items())) for step, x in images if x} - ends
+        ends = ends | layer
 
     def depends_only_on(memory):
         found = {}
-        for history, (a, y) in product(histories, letters(model)):
-            p = probability(model, (*history, (a, y))) / probability(model, history)
+        for (history, law), (a, y) in product(ends, letters(model)):
+            p = sum(after(model, dict(law), a, y).values())
             if found.setdefault((memory(history, a), y), p) != p:
                 return False
         return True
@@ -231,9 +263,42 @@ def classes(model):
         "action_agnostic": all(goes(s, a, t) == goes(s, first, t) for s, a, _, t in cells),
         "action_unifilar": determines((0, 1), 3),
         "action_counifilar": determines((3, 1), 0),
-        "observable": all(len(vector) == 1 for vector in vectors_after(model, histories)),
-        "predictive": all(len({future[s] for s in vector}) == 1 for vector in vectors_after(model, histories)),
+        "observable": all(len(law) == 1 for _, law in ends),
+        "predictive": all(len({future[s] for s, _ in law}) == 1 for _, law in ends),
         "memoryless": depends_only_on(lambda history, a: a),
         "fully_observable": depends_only_on(lambda history, a: history[-1:]),
         "last_output_is_state": depends_only_on(lambda history, a: (history and history[-1][1], a)),
     }
+
+
+# ---- Maps and risks ----
+
+
+def is_homomorphism(source, target, states, actions, outputs):
+    """Whether the start, and each reachable state's joint law of output and successor, push forward to the target's."""
+    excess = defaultdict(Fraction)
+    for state, p in start(source).items():
+        excess[states[state]] += p
+    for state, p in start(target).items():
+        excess[state] -= p
+    for state, action in product(reachable(source), source["actions"]):
+        for s, a, y, t, p in source["transitions"]:
+            if (s, a) == (state, action):
+                excess[state, action, outputs[y], states[t]] += Fraction(p)
+        for s, a, y, t, p in target["transitions"]:
+            if (s, a) == (states[state], actions[action]):
+                excess[state, action, y, t] -= Fraction(p)
+    return not any(excess.values())
+
+
+def risk(model, avoid, horizon, vector=None):
+    """The greatest probability of meeting an output to avoid, with the best action chosen after each history."""
+    vector = start(model) if vector is None else vector
+    if not (horizon and vector):
+        return 0
+
+    def outcome(action, output):
+        image = after(model, vector, action, output)
+        return sum(image.values()) if output in avoid else risk(model, avoid, horizon - 1, image)
+
+    return max(sum(outcome(action, output) for output in model["outputs"]) for action in model["actions"])
