@@ -305,8 +305,8 @@ def test_nesting_just_within_what_json_reads():
     ("keys", "message"),
     [
         ('check = "valid", limit = -1', "limit must be a whole number of at least 0"),
-        ('check = "valid", models = "a\\u0000.json"', "cannot name a file"),
-        ('check = "crosscheck", tolerance = 0.1, weights = "\\u0000"', "weights: .* cannot name a file"),
+        ('check = "valid", models = "a\\u0000.json"', "cannot hold a null"),
+        ('check = "crosscheck", tolerance = 0.1, weights = "\\u0000"', "cannot hold a null"),
         ('check = "crosscheck", tolerance = "1e9999", weights = "w"', "tolerance: expected a decimal"),
         ('check = "conforms", environment = "FrozenLake-v1", false_alarm = 1e999', "false_alarm: expected a number"),
         ('check = "safety", horizon = 1, at_most = +0.5, avoid = [1979-05-27]', "avoid: expected a name"),

@@ -1796,7 +1796,7 @@ def verify_bundle(
         text = present["suite.toml"].read_text("utf-8-sig")
         dots = [line.count(".") + 1 for line in text.split("\n")]
         spend(TERM * max(dots) * sum(dots))  # tomllib is quadratic in the parts of a dotted key
-        suite = tomllib.loads(text, parse_float=lambda x: x.replace("_", ""))
+        suite = tomllib.loads(text, parse_float=lambda x: x.replace("_", "").removeprefix("+"))
         need(len(suite["claims"]) == len(claims), "the manifest does not list the suite's claims")
         hashes, proved = {source["name"]: source["sha256"] for source in manifest["sources"]}, 0
         for number, (entry, question) in enumerate(zip(claims, suite["claims"], strict=True), 1):
