@@ -315,6 +315,10 @@ FALSE = {
     "bounds that do not meet": at_least(1, "rank", [""], [""]),
     "a rank that is too low": at_least(2, "rank", [""], ["", "a0"]),
     "a rank from dependent rows": at_least(2, "rank", ["", "a0"], ["", "a0"]),
+    "a rank from dependent histories": at_least(2, "rank", ["", "a0"], ["", "a0"], machine("s a 0 s 1, t a 1 t 1")),
+    "a rank from independent words of a larger model": at_least(
+        2, "rank", ["", "a0"], ["", "a0"], machine("s a 0 t 1, t a 0 s 1, u a 1 u 1"), "nonnegative-bounds"
+    ),
     "a fooling set with an impossible pair": at_least(2, "fooling-set", ["", "a1"], ["", ""]),
     "a fooling set that one state serves": at_least(2, "fooling-set", ["", "a0"], ["", ""]),
     "a fooling set with one good pair": at_least(

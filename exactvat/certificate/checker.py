@@ -895,8 +895,12 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
     if method == "rank":
         model, prime = left.modulo(proof["prime"]), proof["prime"]
         futures = list(images(model, proof["tests"], prime, backwards=True))
-        rows = (dict(enumerate(dot(x, future) for future in futures)) for x in images(model, proof["histories"], prime))
-        need(independent(rows, prime) >= lower, "the minor is too small")
+        pasts = list(images(model, proof["histories"], prime))
+        if len(pasts) == len(futures) == len(model.rows):  # the minor is then the product of two square matrices
+            factors: list[Iterable[Vector]] = [pasts, futures]
+        else:
+            factors = [(dict(enumerate(dot(x, future) for future in futures)) for x in pasts)]
+        need(all(independent(rows, prime) >= lower for rows in factors), "the minor is too small")
     else:
         histories, tests = ([left.word(word) for word in items(proof[key], key)] for key in ("histories", "tests"))
         spend(KEPT * TERM * len(histories) * len(tests))
