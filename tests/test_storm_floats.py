@@ -399,3 +399,15 @@ def test_a_branch_of_probability_zero_is_not_taken():
     assert steps(prism("dtmc const double p; " + text.format("p*x/2")))["x=0", "x=2"] == 1
     both = branching(True, (op("/", "x", 2), op("floor", op("/", 2, "x"))), (op("-", 1, op("/", "x", 2)), 2))
     assert steps(jani([both], variables=[whole("x", 0, 2, 0)])) == expected
+
+
+def test_an_element_of_an_array_is_a_whole_argument():
+    def stepping(*elements):
+        element = {"op": "aa", "exp": {"op": "av", "elements": list(elements)}, "index": "x"}
+        function = {"name": "f", "type": "int", "parameters": [{"name": "k", "type": "int"}], "body": op("+", "k", 1)}
+        change = branching(True, (1, {"op": "call", "function": "f", "args": [element]}))
+        return steps(jani([change], variables=[whole("x", 0, 2, 0)], functions=[function]))
+
+    assert stepping(1, 0, 0) == {("x=0", "x=2"): 1, ("x=2", "x=1"): 1, ("x=1", "x=1"): 1}
+    with pytest.raises(xv.InputError, match="no value"):
+        stepping(1, 0)

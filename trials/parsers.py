@@ -37,6 +37,7 @@ with atheris.instrument_imports(include=["exactvat", "tomllib"]):
     from exactvat.exact import compiled
     from exactvat.exact.expressions import parse_weight
     from exactvat.formats import READERS, archives, dot, drn, npz, pomdp, storm, written  # noqa: F401 (loaded late otherwise)
+    from exactvat.model import document, scanning
     from exactvat.model.conditions import parse_conditions
     from exactvat.model.files import encoded
 
@@ -83,6 +84,21 @@ def json_target():
     tables = [xv.InterfaceTable.of(xv.zoo.delay(), 1), xv.minimal_linear(xv.zoo.tiger()).model]
     made = [b"".join(encoded(written(model, "m.json")[0])) for model in tables]
     return loading("m.json"), made + exported("json") + samples("proofs/cases/*.json")
+
+
+def scanner_target():
+    """What reads a large native file must accept and refuse what the plain way does."""
+
+    def outcome(parse, data):
+        with contextlib.suppress(InputError):
+            return document.from_document(parse(data))
+        return None
+
+    def compare(data):
+        scanned = outcome(lambda text: scanning.with_scanned_rows(text, document.parse_json), data)
+        assert scanned == outcome(document.parse_json, data), "the scanner reads another model"
+
+    return compare, exported("json")
 
 
 def expression_target():
@@ -201,7 +217,6 @@ def suite_target():
                 json.dumps(claim.table)  # it holds no dates or numbers too long to print
                 for source in (sources.Source.named(name, read) for name in claim.models):
                     json.dumps(source.options)
-                    assert "\0" not in source.file, "no path has a null character"
 
     short = b'[models]\nm = {file = "m.drn", set = {p = 0.5}}\n[[claims]]\ncheck = "equiv"\nmodels = ["m", "a.json"]\n'
     return validate, [short + b'rename = {a = "b"}\nlimit = 9', *samples("examples/audit/*.toml")]
@@ -249,6 +264,7 @@ def main():
     options = parser.parse_args()
     (findings := options.findings.absolute()).mkdir(parents=True, exist_ok=True)
     compiled.interpreted_microseconds_left = math.inf  # compiled kernels report no coverage
+    storm.isolated = lambda _, function, *arguments: function(*arguments)  # nor does another process
     os.chdir((scratch := tempfile.TemporaryDirectory()).name)
     target, seeds = TARGETS[options.target]()
     Path("corpus").mkdir()

@@ -6,7 +6,6 @@ import contextlib
 import functools
 from collections.abc import Callable
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from exactvat.auditing import reports
@@ -94,7 +93,7 @@ class _Run:
         for name in dict.fromkeys(name for claim in claims for name in claim.models):
             with contextlib.suppress(InputError, UndecidedError):  # its claims say why
                 models[name] = self._described(self.source(name))
-        result = Audit(self.suite.title, Path(self.folder.path), [self.entries[claim.name] for claim in claims], models)
+        result = Audit(self.suite.title, self.folder.path, [self.entries[claim.name] for claim in claims], models)
         files = {REPORT: reports.page(result), JUNIT: reports.junit(result), CHECKER: self.folder.checker}
         files[SUITE] = self.suite.data
         hashes = {name: sha256(data) for name, data in files.items()}

@@ -39,6 +39,7 @@ _MOST_WHOLE = 2**53
 _MOST_DIVIDED = 2**40  # leaves room for thousands of roundings in one quotient
 _MOST_CASES = 10_000
 _MOST_FACTORS = 64
+NO_VALUE: Term = ("/", ZERO, ZERO)
 _ROOM = 2**32  # the values that Storm can store in an integer that lacks a bound
 
 
@@ -319,7 +320,8 @@ def integral(title: str, term: Term) -> Term:
     """What is declared `int`. Storm lets a quotient of integers pass for one."""
     if isinstance(term, tuple) and term[0] == "av":
         return ("av", *(integral(title, x) for x in term[1:]))
-    if _may_be_fraction(term) and (is_value(term) or variables(term)):
+    # What has no value stays in the term, and is refused if a state meets it.
+    if _may_be_fraction(term, but_for=NO_VALUE) and (is_value(term) or variables(term)):
         raise InputError(f"{title} is an int, but {_named(term)} may not be a whole number; use floor(...)")
     return term
 
@@ -381,14 +383,14 @@ def _may_be_undefined(term: Term) -> bool:
     return not isinstance(term[2], Fraction) or term[2] <= 0
 
 
-def _may_be_fraction(term: Term) -> bool:
+def _may_be_fraction(term: Term, but_for: Term | None = None) -> bool:
     if not isinstance(term, tuple):
         return isinstance(term, Fraction) and term.denominator != 1
-    if term[0] in ("floor", "ceil", "aa"):
+    if term[0] in ("floor", "ceil", "aa") or term == but_for:
         return False
     if term[0] == "/" or (term[0] == "pow" and _may_be_undefined(term)):
         return True
-    return any(map(_may_be_fraction, term[-2:]))
+    return any(_may_be_fraction(part, but_for) for part in term[-2:])
 
 
 def _named(term: Term) -> str:

@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactvat.errors import InputError, quoted
-from exactvat.formats.storm_floats import Rewriter, Variable, check_start, integral
+from exactvat.formats.storm_floats import NO_VALUE, Rewriter, Variable, check_start, integral
 from exactvat.formats.storm_limits import spend
 from exactvat.formats.storm_terms import AND, NOT, ONE, OR, RELATIONS, ZERO, Term, apply, subterms, truncated
 from exactvat.formats.storm_values import Valuation
@@ -226,7 +226,7 @@ def _element(array: Term, index: Term) -> Term:
         return ("aa", array, index)
     if array[0] == "ite":
         return apply("ite", array[1], _element(array[2], index), _element(array[3], index))
-    found: Term = ("/", ZERO, ZERO)  # an index outside the array has no value
+    found = NO_VALUE  # for an index outside the array
     for i, element in enumerate(array[1:]):
         found = apply("ite", apply("=", index, Fraction(i)), element, found)
     return found

@@ -161,7 +161,7 @@ class CrossCheck(Measurement):
                     f"{counted(len(found.model.states), 'state')}, {verdict[found.equivalence.verdict]}, {apart}",
                 )
             ]
-        return self._report(rows)
+        return self._report(rows + [("weights", f"SHA-256 {self.weights_sha256}")] * bool(self.weights_sha256))
 
     def _report(self, more: list[tuple[str, str]]) -> str:
         subject, errors, worst = (
