@@ -314,6 +314,7 @@ FALSE = {
     "bounds from another model": altered(at_least(1, "rank", [""], [""], ZEROS), models=[ALTERNATING, ZEROS]),
     "bounds that do not meet": at_least(1, "rank", [""], [""]),
     "a rank that is too low": at_least(2, "rank", [""], ["", "a0"]),
+    "a rank from too few words": at_least(2, "rank", [""], [""]),
     "a rank from dependent rows": at_least(2, "rank", ["", "a0"], ["", "a0"]),
     "a rank from dependent histories": at_least(2, "rank", ["", "a0"], ["", "a0"], machine("s a 0 s 1, t a 1 t 1")),
     "a rank from independent words of a larger model": at_least(

@@ -896,7 +896,7 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
         model, prime = left.modulo(proof["prime"]), proof["prime"]
         futures = list(images(model, proof["tests"], prime, backwards=True))
         pasts = list(images(model, proof["histories"], prime))
-        if len(pasts) == len(futures) == len(model.rows):  # the minor is then the product of two square matrices
+        if len(futures) == len(model.rows):  # a non-singular square factor keeps the rank of the other
             factors: list[Iterable[Vector]] = [pasts, futures]
         else:
             factors = [(dict(enumerate(dot(x, future) for future in futures)) for x in pasts)]
