@@ -8,9 +8,9 @@ import numpy as np
 from flint import fmpq
 
 from exactvat import Transducer
-from exactvat.exact.graph import Masses
-from exactvat.exact.table import ONE_ID, WeightTable
-from exactvat.model.parts import Columns, Parts
+from exactvat.exact.graphs.graph import Masses
+from exactvat.exact.numbers.weight_table import ONE_ID, WeightTable
+from exactvat.model.building.unchecked import Columns, Parts
 
 
 def hashable(output):

@@ -9,10 +9,10 @@ import stormpy
 from stormpy.developer import LogLevel, set_log_level
 
 from exactvat import Transducer
-from exactvat.exact.graph import Masses
-from exactvat.exact.table import ONE_ID, WeightTable
-from exactvat.model.parts import Columns, Parts
-from exactvat.model.values import to_weight
+from exactvat.exact.graphs.graph import Masses
+from exactvat.exact.numbers.weight_table import ONE_ID, WeightTable
+from exactvat.model.building.python_numbers import to_weight
+from exactvat.model.building.unchecked import Columns, Parts
 
 set_log_level(LogLevel.ERR)
 

@@ -14,15 +14,15 @@ from typing import Any
 from exactvat.certificate import checker
 from exactvat.certificate.format import source_entry
 from exactvat.errors import InputError, InvalidCertificateError, UndecidedError, quoted
-from exactvat.formats import digest, read, shaped
-from exactvat.formats.reading import Reading
 from exactvat.model.base import Model, checked_model, under_joint_equations
-from exactvat.model.document import from_document, to_document
-from exactvat.model.files import FilePath, read_bytes, reported
 from exactvat.model.names import unknown_name
-from exactvat.model.phrases import counted, whole_number
+from exactvat.model.native.document import from_document, to_document
+from exactvat.model.native.files import FilePath, read_bytes, reported
 from exactvat.progress import report
-from exactvat.theory.matching import matched
+from exactvat.sources import digest, read, shaped
+from exactvat.sources.options import Reading
+from exactvat.theory.comparison.name_matching import matched
+from exactvat.wording import counted, whole_number
 
 CONSTRUCTIONS = ("quotient", "minimal", "beliefs", "epsilon", "minimal-nonnegative", "nonnegative-bounds", "valid")
 

@@ -11,11 +11,11 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 from exactvat.errors import InputError
-from exactvat.exact.weights import ONE, ZERO, Number, Weight
+from exactvat.exact.numbers.weights import ONE, ZERO, Number, Weight
+from exactvat.model.building.python_numbers import to_weight
 from exactvat.model.names import Output, with_reward
-from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
-from exactvat.model.values import to_weight
+from exactvat.wording import whole_number
 
 Builder = TypeVar("Builder", bound=Callable[..., Transducer])
 

@@ -24,8 +24,8 @@ with atheris.instrument_imports(include=["exactvat.certificate.checker"]):
     from exactvat.certificate import checker
 
 import exactvat as xv
-from tests import test_false_claims as corpus
-from tests.test_forgery import CONSTRUCTIONS, QUESTIONS, is_true
+from tests.certificate import test_false_claims as corpus
+from tests.certificate.test_forgery import CONSTRUCTIONS, QUESTIONS, is_true
 
 LIMIT = 20_000_000
 """Low, so that libFuzzer's own limits on time and memory catch work that is not paid for."""

@@ -31,10 +31,12 @@ from stormpy.transformations import perform_bisimulation
 
 import exactvat as xv
 from benchmarks import families, recurrence
-from exactvat.exact import compiled, residues, zeroness
+from exactvat.exact import compiled
 from exactvat.exact.advantage.tree import Tree
+from exactvat.exact.linear import zeroness
+from exactvat.exact.numbers import residues
 from exactvat.exact.work import Work
-from exactvat.theory.decision import Verdict
+from exactvat.theory.core.decision import Verdict
 from tests import oracle
 from tests.strategies import drawn_early
 

@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 import pytest
 
 from exactvat.certificate import checker
-from tests import test_false_claims as corpus
+from tests.certificate import test_false_claims as corpus
 
 Test = Callable[[], None]
 MOST_SECONDS, MOST_BYTES = 2, 4 * 2**30

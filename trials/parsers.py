@@ -35,11 +35,20 @@ with atheris.instrument_imports(include=["exactvat", "tomllib"]):
     from exactvat.cli import histories, inputs
     from exactvat.errors import InputError, UndecidedError
     from exactvat.exact import compiled
-    from exactvat.exact.expressions import parse_weight
-    from exactvat.formats import READERS, archives, dot, drn, npz, pomdp, storm, written  # noqa: F401 (loaded late otherwise)
-    from exactvat.model import document, scanning
-    from exactvat.model.conditions import parse_conditions
-    from exactvat.model.files import encoded
+    from exactvat.exact.numbers.expressions import parse_weight
+    from exactvat.model.native import document, scanning
+    from exactvat.model.native.files import encoded
+    from exactvat.model.parameters.assumptions import parse_conditions
+    from exactvat.sources import (
+        READERS,
+        written,
+    )
+    from exactvat.sources.arrays import npz  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.common import archives  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.dot import reader as dot  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.drn import reader as drn  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.pomdp import reader as pomdp  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.prism import storm
 
 ROOT = Path(__file__).resolve().parents[1]
 MEMORY, CPU_SECONDS = 6 * 2**30, 5

@@ -12,14 +12,14 @@ from exactvat.auditing.questions import own_keys, question_of
 from exactvat.auditing.suite import Claim
 from exactvat.certificate import checker
 from exactvat.errors import InputError, UndecidedError
-from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT, solver_limit
+from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT, solver_limit
 from exactvat.model.base import Model
-from exactvat.model.files import encoded, json_text
+from exactvat.model.native.files import encoded, json_text
 from exactvat.pictures.curves import horizon_plot
 from exactvat.pictures.diagrams import small_svg
-from exactvat.theory.conformance import Conformance
-from exactvat.theory.equivalence import Equivalence
-from exactvat.theory.estimates import Estimate
+from exactvat.theory.agents.certified_interval import Estimate
+from exactvat.theory.comparison.conformance import Conformance
+from exactvat.theory.comparison.equivalence import Equivalence
 
 _ONE_AT_A_TIME = threading.Lock()
 """Graphviz and z3 are not safe on a worker's several threads."""

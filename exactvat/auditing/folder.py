@@ -12,7 +12,7 @@ from typing import Any
 import exactvat
 from exactvat.certificate import checker
 from exactvat.errors import InputError
-from exactvat.model.files import Content, FilePath, read_bytes, reported, write_files
+from exactvat.model.native.files import Content, FilePath, read_bytes, reported, write_files
 
 MANIFEST, REPORT, JUNIT, CHECKER, SUITE = "manifest.json", "report.html", "junit.xml", "checker.py", "suite.toml"
 CERTIFICATES, RECORDS = "certificates", ".records"

@@ -10,8 +10,8 @@ import exactvat
 from exactvat.auditing.suite import Claim, Decimal, Types, check_number, check_types
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.names import unknown_name
-from exactvat.model.phrases import counted, whole_number
-from exactvat.theory.classes import CLASSES
+from exactvat.theory.classes.classification import CLASSES
+from exactvat.wording import counted, whole_number
 
 TEXT, FLAG, COUNT, NUMBER = (str,), (bool,), (int,), (str, int, Decimal)
 _COMMON: Types = {"name": TEXT, "check": TEXT, "models": (list, str), "expect": TEXT, "solver_limit": COUNT}
@@ -65,9 +65,9 @@ def _safety(sandbox: Any, real: Any = None, **options: Any) -> Any:
 
 
 def _conforms(model: Any, *, environment: str, false_alarm: str = "1e-6", **options: Any) -> Any:
-    from exactvat.formats.gym import GymSimulator, identified
-    from exactvat.model.values import to_constant
-    from exactvat.theory.conformance import conformance
+    from exactvat.model.building.python_numbers import to_constant
+    from exactvat.sources.programs.gym import GymSimulator, identified
+    from exactvat.theory.comparison.conformance import conformance
 
     if not 0 < (rate := to_constant(false_alarm)) < 1:
         raise InputError(f"false_alarm: expected a number between 0 and 1, found {quoted(false_alarm)}")

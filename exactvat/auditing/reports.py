@@ -13,7 +13,7 @@ import jinja2
 import exactvat
 from exactvat.auditing.results import OUTCOMES, Audit
 from exactvat.certificate.checker import BUNDLE
-from exactvat.model.phrases import printable
+from exactvat.wording import printable
 
 _JUNIT = {"unexpected": "failure", "unknown": "error", "error": "error", "fault": "error"}
 """Unknown is an error, since a skipped test would pass a pipeline."""

@@ -10,9 +10,9 @@ from typing import Any
 from exactvat.auditing.answers import Answer
 from exactvat.auditing.suite import Claim
 from exactvat.errors import UndecidedError, abridged
-from exactvat.model.phrases import counted
-from exactvat.theory import text
-from exactvat.theory.decision import Result
+from exactvat.theory.core import layout
+from exactvat.theory.core.decision import Result
+from exactvat.wording import counted
 
 OUTCOMES = {
     "fault": "without an answer",
@@ -96,9 +96,9 @@ class Audit(Result):
             )
             for e in self.entries
         ]
-        body = list(text.table([("", "claim", "verdict", "rests on"), *rows]))
+        body = list(layout.table([("", "claim", "verdict", "rests on"), *rows]))
         if problems := [f"{e.name}: {e.summary}" for e in self.entries if e.outcome != "expected"]:
             body += ["", *problems]
         if reused := sum(entry.reused for entry in self.entries):
             body += ["", f"Kept from an earlier run, with the same inputs: {counted(reused, 'answer')}."]
-        return text.report(f"{self.title}: {self.tally}", [], body)
+        return layout.report(f"{self.title}: {self.tally}", [], body)

@@ -17,9 +17,9 @@ from exactvat.auditing.sources import Source
 from exactvat.auditing.suite import Claim, Suite, read_suite
 from exactvat.auditing.workers import completed, workers
 from exactvat.errors import InputError, UndecidedError
-from exactvat.model.files import FilePath, json_text, read_bytes
-from exactvat.model.phrases import whole_number
+from exactvat.model.native.files import FilePath, json_text, read_bytes
 from exactvat.progress import report
+from exactvat.wording import whole_number
 
 _DIED = Answer("fault", "Its worker died twice; no verdict was reached. It may have run out of memory.")
 

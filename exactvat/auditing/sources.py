@@ -9,12 +9,12 @@ from typing import Any
 
 from exactvat.auditing.suite import Suite, Types, check_number, check_types
 from exactvat.errors import InputError, located
-from exactvat.formats import GYM, digest, load
 from exactvat.model.base import Model
+from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import unknown_name
-from exactvat.model.values import to_rational
 from exactvat.pictures.diagrams import small_svg
-from exactvat.theory import remarks
+from exactvat.sources import GYM, digest, load
+from exactvat.theory.core import caveats
 
 MOST_REPAIRS_SHOWN = 50
 _FLAGS = "strict", "ignore_rewards", "no_first_observation", "number_choices", "time_limit"
@@ -80,7 +80,7 @@ class Source:
         largest = sorted(repairs, key=lambda repair: -repair.change)[:MOST_REPAIRS_SHOWN]
         return {
             "sizes": model.sizes,
-            "qualifiers": list(remarks.source_qualifiers([model.provenance], [self.name])),
+            "qualifiers": list(caveats.source_qualifiers([model.provenance], [self.name])),
             "repaired_rows": len(repairs),
             "repairs": [[repair.place, str(to_rational(repair.change))] for repair in largest],
             "diagram": small_svg(model),

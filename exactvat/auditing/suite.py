@@ -12,10 +12,10 @@ from typing import Any
 
 from exactvat.certificate.checker import PLAIN_NUMBER
 from exactvat.errors import InputError, abridged, located, quoted
-from exactvat.exact.expressions import MAX_DEPTH
-from exactvat.formats.limits import bounded_nesting
-from exactvat.model.files import FilePath, read_bytes
+from exactvat.exact.numbers.expressions import MAX_DEPTH
 from exactvat.model.names import numbered, unknown_name
+from exactvat.model.native.files import FilePath, read_bytes
+from exactvat.sources.common.limits import bounded_nesting
 
 _TYPES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
 Types = Mapping[str, tuple[type, ...]]

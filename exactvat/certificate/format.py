@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from exactvat.exact.arrays import Ints, grouped
-from exactvat.exact.refinement import Refinement
-from exactvat.exact.weights import Weight
+from exactvat.exact.graphs.index_arrays import Ints, grouped
+from exactvat.exact.numbers.weights import Weight
+from exactvat.exact.partition.refinement import Refinement
 from exactvat.model.base import Model
-from exactvat.model.document import to_document, written_output
-from exactvat.model.files import FilePath, json_text, write_files
+from exactvat.model.building.python_numbers import to_weight
 from exactvat.model.names import Pattern
+from exactvat.model.native.document import to_document, written_output
+from exactvat.model.native.files import FilePath, json_text, write_files
 from exactvat.model.provenance import Provenance
-from exactvat.model.values import to_weight
 
 FORMAT = "exactvat.certificate/1"
 

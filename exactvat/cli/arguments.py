@@ -8,9 +8,9 @@ from typing import Any, NoReturn
 
 import exactvat
 from exactvat.errors import InputError, quoted
-from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT
+from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT
 from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
-from exactvat.formats.reading import STORM_MEMORY
+from exactvat.sources.options import STORM_MEMORY
 
 Group = Callable[[argparse.ArgumentParser], object]
 

@@ -11,8 +11,8 @@ from exactvat.cli.histories import parse_history
 from exactvat.cli.inputs import matching, read_maps, read_models, refuse_overwriting, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, decision_report, estimate_report, model_report, plain, write
 from exactvat.errors import InputError, InvalidCertificateError
-from exactvat.model.files import write_files
-from exactvat.model.phrases import printable
+from exactvat.model.native.files import write_files
+from exactvat.wording import printable
 
 AUDIT_OUTCOMES = {
     "expected": ("holds", Exit.HOLDS),

@@ -11,14 +11,14 @@ from exactvat.cli.histories import parse_history
 from exactvat.cli.inputs import refuse_unused
 from exactvat.cli.reports import Exit, Report, context, model_data, plain, write
 from exactvat.errors import UndecidedError
-from exactvat.model.phrases import counted
 from exactvat.model.transducer import Transducer
-from exactvat.theory import remarks, text
-from exactvat.theory.parameters import NOTE_LIMIT
-from exactvat.theory.subject import Subject
+from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.models_asked import Subject
+from exactvat.theory.core.parameter_sets import NOTE_LIMIT
+from exactvat.wording import counted
 
 if TYPE_CHECKING:
-    from exactvat.theory.beliefs import BeliefModel
+    from exactvat.theory.inference.beliefs import BeliefModel
 
 MOST_BELIEFS_SHOWN = 30
 PLOT_DEPTH = 6
@@ -88,12 +88,12 @@ def _sizes(model: Any, options: Namespace) -> Report:
         epsilon = unless_undecided(lambda: exactvat.epsilon_transducer(model, **limits).states)
         rows.append(("epsilon", epsilon, "the smallest model whose state an agent can track"))
     subject, unknown = Subject.of(model), any(size == "unknown" for _, size, _ in rows)
-    body = text.table(
+    body = layout.table(
         [(name, f"{size:,}" if isinstance(size, int) else str(size), meaning) for name, size, meaning in rows]
     )
     notes = ["A limit was reached; see --max-states and --limit."] * unknown
     notes += ["Special values of the parameters may allow fewer."] * bool(subject.parameters)
-    report = text.report(f"The states of {subject.labels[0]}", remarks.qualifiers(subject), body, notes)
+    report = layout.report(f"The states of {subject.labels[0]}", caveats.qualifiers(subject), body, notes)
     sizes = {name: size for name, size, _ in rows}
     return Report(report, lambda: sizes | context(subject), Exit.UNKNOWN if unknown else Exit.HOLDS)
 
@@ -129,14 +129,14 @@ def beliefs(model: Any, options: Namespace) -> Report:
 def _filtering(model: Transducer, options: Namespace) -> Report:
     history, subject = parse_history(model, options.history), Subject.of(model)
     after, before = exactvat.predictive_beliefs(model, history), exactvat.postdictive_beliefs(model, history)
-    rows = [("start", "", text.distribution(after[0]))]
+    rows = [("start", "", layout.distribution(after[0]))]
     rows += [
-        (text.inline((step,)), text.distribution(was), text.distribution(now))
+        (layout.inline((step,)), layout.distribution(was), layout.distribution(now))
         for step, was, now in zip(history, before, after[1:], strict=True)
     ]
-    body = text.table([("step", "it was taken in", "it led to"), *text.shortened(rows)])
-    report = text.report(
-        f"Beliefs about {subject.labels[0]}, given the steps so far", remarks.qualifiers(subject), body
+    body = layout.table([("step", "it was taken in", "it led to"), *layout.shortened(rows)])
+    report = layout.report(
+        f"Beliefs about {subject.labels[0]}, given the steps so far", caveats.qualifiers(subject), body
     )
     return Report(report, lambda: {"history": plain(history), "predictive": plain(after), "postdictive": plain(before)})
 
@@ -148,11 +148,13 @@ def _to_depth(model: Transducer, options: Namespace) -> Report:
     format = None if options.plot is None else picture_format(options.plot, "svg", "png")
     depth, subject = PLOT_DEPTH if options.depth is None else options.depth, Subject.of(model)
     found = exactvat.beliefs_to_depth(model, depth, limit=options.limit)
-    rows = [(text.inline(found.history(i)), text.distribution(law)) for i, law in enumerate(found[:MOST_BELIEFS_SHOWN])]
+    rows = [
+        (layout.inline(found.history(i)), layout.distribution(law)) for i, law in enumerate(found[:MOST_BELIEFS_SHOWN])
+    ]
     rows += [("...", "(--json gives them all)")] * (len(found) > len(rows))
     headline = f"{subject.labels[0]} has {counted(len(found), 'belief')} within {counted(depth, 'step')}"
-    report = text.report(
-        headline, remarks.qualifiers(subject), [] if format else text.table([("first reached by", "belief"), *rows])
+    report = layout.report(
+        headline, caveats.qualifiers(subject), [] if format else layout.table([("first reached by", "belief"), *rows])
     )
     written = write(options, plot=simplex_plot(found, format) if format else None)
     return Report(report + written, lambda: {"depth": depth, "count": len(found), "beliefs": plain(list(found))})

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.expressions import one_file
-from exactvat.formats.limits import bounded_nesting
+from exactvat.exact.numbers.expressions import one_file
 from exactvat.model.base import Model
-from exactvat.model.document import parse_json, read_output
 from exactvat.model.names import Output, Pattern, parts_of, unknown_name
-from exactvat.model.phrases import listed
+from exactvat.model.native.document import parse_json, read_output
+from exactvat.sources.common.limits import bounded_nesting
+from exactvat.wording import listed
 
 
 def parse_history(model: Model, arguments: Sequence[str]) -> Pattern:

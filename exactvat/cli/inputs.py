@@ -9,14 +9,14 @@ from dataclasses import fields, replace
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.expressions import one_file
-from exactvat.formats import check_all_set, read
-from exactvat.formats.limits import bounded_nesting
-from exactvat.formats.reading import Reading
-from exactvat.model.document import parse_json, read_output
-from exactvat.model.files import read_bytes
+from exactvat.exact.numbers.expressions import one_file
 from exactvat.model.names import unknown_name
-from exactvat.theory.matching import Matching
+from exactvat.model.native.document import parse_json, read_output
+from exactvat.model.native.files import read_bytes
+from exactvat.sources import check_all_set, read
+from exactvat.sources.common.limits import bounded_nesting
+from exactvat.sources.options import Reading
+from exactvat.theory.comparison.name_matching import Matching
 
 
 def settings(options: Namespace) -> dict[str, str]:

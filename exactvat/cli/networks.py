@@ -12,8 +12,8 @@ from exactvat.cli.inputs import read_models, refuse_overwriting, refuse_unused, 
 from exactvat.cli.reports import Exit, Report, plain, write
 from exactvat.errors import InputError
 from exactvat.model.names import unknown_name
-from exactvat.model.phrases import printable
 from exactvat.pictures.diagrams import picture_format
+from exactvat.wording import printable
 
 PUCK = "puck"
 

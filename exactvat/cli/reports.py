@@ -12,21 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 from exactvat.certificate.format import Certificate, source_entry
 from exactvat.errors import UndecidedError
-from exactvat.formats import written as written_model
 from exactvat.model.base import Model
-from exactvat.model.document import written_output
-from exactvat.model.files import Content, FilePath, json_text, write_files
+from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import Rewarded
-from exactvat.model.phrases import counted, listed, printable
+from exactvat.model.native.document import written_output
+from exactvat.model.native.files import Content, FilePath, json_text, write_files
 from exactvat.model.table import InterfaceTable
-from exactvat.model.values import to_rational
-from exactvat.theory import remarks
-from exactvat.theory.decision import Decision, Verdict
-from exactvat.theory.subject import Subject
+from exactvat.sources import written as written_model
+from exactvat.theory.core import caveats
+from exactvat.theory.core.decision import Decision, Verdict
+from exactvat.theory.core.models_asked import Subject
+from exactvat.wording import counted, listed, printable
 
 if TYPE_CHECKING:
-    from exactvat.theory.distance import Distance
-    from exactvat.theory.safety import Safety
+    from exactvat.theory.agents.distance import Distance
+    from exactvat.theory.agents.safety import Safety
 
 
 class Exit(IntEnum):
@@ -108,7 +108,7 @@ def model_data(model: Model) -> dict[str, Any]:
 
 
 def model_report(model: Model, label: str, written: str = "") -> Report:
-    lines = [", ".join([f"{label}: {model.sizes}", *remarks.source_qualifiers([model.provenance], [label])]) + "."]
+    lines = [", ".join([f"{label}: {model.sizes}", *caveats.source_qualifiers([model.provenance], [label])]) + "."]
     details = {
         "kind": "" if model.kind == "transducer" else model.kind,
         "states": "" if isinstance(model, InterfaceTable) else listed(model.states),

@@ -14,9 +14,9 @@ from typing import NoReturn
 from exactvat.cli import arguments, commands
 from exactvat.cli.reports import Exit
 from exactvat.errors import InputError, UndecidedError
-from exactvat.exact.solver import DEFAULT_SOLVER_LIMIT, solver_limit
-from exactvat.model.phrases import printable
+from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT, solver_limit
 from exactvat.progress import reporting
+from exactvat.wording import printable
 
 QUIET_SECONDS = 0.5
 

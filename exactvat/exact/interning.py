@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from exactvat.exact.arrays import Ints
 from exactvat.exact.compiled import helper
+from exactvat.exact.graphs.index_arrays import Ints
 
 
 @helper

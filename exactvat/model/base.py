@@ -14,19 +14,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.arrays import Ints, indices
-from exactvat.exact.graph import Graph, Masses, Vector
-from exactvat.exact.weights import ONE, ZERO, Number, Point, Weight, denominator, parameters_of, substituted, to_number
-from exactvat.model.builders import Transition
-from exactvat.model.conditions import Condition
+from exactvat.exact.graphs.graph import Graph, Masses, Vector
+from exactvat.exact.graphs.index_arrays import Ints, indices
+from exactvat.exact.numbers.weights import (
+    ONE,
+    ZERO,
+    Number,
+    Point,
+    Weight,
+    denominator,
+    parameters_of,
+    substituted,
+    to_number,
+)
+from exactvat.model.building.from_python import Transition
+from exactvat.model.building.python_numbers import to_constant
+from exactvat.model.building.unchecked import Columns, Parts, looked_up
+from exactvat.model.building.validation import check_region, checked_graph, checked_parameters
 from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
-from exactvat.model.numerals import frozen, without
-from exactvat.model.parts import Columns, Parts, looked_up
-from exactvat.model.phrases import counted, written_point
-from exactvat.model.points import solved_parameters
+from exactvat.model.numbered_states import frozen, without
+from exactvat.model.parameters.assumptions import Condition
+from exactvat.model.parameters.region import solved_parameters
 from exactvat.model.provenance import Provenance
-from exactvat.model.validation import check_region, checked_graph, checked_parameters
-from exactvat.model.values import to_constant
+from exactvat.wording import counted, written_point
 
 Kind = TypeVar("Kind", bound="Model")
 

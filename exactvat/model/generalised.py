@@ -7,15 +7,15 @@ from dataclasses import replace
 from typing import Any
 
 from exactvat.errors import located
-from exactvat.exact.graph import Masses
-from exactvat.exact.weights import Number, to_number
-from exactvat.model import builders
+from exactvat.exact.graphs.graph import Masses
+from exactvat.exact.numbers.weights import Number, to_number
 from exactvat.model.base import Model
-from exactvat.model.builders import Names, Transition
-from exactvat.model.conditions import conditions_of
+from exactvat.model.building import from_python
+from exactvat.model.building.from_python import Names, Transition
+from exactvat.model.building.python_numbers import to_weight
+from exactvat.model.building.unchecked import Parts, looked_up
 from exactvat.model.names import numbered
-from exactvat.model.parts import Parts, looked_up
-from exactvat.model.values import to_weight
+from exactvat.model.parameters.assumptions import conditions_of
 
 
 class GeneralisedTransducer(Model):
@@ -44,7 +44,7 @@ class GeneralisedTransducer(Model):
         name: str | None = None,
         assume: Iterable[object] = (),
     ) -> None:
-        parts = builders.collect(transitions, initial, states, actions, outputs, signed=True)
+        parts = from_python.collect(transitions, initial, states, actions, outputs, signed=True)
         self._assemble(replace(_with_final(parts, final), name=name, assume=conditions_of(assume)))
 
     @classmethod
@@ -60,9 +60,9 @@ class GeneralisedTransducer(Model):
         name: str | None = None,
     ) -> GeneralisedTransducer:
         """From `A[action, output, state, next state]`, the start row v and the final column u."""
-        parts = builders.from_array(array, initial, states, actions, outputs, signed=True)
+        parts = from_python.from_array(array, initial, states, actions, outputs, signed=True)
         if final is not None:
-            weights = builders.labels("final weights", final, len(parts.states))
+            weights = from_python.labels("final weights", final, len(parts.states))
             parts = _with_final(parts, dict(zip(parts.states, weights, strict=True)))
         return cls.from_parts(replace(parts, name=name))
 

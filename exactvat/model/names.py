@@ -11,10 +11,10 @@ from typing import TypeAlias, TypeVar
 from flint import fmpq
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.rounding import approximately
-from exactvat.exact.weights import Number, to_fraction
-from exactvat.model.phrases import listed
-from exactvat.model.values import to_constant, to_rational
+from exactvat.exact.numbers.rounding import approximately
+from exactvat.exact.numbers.weights import Number, to_fraction
+from exactvat.model.building.python_numbers import to_constant, to_rational
+from exactvat.wording import listed
 
 NOTHING = "⊥"
 """The output of a step in which nothing can happen."""

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from flint import fmpq
 
-from exactvat.exact.rounding import Literal
-from exactvat.exact.weights import ZERO, Weight, to_fraction
+from exactvat.exact.numbers.rounding import Literal
+from exactvat.exact.numbers.weights import ZERO, Weight, to_fraction
 
 
 class Repair(NamedTuple):

@@ -13,7 +13,7 @@ from typing import Any, Generic, TypeVar
 from exactvat.errors import InputError
 from exactvat.model.base import Model
 from exactvat.model.names import Output, number_of, numbered
-from exactvat.model.phrases import listed
+from exactvat.wording import listed
 
 Outcome = TypeVar("Outcome")
 

@@ -10,19 +10,19 @@ from typing import Any, TypeAlias
 from flint import fmpq
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.arrays import indices
-from exactvat.exact.graph import Masses, without_zeros
-from exactvat.exact.table import ONE_ID, WeightTable
-from exactvat.exact.weights import ZERO, Number, Weight, to_number, total
+from exactvat.exact.graphs.graph import Masses, without_zeros
+from exactvat.exact.graphs.index_arrays import indices
+from exactvat.exact.numbers.weight_table import ONE_ID, WeightTable
+from exactvat.exact.numbers.weights import ZERO, Number, Weight, to_number, total
 from exactvat.model.base import Model, checked_model
-from exactvat.model.builders import Names, named
-from exactvat.model.conditions import conditions_of
+from exactvat.model.building.from_python import Names, named
+from exactvat.model.building.python_numbers import to_row
+from exactvat.model.building.unchecked import Columns, Parts
+from exactvat.model.building.validation import check_sum
 from exactvat.model.names import Output, Pattern, Word, to_output
-from exactvat.model.parts import Columns, Parts
-from exactvat.model.phrases import counted, whole_number
+from exactvat.model.parameters.assumptions import conditions_of
 from exactvat.model.provenance import RepairLog
-from exactvat.model.validation import check_sum
-from exactvat.model.values import to_row
+from exactvat.wording import counted, whole_number
 
 Steps: TypeAlias = tuple[tuple[int, int], ...]
 """A word, as the positions of its actions and outputs."""

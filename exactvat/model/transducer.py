@@ -9,15 +9,15 @@ from dataclasses import replace
 from typing import Any, cast
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.model import builders
 from exactvat.model.base import Model, checked_model
-from exactvat.model.builders import Names, Step, Transition
-from exactvat.model.conditions import conditions_of
+from exactvat.model.building import from_python
+from exactvat.model.building.from_python import Names, Step, Transition
+from exactvat.model.building.validation import check_distributions
 from exactvat.model.names import Output, Word, numbered, to_output
-from exactvat.model.phrases import row_place
+from exactvat.model.parameters.assumptions import conditions_of
 from exactvat.model.sampling import Sampler
-from exactvat.model.simulators import Chance, law_of_call
-from exactvat.model.validation import check_distributions
+from exactvat.model.world.simulators import Chance, law_of_call
+from exactvat.wording import row_place
 
 
 class Transducer(Model):
@@ -47,7 +47,7 @@ class Transducer(Model):
         name: str | None = None,
         assume: Iterable[object] = (),
     ) -> None:
-        parts = builders.collect(transitions, initial, states, actions, outputs)
+        parts = from_python.collect(transitions, initial, states, actions, outputs)
         self._assemble(replace(parts, name=name, assume=conditions_of(assume)))
 
     @classmethod
@@ -72,7 +72,7 @@ class Transducer(Model):
             raise InputError(f"actions is a list of actions, not the text {quoted(actions)}")
         actions = list(actions)
         numbered([str(action) for action in actions], "action")
-        transitions = builders.explore(step, initial, actions, max_states)
+        transitions = from_python.explore(step, initial, actions, max_states)
         return cls(transitions, initial, actions=actions, name=name, assume=assume)
 
     @classmethod
@@ -115,7 +115,7 @@ class Transducer(Model):
         name: str | None = None,
     ) -> Transducer:
         """From `T[action, output, state, next state]` and a start vector. Names default to "0", "1", ..."""
-        return cls.from_parts(replace(builders.from_array(array, initial, states, actions, outputs), name=name))
+        return cls.from_parts(replace(from_python.from_array(array, initial, states, actions, outputs), name=name))
 
     def _check(self) -> None:
         check_distributions(self.parts(), self.graph, self.letter_action, self)

@@ -1,10 +1,10 @@
-from .checking import crosscheck as crosscheck
-from .extraction import extract as extract
-from .networks import Recurrent as Recurrent
-from .networks import WholeSequence as WholeSequence
+from .crosschecking.crosscheck import crosscheck as crosscheck
+from .crosschecking.extraction import extract as extract
+from .crosschecking.protocols import Recurrent as Recurrent
+from .crosschecking.protocols import WholeSequence as WholeSequence
+from .crosschecking.tabulation import tabulate as tabulate
 from .planning import planner as planner
-from .puck import Puck as Puck
-from .tabulation import tabulate as tabulate
+from .puck.world import Puck as Puck
 from .training import train as train
 from .weights import load as load
 from .weights import save as save

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from exactvat.errors import InputError
-from exactvat.model.phrases import whole_number
+from exactvat.wording import whole_number
 
 SMALL = 200_000
 

@@ -9,11 +9,11 @@ from torch import Tensor
 
 from exactvat.errors import InputError
 from exactvat.model.names import Word
-from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
-from exactvat.neural.networks import Batch, Network, evaluating
+from exactvat.neural.crosschecking.history_tree import Agent
+from exactvat.neural.crosschecking.protocols import Batch, Network, evaluating
 from exactvat.neural.reference import Reference
-from exactvat.neural.walking import Agent
+from exactvat.wording import whole_number
 
 MOST_BRANCHES = 100_000
 

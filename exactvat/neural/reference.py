@@ -12,11 +12,11 @@ import torch
 from torch import Tensor
 
 from exactvat.errors import InputError
-from exactvat.exact.graph import Graph, Vector
+from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.model.names import Word, parts_of
-from exactvat.model.phrases import listed
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.neural.episodes import Episodes
+from exactvat.wording import listed
 
 LEAST = 1e-150
 """No positive number is held as less. So no product underflows, and a zero always means impossible."""

@@ -9,13 +9,13 @@ import torch
 from torch import Tensor
 
 from exactvat.errors import InputError, quoted
-from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
 from exactvat.neural.episodes import seeded, threads_for
-from exactvat.neural.puck import Puck
+from exactvat.neural.puck.world import Puck
 from exactvat.neural.reference import Reference
 from exactvat.neural.world_model import WorldModel
 from exactvat.progress import report
+from exactvat.wording import whole_number
 
 LEARNING_RATE = 1e-2
 BATCHES_AT_ONCE = 16

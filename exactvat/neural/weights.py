@@ -12,9 +12,9 @@ import safetensors.torch
 import torch
 
 from exactvat.errors import InputError, abridged, located, quoted
-from exactvat.exact.expressions import one_file
-from exactvat.model.document import read_output, written_output
-from exactvat.model.files import FilePath, read_bytes, write_files
+from exactvat.exact.numbers.expressions import one_file
+from exactvat.model.native.document import read_output, written_output
+from exactvat.model.native.files import FilePath, read_bytes, write_files
 from exactvat.neural.world_model import WorldModel
 
 FORMAT = "exactvat.weights/1"

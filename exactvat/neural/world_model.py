@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from exactvat.errors import InputError
 from exactvat.model.names import numbered, to_output
-from exactvat.model.phrases import whole_number
+from exactvat.wording import whole_number
 
 Space: TypeAlias = Sequence[Any] | int
 """The names of a discrete space, or the dimension of a continuous one."""

@@ -11,14 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from exactvat.errors import InputError, abridged, quoted
-from exactvat.exact.weights import ONE
+from exactvat.exact.numbers.weights import ONE
 from exactvat.model.base import Model, checked_model
-from exactvat.model.files import FilePath, write_files
 from exactvat.model.names import Pattern
-from exactvat.model.phrases import printable
+from exactvat.model.native.files import FilePath, write_files
 from exactvat.model.table import InterfaceTable
-from exactvat.theory.filtering import History
-from exactvat.theory.quotients import quotient
+from exactvat.theory.inference.filtering import History
+from exactvat.theory.minimal.quotients import quotient
+from exactvat.wording import printable
 
 MOST_ARROWS = 600
 """Beyond this, a layout takes minutes and nobody can read it."""

@@ -8,12 +8,12 @@ import numpy as np
 
 from exactvat.errors import InputError, abridged
 from exactvat.exact.work import DEFAULT_LIMIT
-from exactvat.model.files import FilePath, write_files
-from exactvat.model.phrases import counted, listed, printable
+from exactvat.model.native.files import FilePath, write_files
 from exactvat.model.transducer import Transducer
 from exactvat.pictures.diagrams import INK, picture_format
 from exactvat.pictures.figures import new_figure, rendered
-from exactvat.theory.beliefs import Beliefs, beliefs_to_depth
+from exactvat.theory.inference.beliefs import Beliefs, beliefs_to_depth
+from exactvat.wording import counted, listed, printable
 
 MOST_CORNER_LABELS = 24
 

@@ -5,17 +5,17 @@ from __future__ import annotations
 from typing import Any, TypeVar
 
 from exactvat import neural
-from exactvat.exact.weights import Number
-from exactvat.formats.gym import GymSimulator
+from exactvat.exact.numbers.weights import Number
 from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer
-from exactvat.theory.anticipation import AnticipationFreedom, anticipation_free
-from exactvat.theory.bisimulation import Bisimilarity, bisimilar
-from exactvat.theory.conformance import Conformance, conformance
-from exactvat.theory.decision import Decision, Verdict
-from exactvat.theory.distance import Distance, distance
-from exactvat.theory.equivalence import Equivalence, equivalent
-from exactvat.theory.reversibility import Reversibility, reversible
+from exactvat.sources.programs.gym import GymSimulator
+from exactvat.theory.agents.distance import Distance, distance
+from exactvat.theory.comparison.bisimulation import Bisimilarity, bisimilar
+from exactvat.theory.comparison.conformance import Conformance, conformance
+from exactvat.theory.comparison.equivalence import Equivalence, equivalent
+from exactvat.theory.core.decision import Decision, Verdict
+from exactvat.theory.time.anticipation import AnticipationFreedom, anticipation_free
+from exactvat.theory.time.reversibility import Reversibility, reversible
 
 __tracebackhide__ = True  # pytest then shows the caller's line
 Outcome = TypeVar("Outcome", bound=Decision[Any] | Distance)

@@ -12,13 +12,13 @@ from hypothesis import assume
 from hypothesis import strategies as st
 
 from exactvat.errors import InputError
-from exactvat.exact.weights import ONE, ZERO, RationalFunction, Weight
-from exactvat.model.clock import clocked
+from exactvat.exact.numbers.weights import ONE, ZERO, RationalFunction, Weight
 from exactvat.model.names import Word, unknown_name
-from exactvat.model.phrases import whole_number
 from exactvat.model.transducer import Transducer
-from exactvat.theory.bisimulation import bisimilar
-from exactvat.theory.classes import CLASSES
+from exactvat.model.world.clock import clocked
+from exactvat.theory.classes.classification import CLASSES
+from exactvat.theory.comparison.bisimulation import bisimilar
+from exactvat.wording import whole_number
 
 Law: TypeAlias = dict[Any, Weight]
 Pair: TypeAlias = tuple[Transducer, Transducer]

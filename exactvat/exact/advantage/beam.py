@@ -15,8 +15,8 @@ from flint import fmpq
 from exactvat.exact.advantage.game import Game, Move, controller, guess
 from exactvat.exact.advantage.grid import Solution
 from exactvat.exact.advantage.places import Atlas, Map, Place
-from exactvat.exact.directions import Scaled, entries, items, size_of
-from exactvat.exact.weights import ONE
+from exactvat.exact.graphs.directions import Scaled, entries, items, size_of
+from exactvat.exact.numbers.weights import ONE
 from exactvat.progress import report
 
 CHILD_COST = 100

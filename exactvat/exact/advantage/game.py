@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from exactvat.exact.graph import Graph
+from exactvat.exact.graphs.graph import Graph
 
 LEFT, RIGHT = -1, -2
 """An agent's guesses, which end its play."""

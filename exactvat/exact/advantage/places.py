@@ -14,8 +14,8 @@ from typing import Any, TypeAlias
 from flint import fmpq
 
 from exactvat.exact.advantage.game import Game
-from exactvat.exact.directions import Direction, Scaled, Stepper, entries, items
-from exactvat.exact.weights import ONE
+from exactvat.exact.graphs.directions import Direction, Scaled, Stepper, entries, items
+from exactvat.exact.numbers.weights import ONE
 from exactvat.progress import report
 
 Place: TypeAlias = tuple[Direction, Direction]

@@ -15,11 +15,11 @@ from exactvat.exact.advantage import beam, grid
 from exactvat.exact.advantage.game import Game, Move
 from exactvat.exact.advantage.places import Atlas, Map
 from exactvat.exact.advantage.tree import Tree
-from exactvat.exact.directions import Stepper
-from exactvat.exact.systems import Zero, clocked
-from exactvat.exact.weights import ONE, ZERO
+from exactvat.exact.graphs.derived import Zero, clocked
+from exactvat.exact.graphs.directions import Stepper
+from exactvat.exact.linear.zeroness import NonZeroWord, decide_zeroness
+from exactvat.exact.numbers.weights import ONE, ZERO
 from exactvat.exact.work import OutOfWorkError, Work
-from exactvat.exact.zeroness import NonZeroWord, decide_zeroness
 
 LONG = 200
 MOST_BITS = 960

@@ -8,7 +8,7 @@ import numpy as np
 from flint import fmpq
 
 from exactvat.exact.advantage.game import Game, Move, controller, guess
-from exactvat.exact.directions import Direction, Stepper, entries, items
+from exactvat.exact.graphs.directions import Direction, Stepper, entries, items
 from exactvat.exact.work import Work
 from exactvat.progress import report
 

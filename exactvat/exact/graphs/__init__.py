@@ -1,0 +1,1 @@
+"""Weighted automata without names, the graphs derived from them, and the vectors that words lead to."""

@@ -1,0 +1,135 @@
+"""The least subspace that holds some vectors and is closed under every letter, over the exact field.
+
+This is where every proof of equivalence ends. The modular searches only suggest vectors to start from: a closed
+subspace that holds the start vector and has value zero throughout is a proof, wherever it came from.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from exactvat.exact.graphs.graph import Graph, Vector, add_multiple, without_zeros
+from exactvat.exact.numbers.weights import ONE, bulk
+from exactvat.exact.work import Work
+from exactvat.progress import report
+
+Mixtures: TypeAlias = dict[int, Vector]
+"""A subspace, as the states that it makes equal to combinations of the remaining ones."""
+
+Hints: TypeAlias = Callable[[Vector, int], Iterable[Vector]]
+"""Given a vector and its depth, simpler vectors that probably belong to the subspace at that depth."""
+
+_Trail: TypeAlias = "tuple[_Trail, int] | None"
+
+
+class Subspace:
+    """A subspace in fully reduced form: no mixture mentions a state that has a mixture itself."""
+
+    def __init__(self, work: Work) -> None:
+        self.mixtures: Mixtures = {}
+        self._users: defaultdict[int, set[int]] = defaultdict(set)
+        self._bulk: dict[int, int] = {}
+        self._work = work
+
+    def residual(self, vector: Vector) -> Vector:
+        """What is left of `vector` in terms of the remaining states: nothing iff it lies in the subspace."""
+        mixtures, rest, spent = self.mixtures, {}, len(vector)
+        for state, scale in vector.items():
+            if state not in mixtures:
+                rest[state] = scale
+        if len(rest) < len(vector):
+            for state, scale in vector.items():
+                if scale and (mixture := mixtures.get(state)):
+                    spent += len(mixture) * (self._bulk[state] + bulk(scale))
+                    add_multiple(rest, scale, mixture)
+        self._work.spend(spent)
+        return without_zeros(rest)
+
+    def insert(self, residual: Vector) -> Vector:
+        """Add a non-zero residual, and return it scaled to -1 at the state that it removes."""
+        users = self._users
+        # The least used state means the least rewriting; the highest keeps the left model's states.
+        pivot = min(residual, key=lambda state: (len(users.get(state, ())), -state))
+        scale = -ONE / residual[pivot]
+        mixture = {state: value * scale for state, value in residual.items() if state != pivot}
+        weight = self._bulk[pivot] = max(map(bulk, mixture.values()), default=1)
+        self._work.spend(len(mixture) * weight)
+        for user in users.pop(pivot, ()):
+            other = self.mixtures[user]
+            share = other.pop(pivot)
+            self._bulk[user] = max(self._bulk[user], weight, bulk(share))
+            self._work.spend(len(mixture) * (weight + self._bulk[user]))
+            add_multiple(other, share, mixture)
+            for state in mixture:
+                if other[state]:
+                    users[state].add(user)
+                else:
+                    del other[state]
+                    users[state].discard(user)
+        for state in mixture:
+            users[state].add(pivot)
+        self.mixtures[pivot] = mixture
+        return {**mixture, pivot: -ONE}
+
+
+@dataclass(frozen=True)
+class Imbalance:
+    """A vector with a non-zero value was reached by `word`. With no seeds or hints, that is a shortest witness."""
+
+    word: list[int]
+
+
+def close(
+    graph: Graph,
+    work: Work,
+    seeds: Iterable[Vector] = (),
+    hints: Hints | None = None,
+    depth_limit: int | None = None,
+) -> Mixtures | Imbalance:
+    """Close the seeds and the start vector under the letters, breadth first, as long as every value is zero.
+
+    With a `depth_limit`, mixtures only prove that every word up to that length has value zero.
+    """
+    space = Subspace(work)
+    layer: list[tuple[Vector, _Trail]] = []
+
+    def admit(vector: Vector, trail: _Trail, depth: int) -> bool:
+        """False if the value of `vector` is not zero."""
+        if depth == depth_limit:
+            work.spend(len(vector))
+            return not graph.value(vector)
+        if residual := space.residual(vector):
+            if graph.value(residual):
+                return False
+            layer.append((space.insert(residual), trail))
+            if len(space.mixtures) % 256 == 0:
+                report(f"closing a subspace exactly: dimension {len(space.mixtures):,} of at most {graph.size:,}")
+        return True
+
+    def admit_with_hints(vector: Vector, trail: _Trail, depth: int) -> bool:
+        simpler = hints(vector, depth) if hints and depth != depth_limit else ()
+        return all(admit(hint, trail, depth) for hint in simpler) and admit(vector, trail, depth)
+
+    if not all(admit_with_hints(vector, None, 0) for vector in (*seeds, graph.start_vector())):
+        return Imbalance([])
+    depth = 0
+    while layer:
+        depth += 1
+        previous, layer = layer, []
+        for vector, trail in previous:
+            work.spend(graph.cost(vector))
+            for letter, image in sorted(graph.images(vector).items()):
+                if any(image.values()) and not admit_with_hints(image, (trail, letter), depth):
+                    return Imbalance(_word((trail, letter)))
+    return space.mixtures
+
+
+def _word(trail: _Trail) -> list[int]:
+    word = []
+    while trail:
+        trail, letter = trail
+        word.append(letter)
+    return word[::-1]

@@ -1,0 +1,61 @@
+"""Proof that every word up to some length has value zero, which is what makes a witness a shortest one."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from flint import fmpq
+
+from exactvat.exact.graphs.graph import Graph, Vector
+from exactvat.exact.graphs.index_arrays import Ints
+from exactvat.exact.linear.closure import Imbalance, close
+from exactvat.exact.linear.modular import modular_graphs
+from exactvat.exact.linear.probe import Probe
+from exactvat.exact.numbers.weights import ONE
+from exactvat.exact.work import Work
+
+
+def vanishes_by_twins(probe: Probe, length: int, work: Work) -> bool:
+    """Close the start exactly, helped by pairs of states that the probe cannot tell apart in the steps that remain.
+
+    When one model is a small edit of the other, those pairs keep every vector short. False proves nothing.
+    """
+    first_seen: defaultdict[int, dict[int, int]] = defaultdict(dict)
+    offered: set[tuple[int, int]] = set()
+
+    def twins(vector: Vector, depth: int) -> Iterator[Vector]:
+        fingerprints = probe.fingerprints(length - depth)
+        for state in vector:
+            twin = first_seen[depth].setdefault(int(fingerprints[state]), state)
+            if twin != state and (state, twin) not in offered:
+                offered.add((state, twin))
+                yield {state: ONE, twin: -ONE}
+
+    return not isinstance(close(probe.modular.graph, work, hints=twins, depth_limit=length), Imbalance)
+
+
+def vanishes_by_primes(graph: Graph, length: int, work: Work) -> bool:
+    """Decide it for rational weights, by elimination modulo enough primes.
+
+    Over a known denominator, a word's value is an integer of bounded size. Once it is zero modulo primes whose product
+    exceeds that bound, it is zero.
+    """
+
+    def bits(numbers: Ints, terms: int) -> int:
+        """Of a sum of so many of these weights, over their common denominator."""
+        weights = [x for x in map(graph.table.values.__getitem__, set(numbers.tolist())) if isinstance(x, fmpq)]
+        denominator = math.lcm(*{int(weight.q) for weight in weights})
+        return int(terms * denominator * max(map(abs, weights), default=0)).bit_length()
+
+    needed = bits(graph.start.weight, len(graph.start.weight)) + bits(graph.finals, 1)
+    needed += length * bits(graph.edges.weight, int(np.diff(graph.offsets).max()))
+    primes, attempts = set[int](), modular_graphs(graph, work)
+    while sum(prime.bit_length() - 1 for prime in primes) < needed:
+        modular = next(attempts)
+        if any(modular.values_after(row, modular.final).any() for row in modular.span(length - 1)[0].rows):
+            return False
+        primes.add(modular.prime)
+    return True

@@ -1,0 +1,98 @@
+"""The rounding rule: how a row of rounded decimals becomes an exact distribution."""
+
+from collections.abc import Sequence
+from decimal import Context
+from typing import NamedTuple
+
+from flint import fmpq
+
+from exactvat.errors import InputError, abridged
+from exactvat.exact.numbers.weights import ONE, ZERO, Weight
+
+TOLERANCE = fmpq(1, 10**5)
+FEWEST_PLACES, MOST_PLACES = 6, 15
+
+
+class Literal(NamedTuple):
+    """A number as a source wrote it. `places` is None for a fraction, which is never altered."""
+
+    value: fmpq
+    places: int | None = None
+
+    @property
+    def unit(self) -> fmpq:
+        """How far the writer may have rounded or truncated."""
+        return ZERO if self.places is None else fmpq(1, 10 ** min(max(self.places, FEWEST_PLACES), MOST_PLACES))
+
+    @property
+    def looks_rounded(self) -> bool:
+        return self.places is not None and (self.value * 10 ** (FEWEST_PLACES - 1)).q != 1
+
+
+def simplest_between(low: fmpq, high: fmpq) -> fmpq:
+    """The fraction with the least denominator from `low` to `high`, or 0 if they are not both positive.
+
+    >>> simplest_between(fmpq(166666, 10**6), fmpq(166668, 10**6))
+    1/6
+    """
+    if low <= 0:
+        return ZERO
+    wholes = []
+    while low.ceil() > high:
+        wholes.append(whole := low.floor())
+        low, high = 1 / (high - whole), 1 / (low - whole)
+    result = fmpq(low.ceil())
+    for whole in reversed(wholes):
+        result = whole + 1 / result
+    return result
+
+
+def exact_row(row: Sequence[Literal], strict: bool = False) -> list[fmpq]:
+    """Make `row` sum to exactly 1, or refuse it.
+
+    >>> exact_row([Literal(fmpq(333333, 10**6), 6)] * 3)
+    [1/3, 1/3, 1/3]
+    """
+    values = [literal.value for literal in row]
+    mass = sum(values, ZERO)
+    if mass == 1:
+        return values
+    rounded = sum((literal.value for literal in row if literal.places is not None), ZERO)
+    if abs(mass - 1) > TOLERANCE or rounded <= abs(mass - 1):
+        raise InputError(wrong_sum(mass))
+    if strict:
+        raise InputError(f"{wrong_sum(mass)}; without --strict this is repaired as rounding")
+    snapped = [_snapped(literal) for literal in row]
+    if sum(snapped, ZERO) == 1:
+        return snapped
+    scale = (ONE - mass + rounded) / rounded
+    return [value if places is None else value * scale for value, places in row]
+
+
+def _snapped(literal: Literal) -> fmpq:
+    if literal.places is None:
+        return literal.value
+    simple = simplest_between(literal.value - literal.unit, literal.value + literal.unit)
+    return simple if simple and simple.q**2 * literal.unit <= 1 else literal.value
+
+
+def wrong_sum(mass: Weight) -> str:
+    return f"probabilities sum to {in_both_forms(mass)}, not 1"
+
+
+def in_both_forms(value: Weight) -> str:
+    """A weight for a message: exact, and as a decimal."""
+    if not isinstance(value, fmpq) or value.q == 1:
+        return abridged(str(value))
+    return f"{abridged(str(value))} ({approximately(value, 17)})"
+
+
+def approximately(value: fmpq, digits: int = 6, rounding: str | None = None) -> str:
+    """A decimal for people to read. Unlike a float it never underflows."""
+    context = Context(prec=digits, rounding=rounding, Emin=-(10**15), Emax=10**15)
+    # Making a Decimal takes quadratic time, so only the leading digits go in, and a last one that marks any rest.
+    places = digits + 3 - (value.p.bit_length() - value.q.bit_length()) * 30103 // 100000
+    scaled = abs(value) * fmpq(10) ** places
+    whole, rest = divmod(scaled.p, scaled.q)
+    decimal = context.create_decimal(f"{'-' * (value < 0)}{whole}{int(rest != 0)}e{-places - 1}").normalize(context)
+    return format(decimal, "f" if -5 < decimal.adjusted() < 15 else "e")

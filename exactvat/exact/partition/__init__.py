@@ -1,0 +1,1 @@
+"""The coarsest partition of a graph's states that its moves respect."""

@@ -1,0 +1,1 @@
+"""exactvat's own file formats."""

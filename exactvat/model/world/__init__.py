@@ -1,0 +1,1 @@
+"""Worlds whose states need not be listed, and the explorer that lists them."""

@@ -1,0 +1,1 @@
+"""How wrong a network is, against an exact reference."""

@@ -1,0 +1,285 @@
+"""The cross-check: how wrong a network is, against an exact reference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Literal, overload
+
+from exactvat.certificate.format import Certificate
+from exactvat.errors import InputError, UndecidedError, located
+from exactvat.exact.numbers.weights import Number, to_fraction
+from exactvat.exact.work import DISTANCE_LIMIT
+from exactvat.model.building.python_numbers import to_constant
+from exactvat.model.names import Word, unknown_name
+from exactvat.model.transducer import Transducer
+from exactvat.neural.crosschecking.accuracy import Accuracy, Figure, accuracy, exact_law
+from exactvat.neural.crosschecking.extraction import extract
+from exactvat.neural.crosschecking.geometry import Probe, probe
+from exactvat.neural.crosschecking.history_tree import Agent
+from exactvat.neural.crosschecking.imagination import Drift, drift
+from exactvat.neural.crosschecking.leaks import Leak, leak
+from exactvat.neural.crosschecking.protocols import Network, evaluating
+from exactvat.neural.crosschecking.tabulation import tabulate
+from exactvat.neural.crosschecking.tolerance import Measurement, probe_sentence
+from exactvat.neural.episodes import seeded
+from exactvat.neural.puck.crosscheck import PuckCheck, check_puck
+from exactvat.neural.puck.world import Puck
+from exactvat.neural.reference import Reference
+from exactvat.neural.weights import weights_hash
+from exactvat.theory.agents.certified_interval import between
+from exactvat.theory.agents.distance import Distance, distance
+from exactvat.theory.comparison.equivalence import Equivalence, equivalent
+from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.models_asked import Subject
+from exactvat.wording import counted, whole_number
+
+DEPTH, SEARCH_DEPTH, HORIZON = 8, 32, 5
+MAX_HISTORIES = 1_000_000
+MOST_STEPS = 1000
+TABLE_ENTRIES = 20_000
+"""For a horizon that is not given."""
+
+
+@dataclass(frozen=True)
+class Extraction:
+    model: Transducer
+    equivalence: Equivalence
+    distance: Distance
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CrossCheck(Measurement):
+    """The errors and anticipation are measured at once, and the rest when first asked for."""
+
+    measure: Literal["worst", "mean"]
+    depth: int
+    search_depth: int
+    horizon: int
+    accuracy: Accuracy = field(repr=False)
+    anticipation: Leak | None
+    """None for a recurrent network, which is never given the future."""
+    weights_sha256: str | None = field(repr=False)
+    network: Network = field(repr=False)
+    seed: int = field(repr=False)
+    limit: int = field(repr=False)
+
+    @property
+    def mean_error(self) -> float:
+        """The total variation from the exact next-output law, under the policy, over the first `depth` steps."""
+        return self.accuracy.total_variation.mean
+
+    @property
+    def worst_error(self) -> float:
+        return self.accuracy.total_variation.worst.error
+
+    @property
+    def worst_history(self) -> Word:
+        return self.accuracy.total_variation.worst.history
+
+    @property
+    def worst_action(self) -> str:
+        """The one whose output is mispredicted after `worst_history`."""
+        return self.accuracy.total_variation.worst.action
+
+    @property
+    def passes(self) -> bool:
+        return not self.anticipation and getattr(self, f"{self.measure}_error") <= self.tolerance
+
+    @contextmanager
+    def _querying(self) -> Iterator[tuple[Any, Transducer]]:
+        if weights_hash(self.network.original) != self.weights_sha256:
+            raise InputError("the network's weights have changed since this cross-check; run it again")
+        with evaluating(self.network.original), seeded(self.seed):
+            yield self.network.original, self.network.reference.model
+
+    @cached_property
+    def imagination(self) -> Drift:
+        with self._querying():
+            return drift(
+                self.network, self.depth // 2, self.depth - self.depth // 2 if self.network.sequence else DEPTH
+            )
+
+    @cached_property
+    def geometry(self) -> Probe | None:
+        """None if the network shows no latent, or the predictive state hardly varies."""
+        with self._querying():
+            return probe(self.network, self._sample_length)
+
+    @property
+    def _sample_length(self) -> int:
+        return max(self.depth, min(self.search_depth, 2 * DEPTH))
+
+    @cached_property
+    def advantage(self) -> Distance:
+        """Of the best adaptive agent, at telling the table of the network's outputs from the reference."""
+        with self._querying() as (network, model):
+            return distance(tabulate(network, model, self.horizon), model, self.horizon, limit=self.limit)
+
+    @property
+    def certificate(self) -> Certificate:
+        """For `advantage`. It holds the table and the hash of the weights, and speaks of the table."""
+        return self.advantage.certificate
+
+    @cached_property
+    def extraction(self) -> Extraction | None:
+        """None if the network shows no latent."""
+        if not self.network.has_latent:
+            return None
+        with self._querying() as (network, model):
+            found = extract(network, model, length=max(self._sample_length - 1, 1), seed=self.seed)
+        return Extraction(
+            found, equivalent(found, model, limit=self.limit), distance(found, model, self.horizon, limit=self.limit)
+        )
+
+    def summary(self) -> str:
+        return self._report([])
+
+    def __str__(self) -> str:
+        steps, imagined = counted(self.horizon, "step"), self.imagination
+        how = "by the prior" if imagined.by == "prior" else "summed over outputs"
+        rows = [
+            (
+                "imagination",
+                f"{' '.join(f'{x:.2g}' for x in imagined.by_step)} (1, 2, ... steps ahead, {how}; sampled)",
+            ),
+            (
+                "best advantage",
+                f"{between(self.advantage.lower, self.advantage.upper)} in {steps} (of the outputs' table)",
+            ),
+        ]
+        rows += [("belief probe", probe_sentence(self.geometry))] if self.geometry else []
+        if found := self.extraction:
+            verdict = {"holds": "equivalent", "fails": "not equivalent", "unknown": "equivalence unknown"}
+            apart = f"distance {between(found.distance.lower, found.distance.upper)} in {steps}"
+            rows += [
+                (
+                    "extraction",
+                    f"{counted(len(found.model.states), 'state')}, {verdict[found.equivalence.verdict]}, {apart}",
+                )
+            ]
+        return self._report(rows + [("weights", f"SHA-256 {self.weights_sha256}")] * bool(self.weights_sha256))
+
+    def _report(self, more: list[tuple[str, str]]) -> str:
+        subject, errors, worst = (
+            Subject.of(self.network.reference.model),
+            self.accuracy,
+            self.accuracy.total_variation.worst,
+        )
+        finding = f"against {subject.labels[0]}, the network's error is {self.mean_error:.3g} on average"
+        finding += f" and {self.worst_error:.3g} at worst" + ", and it anticipates" * bool(self.anticipation)
+
+        def cells(figure: Figure) -> list[str]:
+            return [
+                f"{x:.3g}"
+                for x in (figure.mean, figure.exhaustive.error, *([figure.searched.error] if figure.searched else []))
+            ]
+
+        heads = ["mean (exhaustive)", "worst (exhaustive)", *["worst (search)"] * bool(errors.searched_histories)]
+        figures = {"total variation": errors.total_variation, "impossible outputs": errors.impossible}
+        figures |= {"reward": errors.reward} if self.network.reference.rewards.any() else {}
+        basis = f"Exhaustive: all {errors.histories:,} histories, to step {self.depth}."
+        if errors.searched_histories:
+            basis += f" Search: {errors.searched_histories:,} more, to step {self.search_depth}; a worse one may exist."
+        laws = zip(exact_law(self.network, worst).items(), worst.predicted, strict=True)
+        shown = sorted(laws, key=lambda entry: -abs(float(entry[0][1]) - entry[1]))[:6]
+        body = [
+            *layout.table([("", *heads), *((name, *cells(figure)) for name, figure in figures.items())]),
+            basis,
+            "",
+            f"The worst is for {worst.action} after {layout.inline(worst.history, 10_000)}",
+            *layout.table(
+                [("output", "exact", "network"), *((str(y), layout.brief(p), f"{q:.6g}") for (y, p), q in shown)]
+            ),
+            "",
+            *layout.table([("anticipation", self._anticipation_sentence()), *more]),
+        ]
+        if found := self.anticipation:
+            body += [
+                "",
+                f"Step {found.step} is predicted differently in these:",
+                *(f"  {layout.inline(w, 10_000)}" for w in (found.left, found.right)),
+            ]
+        return layout.report(self._headline(finding), caveats.qualifiers(subject), body)
+
+    def _anticipation_sentence(self) -> str:
+        if found := self.anticipation:
+            return f"a prediction depends on {found.what}, by up to {found.change:.3g}"
+        return "none found in sampled sequences" if self.network.sequence else "none: it is never given the future"
+
+
+@overload
+def crosscheck(network: Any, reference: Puck, *, tolerance: Number = ..., seed: int = ...) -> PuckCheck: ...
+@overload
+def crosscheck(network: Any, reference: Transducer, **options: Any) -> CrossCheck: ...
+def crosscheck(
+    network: Any, reference: Transducer | Puck, *, tolerance: Number | None = None, seed: int = 0, **options: Any
+) -> CrossCheck | PuckCheck:
+    """Measure a `Recurrent` or `WholeSequence` network against a transducer, or a recurrent one against the puck.
+
+    With a `tolerance`, the result is true if the worst error is within it and nothing is anticipated. For the puck, it
+    is the share by which the error may exceed the optimum. A transducer takes these options:
+
+    - `measure`: "mean" holds the mean error to the tolerance instead.
+    - `depth` (8, or what fits): every history is tried for so many steps, if they are at most `max_histories`.
+    - `search_depth` (32): a guided search goes on to this step.
+    - `policy` (uniform): the agent under which means are taken.
+    - `horizon` (5, or what fits) and `limit`: for the exact advantage and the extracted model's distance.
+    """
+    with located("--tolerance"):
+        if (allowed := None if tolerance is None else to_fraction(to_constant(tolerance))) and allowed < 0:
+            raise InputError("it cannot be negative")
+    if not isinstance(reference, Puck):
+        return _against_transducer(network, Reference(reference), allowed, seed, **options)
+    for option in options:
+        raise InputError(f"--{option.replace('_', '-')} has no use with the puck")
+    return check_puck(network, reference, allowed, seed)
+
+
+def _against_transducer(
+    network: Any,
+    reference: Reference,
+    tolerance: Fraction | None,
+    seed: int,
+    *,
+    measure: Literal["worst", "mean"] = "worst",
+    depth: int | None = None,
+    search_depth: int = SEARCH_DEPTH,
+    policy: Agent | None = None,
+    horizon: int | None = None,
+    max_histories: int = MAX_HISTORIES,
+    limit: int = DISTANCE_LIMIT,
+) -> CrossCheck:
+    if measure not in ("worst", "mean"):
+        raise unknown_name("measure", measure, ["worst", "mean"])
+    whole_number("max_histories", max_histories, least=1)
+    for name, value, least in (("depth", depth, 1), ("search_depth", search_depth, 0), ("horizon", horizon, 1)):
+        if value is not None:
+            whole_number(name, value, least)
+            if value > MOST_STEPS:
+                raise InputError(f"a {name} of {value:,} steps is over the limit of {MOST_STEPS:,}")
+    if (fits := reference.deepest(depth or min(DEPTH, search_depth or DEPTH), max_histories)) < (depth or 0):
+        raise UndecidedError(
+            f"{depth} steps have over {max_histories:,} histories; raise --max-histories, or use --depth {fits}"
+        )
+    queried = Network(network, reference)
+    with evaluating(network), seeded(seed):
+        anticipation = leak(queried, max(fits, search_depth)) if queried.sequence else None
+        errors = accuracy(queried, fits, search_depth, policy)
+    return CrossCheck(
+        tolerance=tolerance,
+        measure=measure,
+        depth=fits,
+        search_depth=search_depth,
+        horizon=horizon
+        or reference.deepest(min(HORIZON, fits), TABLE_ENTRIES // (reference.shape[0] * reference.shape[1])),
+        accuracy=errors,
+        anticipation=anticipation,
+        weights_sha256=weights_hash(network),
+        network=queried,
+        seed=seed,
+        limit=limit,
+    )

@@ -1,0 +1,122 @@
+"""Whether a network's latent holds the exact predictive state, as a linear function."""
+
+from __future__ import annotations
+
+import copy
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from exactvat.exact.numbers.weights import ONE, to_number
+from exactvat.model.native.files import FilePath, write_files
+from exactvat.neural.crosschecking.history_tree import Level
+from exactvat.neural.crosschecking.protocols import Network, device_of, evaluating
+from exactvat.neural.reference import MOST_ENTRIES, Reference
+from exactvat.pictures.diagrams import picture_format
+from exactvat.pictures.figures import new_figure, rendered
+from exactvat.theory.minimal.linear import canonical_dimension
+
+EPISODES = 1024
+FEWEST_HISTORIES = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """An affine map from the latent, fitted on half of some distinct histories and scored on the other half."""
+
+    r_squared: float
+    control_r_squared: float | None
+    """Of the same network with fresh weights, or None if it has no parameters or cannot be copied."""
+    held_out: int
+    points: dict[str, Tensor] = field(repr=False)
+    """On the held-out histories: the targets, and each probe's estimates."""
+
+    def picture(self, format: str) -> bytes:
+        """The targets' first two principal components, with each point in the colour of its exact position."""
+        exact, figure = self.points["exact"], new_figure(4 * len(self.points), 4.2)
+        centre = exact.mean(0)
+        plane = torch.nn.functional.pad(torch.linalg.svd(exact - centre, full_matrices=False).Vh.T, (0, 1))[:, :2]
+        flat = (exact - centre) @ plane
+        x, y = ((flat - flat.amin(0)) / (flat.amax(0) - flat.amin(0)).clamp(min=1e-9)).T
+        colours = (torch.stack([x, y, 1 - x], 1) * 0.85).clamp(0, 1).numpy()
+        scores = {"trained": self.r_squared, "untrained": self.control_r_squared}
+        panels = figure.subplots(1, len(self.points), sharex=True, sharey=True)
+        for axes, (name, points) in zip(panels, self.points.items(), strict=True):
+            axes.scatter(*((points - centre) @ plane).T.numpy(), c=colours, s=4, linewidths=0, rasterized=True)
+            axes.set_title(
+                f"probe of the {name} latent: R² = {scores[name]:.4f}" if name in scores else name, fontsize=11
+            )
+            axes.set_aspect("equal")
+            axes.set_axis_off()
+        return rendered(figure, format)
+
+    def plot(self, path: FilePath) -> None:
+        """Write the picture as .svg or .png."""
+        write_files({path: self.picture(picture_format(path, "svg", "png"))})
+
+
+def fitted(latents: dict[str, Tensor], targets: Tensor, training: Tensor) -> Probe | None:
+    """None if there is too little to hold out, or nothing to explain."""
+    held = targets[~training]
+    if len(held) < FEWEST_HISTORIES or (variance := (held - held.mean(0)).square().sum()) < 1e-18 * len(held):
+        return None
+    points, scores = {"exact": held}, {}
+    for name, latent in latents.items():
+        inputs = torch.nn.functional.pad(latent, (0, 1), value=1)
+        # Directions that only hold rounding noise are cut off.
+        weights = torch.linalg.lstsq(inputs[training], targets[training], rcond=1e-6, driver="gelsd").solution
+        points[name] = inputs[~training] @ weights
+        scores[name] = float(1 - (points[name] - held).square().sum() / variance)
+    return Probe(scores["trained"], scores.get("untrained"), len(held), points)
+
+
+def untrained(network: Any) -> Any:
+    if not isinstance(network, torch.nn.Module) or next(network.parameters(), None) is None:
+        return None
+    try:
+        control = copy.deepcopy(network).cpu()
+    except (RuntimeError, TypeError):  # it holds something that cannot be copied
+        return None
+    for module in reversed(list(control.modules())):
+        for parameter in filter(torch.is_floating_point, module.parameters(recurse=False)):  # if it cannot reset itself
+            parameter.normal_(0, float(parameter.double().square().mean().sqrt()) or 0.02)
+        getattr(module, "reset_parameters", getattr(module, "_reset_parameters", lambda: None))()
+    return control.to(device_of(network))
+
+
+def probe(network: Network, length: int) -> Probe | None:
+    """On histories of up to `length` steps, under random actions."""
+    if not network.has_latent:
+        return None
+    reference, control = network.reference, untrained(network.original)
+    projection = _predictive_state(reference)
+    level = Level.root(network, max(1, min(EPISODES, reference.batch, MOST_ENTRIES // (length * len(projection)))))
+    other = None if control is None else Network(control, reference)
+    twin, targets = other and other.start(len(level)), []
+    latents: dict[str, list[Tensor]] = {"trained": [], **({"untrained": []} if other else {})}
+    with evaluating(control):
+        for _ in range(length):
+            level = level.sampled()
+            first = {tuple(steps): row for row, steps in enumerate(level.batch.steps.tolist())}
+            distinct, last = torch.tensor(list(first.values())), level.batch.steps[:, -1]
+            targets.append((projection @ level.beliefs[distinct].T).T)
+            latents["trained"].append(network.latent(level.batch)[distinct])
+            if other and twin:
+                twin = other.after(twin, last // reference.shape[1], last % reference.shape[1])
+                latents["untrained"].append(other.latent(twin)[distinct])
+    whole = torch.cat(targets)
+    return fitted({name: torch.cat(x) for name, x in latents.items()}, whole, torch.randperm(len(whole)) % 2 == 0)
+
+
+def _predictive_state(reference: Reference) -> Tensor:
+    """A matrix that keeps of a belief only what bears on the future: each state as the mixture that it acts like."""
+    mixtures = canonical_dimension(reference.model).mixtures
+    kept = {state: i for i, state in enumerate(s for s in range(reference.size) if s not in mixtures)}
+    terms = [(kept[part], s, x) for s in range(reference.size) for part, x in mixtures.get(s, {s: ONE}).items()]
+    rows, columns, shares = zip(*terms, strict=True)
+    values = torch.tensor([float(to_number(share)) for share in shares], dtype=torch.float64)
+    return torch.sparse_coo_tensor(
+        torch.tensor([rows, columns]), values, (len(kept), reference.size), check_invariants=False
+    )

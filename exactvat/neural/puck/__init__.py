@@ -1,0 +1,1 @@
+"""The puck: a continuous world whose best predictor is known exactly."""

@@ -1,0 +1,1 @@
+"""Models as numpy or torch arrays."""

@@ -1,0 +1,1 @@
+"""Automata in DOT, as AALpy and LearnLib write them."""

@@ -1,0 +1,1 @@
+"""The best that any agent can do within a number of steps."""

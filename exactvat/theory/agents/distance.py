@@ -1,0 +1,113 @@
+"""Distance: how much the best adaptive agent can notice within a number of steps."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property
+from typing import Unpack
+
+from exactvat.certificate.format import Proof
+from exactvat.errors import InputError, quoted
+from exactvat.exact.numbers.weights import Number
+from exactvat.exact.work import DISTANCE_LIMIT
+from exactvat.model.transducer import Transducer
+from exactvat.theory.agents.advantages import Advantage
+from exactvat.theory.agents.certified_interval import Estimate, between, checked_probability
+from exactvat.theory.agents.episodes import Episodes, episodes, return_range
+from exactvat.theory.agents.policies import Policy
+from exactvat.theory.comparison.name_matching import Matching
+from exactvat.theory.comparison.pair import Pair
+from exactvat.theory.core import caveats, layout
+from exactvat.wording import counted
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Distance(Estimate):
+    quantity = "distance"
+
+    confidence: Fraction = field(repr=False)
+
+    @cached_property
+    def policy(self) -> Policy:
+        """It guesses "left" more often in the left model than in the right, by `lower` at least."""
+        left, right = self.subject.labels
+        return self.advantage.policy({"left": f"guess {left}", "right": f"guess {right}"})
+
+    @cached_property
+    def episodes(self) -> Episodes:
+        return episodes(self.advantage, self.confidence)
+
+    @cached_property
+    def return_gap(self) -> Fraction | None:
+        """No agent's expected total reward differs by more between the models. None if neither gives rewards."""
+        spread = return_range(self.advantage.pair, self.horizon)
+        return None if spread is None else spread * self.upper
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self._limit_notes(), *caveats.pair_notes(self.subject)]
+
+    def _proof(self) -> tuple[str, Proof]:
+        return "distance", {"distance": self.advantage.proof(self.policy)}
+
+    def __str__(self) -> str:
+        (left, right), steps = self.subject.labels, counted(self.horizon, "step")
+        finding = f"within {steps}, the distance between {left} and {right} is {between(self.lower, self.upper)}"
+        body = [] if self.upper else ["No agent has any advantage in telling them apart."]
+        if self.upper:
+            body += ["No agent can make the probability of any event in its actions and outputs differ by more."]
+            body += [self._episodes_sentence()]
+        if self.upper and self.return_gap is not None:
+            body += [f"Any agent's expected total reward differs by {layout.outwards(0, self.return_gap)[1]} at most."]
+        if self.lower:
+            body += ["", f"This policy attains {'it' if self.exact else 'the lower bound'}:"]
+            body += [f"  {line}" for line in self.policy.lines()]
+        return layout.report(self._headline(finding), caveats.qualifiers(self.subject), body, self.notes)
+
+    def _episodes_sentence(self) -> str:
+        found, goal = self.episodes, f"To name the model with confidence {layout.brief(self.confidence)}"
+        if found.necessary is None:
+            return f"{goal}, no number of episodes is enough."
+        enough = "" if found.sufficient is None else f", and the policy needs {found.sufficient:,} at most"
+        return f"{goal}, any agent needs {counted(found.necessary, 'episode')} at least{enough}."
+
+
+def distance(
+    left: Transducer,
+    right: Transducer,
+    horizon: int,
+    *,
+    at_most: Number | None = None,
+    confidence: Number = "19/20",
+    limit: int = DISTANCE_LIMIT,
+    **matching: Unpack[Matching],
+) -> Distance:
+    """The largest total variation between the models' laws of `horizon` steps, over all agents that see their outputs.
+
+    It bounds the change in the probability of any event in actions and outputs, and says nothing of hidden states. The
+    exact value may cost work exponential in the horizon; at `limit`, the result is an interval.
+
+    >>> from exactvat import zoo
+    >>> result = distance(zoo.tiger(), zoo.tiger(hearing="4/5"), horizon=3)
+    >>> result.lower, result.upper, result.policy([])
+    (Fraction(39, 400), Fraction(39, 400), 'listen')
+    >>> bool(distance(zoo.tiger(), zoo.tiger(hearing="4/5"), horizon=3, at_most=0.1))
+    True
+    """
+    pair = Pair.matching(left, right, **matching)
+    bound = None if at_most is None else checked_probability("--at-most", at_most)
+    if 2 * (level := checked_probability("--confidence", confidence)) <= 1:
+        raise InputError(f"--confidence: {quoted(str(confidence))} is no more than a blind guess has, which is 1/2")
+    advantage = Advantage.of(pair, horizon, limit, bound)
+    lower, upper = advantage.interval
+    return Distance(
+        lower=lower,
+        upper=upper,
+        horizon=int(horizon),
+        at_most=bound,
+        subject=pair,
+        limit=limit,
+        confidence=level,
+        advantage=advantage,
+    )

@@ -1,0 +1,167 @@
+"""Safety: the greatest probability that any agent meets an output, and what that says of another world.
+
+Give the outputs to avoid new names in a copy of the model. The two then differ exactly on the runs that meet one, so
+that probability is their distance.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, Unpack
+
+from exactvat.certificate.format import Proof
+from exactvat.errors import InputError, located
+from exactvat.exact.numbers.weights import Number
+from exactvat.exact.work import DISTANCE_LIMIT
+from exactvat.model.base import Model, checked_model
+from exactvat.model.names import Output, Rewarded, parts_of, to_output, unknown_name
+from exactvat.model.native.document import written_output
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.theory.agents.advantages import Advantage
+from exactvat.theory.agents.certified_interval import Estimate, between, checked_probability
+from exactvat.theory.agents.distance import Distance, distance
+from exactvat.theory.agents.policies import Policy
+from exactvat.theory.comparison.name_matching import Matching
+from exactvat.theory.comparison.pair import Pair
+from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.decision import Verdict
+from exactvat.theory.core.models_asked import Subject
+from exactvat.wording import counted, listed
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Safety(Estimate):
+    """`lower` and `upper` are the sandbox's. If there is a real model, the verdict is about that."""
+
+    quantity = "risk in the sandbox"
+
+    avoid: tuple[Output, ...]
+    names: list[Any] = field(repr=False)
+    """As they were given, which is how the certificate has them."""
+    distance: Distance | None = field(default=None, repr=False)
+    direct: Advantage | None = field(default=None, repr=False)
+    """The real model's own risk, if the distance alone left the verdict open."""
+
+    @cached_property
+    def policy(self) -> Policy:
+        """It meets an output to avoid with probability `lower` at least, and guesses "left" only then."""
+        return _policy(self.advantage)
+
+    @property
+    def carried(self) -> tuple[Fraction, Fraction] | None:
+        """The bounds for the real model that follow from the sandbox's and the distance."""
+        if self.distance is None:
+            return None
+        return max(self.lower - self.distance.upper, Fraction(0)), min(self.upper + self.distance.upper, Fraction(1))
+
+    @property
+    def decisive(self) -> tuple[Fraction, Fraction]:
+        return self.direct.interval if self.direct else self.carried or (self.lower, self.upper)
+
+    @property
+    def notes(self) -> list[str]:
+        if self.distance is None:
+            return self._limit_notes()
+        lacking = (
+            f"{label} has none of the outputs to avoid. If only the names differ, use --rename."
+            for label, model in zip(self.subject.labels, self.subject.models, strict=True)
+            if not set(self.avoid) & set(model.outputs)
+        )
+        return [*self._limit_notes(), *lacking, *caveats.pair_notes(self.subject)]
+
+    def _proof(self) -> tuple[str, Proof]:
+        proof = {"avoid": self.names, "risk": self.advantage.proof(self.policy)}
+        if self.distance is None:
+            return "risk", proof
+        proof["distance"] = self.distance.advantage.proof(self.distance.policy)
+        return "carried-risk", proof | ({"real_risk": self.direct.proof(_policy(self.direct))} if self.direct else {})
+
+    def __str__(self) -> str:
+        sandbox, real = self.subject.labels[0], self.subject.labels[-1]
+        event = f"the greatest probability that an agent meets {listed(self.avoid)} in {real}"
+        finding, body = f"within {counted(self.horizon, 'step')}, {event} is {between(*self.decisive)}", []
+        if self.distance is not None and self.carried:
+            rows = [
+                (f"in {sandbox}", between(self.lower, self.upper)),
+                ("the distance", between(self.distance.lower, self.distance.upper)),
+                (f"so in {real}", between(*self.carried)),
+                *[("and computed there", between(*self.decisive))] * bool(self.direct),
+            ]
+            body += [
+                *layout.table(rows),
+                "Only what shows in actions and outputs carries across; hidden states do not.",
+            ]
+        if self.lower:
+            body += ["", f"In {sandbox}, this policy attains {'it' if self.exact else 'the lower bound'}:"]
+            body += [f"  {line}" for line in self.policy.lines()]
+        return layout.report(self._headline(finding), caveats.qualifiers(self.subject), body, self.notes)
+
+
+def safety(
+    sandbox: Transducer,
+    avoid: object,
+    horizon: int,
+    *,
+    real: Transducer | None = None,
+    at_most: Number | None = None,
+    limit: int = DISTANCE_LIMIT,
+    **matching: Unpack[Matching],
+) -> Safety:
+    """The greatest probability, over all agents, of meeting an output to `avoid` within `horizon` steps.
+
+    `avoid` is an output or a list of them, and an observation stands for itself with any reward. With a `real` model,
+    `carried` bounds the same probability there by the sandbox's and the distance, and `at_most` is about that model.
+
+    >>> from exactvat import zoo
+    >>> safety(zoo.tiger(), "tiger", horizon=2).upper
+    Fraction(17, 20)
+    >>> safety(zoo.tiger(), "tiger", horizon=2, real=zoo.tiger(hearing="4/5")).carried
+    (Fraction(157, 200), Fraction(183, 200))
+    """
+    bound = None if at_most is None else checked_probability("--at-most", at_most)
+    if real is None and any(value not in (None, False, "name", [], {}, ()) for value in matching.values()):
+        raise InputError("matching names needs a second model")
+    subject = Subject.of(checked_model(sandbox)) if real is None else Pair.matching(sandbox, real, **matching)
+    with located("--avoid"):
+        names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
+        outputs = _named(names, [output for model in subject.models for output in model.outputs])
+    own = _risk(subject.model, outputs, horizon, limit, bound if real is None else None)
+    lower, upper = own.interval
+    details: dict[str, Any] = {"horizon": int(horizon), "at_most": bound, "subject": subject, "limit": limit}
+    written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
+    result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, advantage=own, **details)
+    if real is not None:
+        result = replace(result, distance=distance(sandbox, real, horizon, limit=limit, **matching))
+        if result.verdict is Verdict.UNKNOWN:
+            result = replace(result, direct=_risk(subject.models[1], outputs, horizon, limit, bound))
+    return result
+
+
+def _named(names: list[object], known: Sequence[Output]) -> tuple[Output, ...]:
+    if not names:
+        raise InputError("name an output")
+    found: dict[Output, None] = {}
+    for name in names:
+        if isinstance(name, Rewarded):
+            matches = [output for output in known if output == to_output(name)]
+        else:
+            matches = [output for output in known if str(name) in (str(output), parts_of(output)[0])]
+        if not matches:
+            raise unknown_name("output", name, known)
+        found |= dict.fromkeys(matches)
+    return tuple(found)
+
+
+def _risk(model: Model, avoid: Sequence[Output], horizon: int, limit: int, bound: Fraction | None) -> Advantage:
+    model = ordinary(model, "a question about all agents within a horizon")
+    fresh = "'" * (1 + max(map(len, model.observations)))  # longer than any name
+    outputs = [f"{fresh}{i}" if output in avoid else output for i, output in enumerate(model.outputs)]
+    copy = model.from_parts(replace(model.parts(), outputs=outputs, distinct_states=True))
+    return Advantage.of(Pair((model, copy), (model.provenance, model.provenance)), horizon, limit, bound)
+
+
+def _policy(advantage: Advantage) -> Policy:
+    return advantage.policy({"left": "met", "right": "stop"}, own_outputs=True)

@@ -1,0 +1,1 @@
+"""What every question shares: the models that it is asked of, its verdict, and the layout of its report."""

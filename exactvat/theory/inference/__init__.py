@@ -1,0 +1,1 @@
+"""What a history says about the hidden state."""

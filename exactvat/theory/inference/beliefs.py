@@ -1,0 +1,274 @@
+"""The transducer of an agent's beliefs, and the ε-transducer, in which those that predict alike merge."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from functools import cached_property, partial
+from typing import Any, Literal
+
+from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
+from exactvat.errors import UndecidedError
+from exactvat.exact.graphs.graph import Graph, Vector
+from exactvat.exact.graphs.orbits import Orbit
+from exactvat.exact.linear.closure import Mixtures
+from exactvat.exact.linear.spans import restated
+from exactvat.exact.numbers.weights import ONE, Number, Point, Weight, identity, substituted, to_number
+from exactvat.exact.parametric.loci import differences
+from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
+from exactvat.model.names import Word
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.decision import Result, limited, out_of_work
+from exactvat.theory.core.models_asked import Subject
+from exactvat.theory.core.parameter_sets import ParameterSet, exceptions, exceptions_note, minor
+from exactvat.theory.inference.filtering import law_of
+from exactvat.theory.inference.infinite_beliefs import Pump, PumpSearch
+from exactvat.theory.minimal.linear import dependencies
+from exactvat.theory.minimal.quotients import splits_apart
+from exactvat.wording import counted, whole_number, written_point
+
+MAX_STATES = 100_000
+MOST_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Pumping:
+    """After `history`, repeats of `loop` lead to ever new beliefs."""
+
+    history: Word
+    loop: Word
+    point: dict[str, Fraction]
+
+
+@dataclass(frozen=True, eq=False)
+class BeliefModel(Result):
+    outcome: Literal["finite", "infinite", "unknown"]
+    model: Transducer | None = None
+    """If finite: a unifilar transducer that is equivalent to the original, with the states "b0", "b1", ..."""
+    witness: Pumping | None = None
+    reason: str | None = None
+    """Why the outcome is unknown."""
+    _search: _Search = field(kw_only=True, repr=False)
+
+    @property
+    def original(self) -> Transducer:
+        return self._search.subject.model
+
+    @property
+    def states(self) -> int | Literal["infinite"] | None:
+        return len(self.model.states) if self.model else "infinite" if self.witness else None
+
+    @cached_property
+    def histories(self) -> dict[str, Word]:
+        """A shortest history that leads to each state of `model`."""
+        states = self.model.states if self.model else ()
+        return {name: self.original.word(self._search.orbit.word(i)) for i, name in enumerate(states)}
+
+    def belief(self, state: str) -> dict[str, Number]:
+        """The law of the original's state after the history of this state of `model`."""
+        return law_of(self.original, self.original.vector_after(self.histories[state]))
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        return self._search.certificate(self.model)
+
+    def __str__(self) -> str:
+        subject, merged = self._search.subject, self._search.merged
+        label, things = subject.labels[0], "ε-state" if merged else "belief"
+        if witness := self.witness:
+            there = f" when {written_point(witness.point)}" if witness.point else ""
+            headline = f"Infinite: {label} has infinitely many {things}s{there}"
+            body = [f"After the history {layout.inline(witness.history)}, repeat {layout.inline(witness.loop)}."]
+            body += [f"The {'predictions' if merged else 'beliefs'} never settle."]
+        elif self.model:
+            headline = f"Finite: {label} has {counted(len(self.model.states), things)}"
+            rows = [
+                (name, layout.inline(self.histories[name]), layout.distribution(self.belief(name)))
+                for name in self.model.states[:MOST_SHOWN]
+            ]
+            rows += [("...", "", "")] * (len(self.model.states) > MOST_SHOWN)
+            body = list(layout.table([("state", "first reached by", "belief"), *rows]))
+        else:
+            headline, body = (
+                f"Unknown: it is not decided whether {label} has finitely many {things}s",
+                [f"Reason: {self.reason}."],
+            )
+        notes = exceptions_note(f"{things}s", self.exceptions)
+        return layout.report(headline, caveats.qualifiers(subject), body, notes)
+
+    def exceptions(self, limit: int = DEFAULT_LIMIT) -> ParameterSet | None:
+        """If finite and with parameters: the only values at which there can be fewer states."""
+        with limited(limit) as work:
+            return exceptions(self.original, partial(_measure, self._search.merged), work) if self.model else None
+
+
+def belief_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+    """The transducer whose states are the agent's beliefs about the model's state (the paper's Proposition 2).
+
+    The outcome is finite, infinite with a witness, or unknown once `max_states` or `limit` is reached.
+
+    >>> from exactvat import zoo
+    >>> belief_transducer(zoo.deck(1, 1)).states
+    3
+    >>> belief_transducer(zoo.tiger()).witness.loop
+    (('listen', 'hearL'),)
+    """
+    return _Search(model, merged=False, limit=limit).run(max_states)
+
+
+def epsilon_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+    """The smallest predictive model: a state for each distinct law of the future, transient ones included.
+
+    Beliefs merge when they predict alike, which can happen even if no two states are bisimilar. Outcomes are as for
+    `belief_transducer`.
+
+    >>> from exactvat import zoo
+    >>> epsilon_transducer(zoo.deck(2, 2)).states
+    11
+    """
+    return _Search(model, merged=True, limit=limit).run(max_states)
+
+
+def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMIT) -> Beliefs:
+    """The distinct beliefs after histories of at most `depth` steps, nearest first.
+
+    >>> from exactvat import zoo
+    >>> beliefs = beliefs_to_depth(zoo.tiger(), 2)
+    >>> len(beliefs), beliefs[1]
+    (5, {'L': Fraction(17, 20), 'R': Fraction(3, 20)})
+    """
+    whole_number("depth", depth)
+    with limited(limit) as work:
+        orbit = Orbit(ordinary(model, "beliefs").graph, work)
+        for _ in range(depth):
+            if orbit.complete:
+                break
+            orbit.expand_layer()
+    return Beliefs(model, orbit)
+
+
+class Beliefs(Sequence[dict[str, Number]]):
+    """Each is a law over the model's states, without its zeros."""
+
+    def __init__(self, model: Transducer, orbit: Orbit) -> None:
+        self.model, self.orbit = model, orbit
+
+    def __len__(self) -> int:
+        return len(self.orbit)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[i] for i in range(len(self))[index]]
+        return law_of(self.model, self.orbit.vector(index))
+
+    @property
+    def depths(self) -> list[int]:
+        """The length of the shortest history of each."""
+        depths = [0]
+        for parent, _ in self.orbit.parents[1:]:
+            depths.append(depths[parent] + 1)
+        return depths
+
+    def history(self, index: int) -> Word:
+        return self.model.word(self.orbit.word(range(len(self))[index]))
+
+
+class _Search:
+    def __init__(self, model: Transducer, merged: bool, limit: int) -> None:
+        self.subject, self.merged, self.limit = Subject.of(ordinary(model, "beliefs")), merged, limit
+        self.work, self.kernel = Work(limit), Mixtures()
+        self.pumped: tuple[Pump, Point] | None = None
+
+    def run(self, max_states: int) -> BeliefModel:
+        whole_number("max_states", max_states)
+        try:
+            return self._explore(max_states)
+        except OutOfWorkError:
+            return BeliefModel("unknown", reason=out_of_work(self.limit), _search=self)
+
+    def _explore(self, max_states: int) -> BeliefModel:
+        model, graph, tests = self.subject.model, self.subject.model.graph, None
+        if self.merged:
+            graph, self.kernel, tests = _merging(graph, self.work)
+        self.orbit = orbit = Orbit(graph, self.work)
+        points = self.subject.points()[:3]  # one may be special
+        searches = [(PumpSearch(model.graph.at(point), tests, self.work), point) for point in points]
+        tried, checkpoint = 1, 4
+        while not orbit.complete:
+            orbit.expand()
+            count = len(orbit)
+            if count >= min(checkpoint, max_states + 1):
+                # A few of the oldest untried beliefs give short witnesses; the newest have the most loops in them.
+                numbers = [*range(tried, tried := min(tried + 2 * checkpoint.bit_length(), count)), count - 1]
+                allowance = 1000 * (graph.edge_count + len(orbit) + 1000)
+                for search, point in searches:
+                    if pump := self.work.attempt(allowance, partial(search.attempt, map(orbit.word, numbers))):
+                        self.pumped, values = (pump, point), {name: to_number(x) for name, x in point.items()}
+                        witness = Pumping(model.word(pump.history), model.word(pump.loop), values)
+                        return BeliefModel("infinite", witness=witness, _search=self)
+                checkpoint = 2 * count
+            if count > max_states:
+                reason = f"there are more than {max_states:,}, and no loop was found that proves them infinitely many"
+                return BeliefModel("unknown", reason=f"{reason}; raise the limit with --max-states", _search=self)
+        built = Transducer.from_parts(model.parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))]))
+        return BeliefModel("finite", built.made_from(model, "ε" if self.merged else "beliefs"), _search=self)
+
+    def certificate(self, built: Transducer | None) -> Certificate:
+        subject, model = self.subject, self.subject.model
+        name = "epsilon" if self.merged else "beliefs"
+        if self.pumped:
+            pump, point = self.pumped
+            words = {"history": pump.history, "loop": pump.loop} | ({} if pump.test is None else {"test": pump.test})
+            proof: Proof = {key: written_pattern(model.word(word)) for key, word in words.items()}
+            proof |= {"period": pump.period, "prime": pump.prime} | (
+                {} if pump.state is None else {"state": pump.state}
+            )
+            return subject.certificate(f"infinite-{name}", point, proof)
+        if built is None:
+            raise UndecidedError("an unknown outcome has no certificate")
+        own = {len(model.states) + i: self.orbit.vector(i) for i in range(len(self.orbit))}
+        proof = mixtures_proof(self.kernel | own, int)
+        if self.merged:
+            point, splits = splits_apart(subject, built)
+            return subject.certificate(name, point, proof | splits, built)
+        for instance in Subject.of(model, built).instances():
+            reachable = instance.models[1].graph.reachable_part()[0]
+            if _distinct_at(own.values(), instance.point) == reachable.size == len(own):
+                return subject.certificate(name, instance.point, proof, built)
+        raise UndecidedError("no admissible values of the parameters were found that keep all the beliefs apart")
+
+
+def _merging(graph: Graph, work: Work) -> tuple[Graph, Mixtures, list[list[int]]]:
+    """With dependent states written in terms of the others, beliefs that predict alike are equal vectors."""
+    kernel, tests = dependencies(graph, work)
+    if kernel:
+        kept: Mixtures = {state: {state: ONE} for state in range(graph.size) if state not in kernel}
+        graph = restated(graph, [kept.get(state, {}) for state in range(graph.size)], kept | kernel, work)
+    return graph, kernel, tests
+
+
+def _measure(merged: bool, graph: Graph, work: Work) -> tuple[int, Iterable[Weight]]:
+    """There are fewer where a history becomes impossible, two beliefs meet, or more states become dependent."""
+    critical: list[Iterable[Weight]] = []
+    if merged:
+        graph, _, tests = _merging(graph, work)
+        critical.append(minor(graph.transposed(), [test[::-1] for test in tests], work))
+    orbit = Orbit(graph, work)
+    while not orbit.complete:
+        orbit.expand()
+    machine = orbit.as_graph()
+    critical.append(
+        p for i, (s, letter) in enumerate(orbit.parents) for *edge, p in machine.row(s) if edge == [letter, i]
+    )
+    return len(orbit), itertools.chain(*critical, differences(list(map(orbit.vector, range(len(orbit)))), work))
+
+
+def _distinct_at(vectors: Iterable[Vector], point: Point) -> int:
+    try:
+        values = ({state: substituted(x, point) for state, x in vector.items()} for vector in vectors)
+        return len({frozenset((state, identity(x)) for state, x in vector.items() if x) for vector in values})
+    except ZeroDivisionError:
+        return 0

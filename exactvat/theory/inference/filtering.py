@@ -1,0 +1,168 @@
+"""Inference along one history: filtering, smoothing, and the bidirectional mixed-state matrix.
+
+In a history, an output of None was not recorded. Inference is then right only if later actions did not depend on it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
+
+from exactvat.errors import ImpossibleHistoryError, InputError, located, quoted
+from exactvat.exact.graphs.graph import Vector, add_multiple, combination, without_zeros
+from exactvat.exact.numbers.rounding import wrong_sum
+from exactvat.exact.numbers.weights import ONE, Number, Weight, to_number, total
+from exactvat.model.building.from_python import start_of
+from exactvat.model.building.python_numbers import to_row
+from exactvat.model.names import Pattern, number_of, numbered
+from exactvat.model.transducer import Transducer, ordinary
+from exactvat.theory.core import layout
+
+History: TypeAlias = Iterable[tuple[object, object]]
+Law: TypeAlias = dict[str, Number]
+"""Probabilities by state, without zeros."""
+
+
+def law_of(model: Transducer, vector: Vector) -> Law:
+    """`vector`, normalised."""
+    mass = total(vector.values())
+    return {model.states[state]: to_number(x / mass) for state, x in sorted(vector.items()) if x}
+
+
+class Trellis:
+    """The states that are possible before and after each step of a history, and the steps between them."""
+
+    def __init__(self, model: Transducer, history: History) -> None:
+        self.model, self.steps = model, ordinary(model, "inference").checked_steps(history)
+        self.forward = [model.graph.start_vector()]
+        """The probability of each state together with the outputs so far."""
+        self.links: list[dict[int, Vector]] = []
+        for time, step in enumerate(self.steps):
+            self.links.append({state: model.after({state: ONE}, *step) for state in self.forward[-1]})
+            if not (vector := combination(self.forward[-1], self.links[-1])):
+                before = f"after {layout.inline(self.steps[:time])}" if time else "at the start"
+                raise ImpossibleHistoryError(
+                    f"impossible history: in step {time + 1}, action {quoted(step[0])} cannot give "
+                    f"output {quoted(str(step[1]))} {before}"
+                )
+            self.forward.append(vector)
+
+    def backward(self, time: int, future: Vector) -> Vector:
+        """From the likelihood of a future by the state after step `time`, that by the state before it."""
+        likelihood = {
+            s: total(p * future[t] for t, p in row.items() if t in future) for s, row in self.links[time].items()
+        }
+        return without_zeros(likelihood)
+
+    def posterior(self, time: int, future: Vector) -> Law:
+        return law_of(self.model, {state: self.forward[time][state] * x for state, x in future.items()})
+
+    def smoothed(self, ends: Iterable[int]) -> list[Law]:
+        futures: list[Vector] = [dict.fromkeys(ends, ONE)]
+        for time in reversed(range(len(self.steps))):
+            futures.append(self.backward(time, futures[-1]))
+        return [self.posterior(time, future) for time, future in enumerate(reversed(futures))]
+
+
+def predictive_beliefs(model: Transducer, history: History) -> list[Law]:
+    """The law of the state before each step and after the last, given the steps so far (Equation 8).
+
+    >>> from exactvat import zoo
+    >>> predictive_beliefs(zoo.tiger(), [("listen", "hearL")])[-1]
+    {'L': Fraction(17, 20), 'R': Fraction(3, 20)}
+    """
+    return [law_of(model, vector) for vector in Trellis(model, history).forward]
+
+
+def postdictive_beliefs(model: Transducer, history: History) -> list[Law]:
+    """The law of the state that each step was taken in, given that step too.
+
+    For an I-O Moore model these follow Equation 9. The first already uses the first output; it is not the start.
+    """
+    trellis = Trellis(model, history)
+    futures = (trellis.backward(t, dict.fromkeys(after, ONE)) for t, after in enumerate(trellis.forward[1:]))
+    return [trellis.posterior(time, future) for time, future in enumerate(futures)]
+
+
+def smoothed_beliefs(model: Transducer, history: History) -> list[Law]:
+    """The law of the state before each step and after the last, given the whole history."""
+    trellis = Trellis(model, history)
+    return trellis.smoothed(trellis.forward[-1])
+
+
+@dataclass(frozen=True, eq=False)
+class MixedStateMatrix:
+    """The joint law of the first and last state, given a history (the paper's BDMSM).
+
+    It stores the history's likelihoods and applies the prior last. Equation 16 divides by the prior instead, which goes
+    wrong where the prior is zero.
+
+    >>> from exactvat import zoo
+    >>> matrix = mixed_state_matrix(zoo.delay()).appended("1", "0")
+    >>> matrix.joint
+    {('0', '1'): Fraction(1, 1)}
+    >>> matrix.prepended("0", "1", prior={"0": 0.5, "1": 0.5}).retrodictive
+    {'1': Fraction(1, 1)}
+    """
+
+    model: Transducer
+    history: Pattern
+    _prior: Vector = field(repr=False)
+    _likelihoods: dict[int, Vector] = field(repr=False)
+    """For every first state, possible or not, the probability of the outputs and of each last state."""
+
+    def __post_init__(self) -> None:
+        if not combination(self._prior, self._likelihoods):
+            raise ImpossibleHistoryError(f"impossible history: {layout.inline(self.history)} has probability 0")
+
+    def appended(self, action: object, output: object) -> MixedStateMatrix:
+        """The forward update (Equation 15)."""
+        (step,) = self.model.checked_steps([(action, output)])
+        likelihoods = {state: self.model.after(vector, *step) for state, vector in self._likelihoods.items()}
+        return replace(self, history=(*self.history, step), _likelihoods=likelihoods)
+
+    def prepended(self, action: object, output: object, prior: object) -> MixedStateMatrix:
+        """The backward update. `prior` is the law of the state before this earlier step."""
+        (step,) = self.model.checked_steps([(action, output)])
+        likelihoods = {s: combination(self.model.after({s: ONE}, *step), self._likelihoods) for s in self._likelihoods}
+        return MixedStateMatrix(self.model, (step, *self.history), _prior_vector(self.model, prior), likelihoods)
+
+    def _weights(self) -> dict[tuple[int, int], Weight]:
+        return {(s, t): p * x for s, p in sorted(self._prior.items()) for t, x in sorted(self._likelihoods[s].items())}
+
+    @property
+    def joint(self) -> dict[tuple[str, str], Number]:
+        """By first and last state, without zeros."""
+        states, mass = self.model.states, total((weights := self._weights()).values())
+        return {(states[s], states[t]): to_number(x / mass) for (s, t), x in weights.items()}
+
+    @property
+    def predictive(self) -> Law:
+        """The law of the state after the last step."""
+        return law_of(self.model, combination(self._prior, self._likelihoods))
+
+    @property
+    def retrodictive(self) -> Law:
+        """The law of the first state."""
+        return law_of(self.model, {s: p * total(self._likelihoods[s].values()) for s, p in self._prior.items()})
+
+
+def mixed_state_matrix(model: Transducer, history: History = (), *, prior: object = None) -> MixedStateMatrix:
+    """The matrix of a history. `prior` is the law of the first state; by default, the model's start."""
+    start = ordinary(model, "inference").graph.start_vector() if prior is None else _prior_vector(model, prior)
+    matrix = MixedStateMatrix(model, (), start, {state: {state: ONE} for state in range(len(model.states))})
+    for action, output in model.checked_steps(history):
+        matrix = matrix.appended(action, output)
+    return matrix
+
+
+def _prior_vector(model: Transducer, prior: object) -> Vector:
+    with located("prior"):
+        law, numbers = start_of(prior), numbered(model.states, "state")
+        weights, vector = to_row(list(law.values()))[0], Vector()
+        if (mass := total(weights)) != 1:
+            raise InputError(wrong_sum(mass))
+        for state, weight in zip(law, weights, strict=True):
+            add_multiple(vector, weight, {number_of(str(state), numbers, "state"): ONE})
+    return without_zeros(vector)

@@ -1,0 +1,1 @@
+"""The smallest models of each kind."""

@@ -1,0 +1,202 @@
+"""Dimensions: the canonical dimension, the Hankel rank, and the minimal generalised transducer.
+
+The paper's Theorem 1 takes the canonical dimension for the least size. It ignores the start, so it can be too large:
+the least size of a generalised transducer is the Hankel rank.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
+from exactvat.errors import InputError, UndecidedError
+from exactvat.exact.graphs.graph import Graph
+from exactvat.exact.linear.closure import Mixtures
+from exactvat.exact.linear.modular import ModularGraph
+from exactvat.exact.linear.spans import complement, on_span, span, summing_to_value
+from exactvat.exact.numbers.weights import Point, Weight
+from exactvat.exact.partition.refinement import coarsest_partition
+from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model, checked_model
+from exactvat.model.generalised import GeneralisedTransducer
+from exactvat.model.names import Word
+from exactvat.model.table import InterfaceTable
+from exactvat.theory.comparison.equivalence import equivalent
+from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.decision import Result, limited
+from exactvat.theory.core.models_asked import Subject
+from exactvat.theory.core.parameter_sets import ParameterSet, exceptions, exceptions_note, minor
+from exactvat.wording import counted
+
+Words = list[list[int]]
+
+MOST_TESTS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False)
+class CanonicalDimension(Result):
+    dimension: int
+    tests: tuple[Word, ...]
+    """Words whose probabilities, as vectors over all the states, are a basis of those of all words."""
+    original: Model = field(repr=False)
+    mixtures: Mixtures = field(repr=False)
+    """The other states, as combinations of `dimension` of them that behave alike."""
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        subject = Subject.of(self.original)
+        point, minor = _attained(subject, self.dimension, "tests")
+        return subject.certificate("canonical-dimension", point, minor | mixtures_proof(self.mixtures, int))
+
+    def __str__(self) -> str:
+        subject = Subject.of(self.original)
+        return layout.report(
+            f"The canonical dimension of {subject.labels[0]} is {self.dimension:,}", caveats.qualifiers(subject), []
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class MinimalLinear(Result):
+    model: GeneralisedTransducer
+    """Equivalent to the original, with all final weights 1. It is quasi-stochastic if the original is consistent."""
+    core_tests: tuple[Word, ...] = field(repr=False)
+    """Words whose probabilities, given any history, determine those of all others. The first is the empty word."""
+    core_histories: tuple[Word, ...] = field(repr=False)
+    """With the core tests, they index a non-singular minor of the Hankel matrix."""
+    original: Model = field(repr=False)
+    limit: int = field(repr=False)
+
+    @property
+    def rank(self) -> int:
+        return len(self.model.states)
+
+    @cached_property
+    def canonical_dimension(self) -> int:
+        return canonical_dimension(self.original, limit=self.limit).dimension
+
+    @cached_property
+    def certificate(self) -> Certificate:
+        """The proof that `model` is equivalent to the original, and that no model of any kind with fewer states is."""
+        same = equivalent(self.original, self.model, limit=self.limit)
+        point, minor = self.minor_proof()
+        return Subject.of(self.original).certificate("minimal", point, same.certificate["proof"] | minor, self.model)
+
+    def minor_proof(self) -> tuple[Point, Proof]:
+        return _attained(Subject.of(self.model, self.original), self.rank, "histories", "tests")
+
+    def __str__(self) -> str:
+        subject, tests = Subject.of(self.original), [f"  {layout.inline(test)}" for test in self.core_tests]
+        tests[MOST_TESTS_SHOWN:] = ["  ... (--json gives them all)"] * (len(tests) > MOST_TESTS_SHOWN)
+        states = counted(len(self.original.states), "state")
+        return layout.report(
+            f"Minimal linear model: {subject.labels[0]} has {states} and Hankel rank {self.rank:,}",
+            caveats.qualifiers(subject),
+            [
+                f"Its canonical dimension is {self.canonical_dimension:,}. These core tests determine all predictions:",
+                *tests,
+            ],
+            exceptions_note("dimensions", self.exceptions),
+        )
+
+    def exceptions(self, limit: int = DEFAULT_LIMIT) -> ParameterSet | None:
+        """With parameters: the only values at which the rank can be lower."""
+        with limited(limit) as work:
+            return exceptions(self.original, _measure, work)
+
+
+def canonical_dimension(model: Model, *, limit: int = DEFAULT_LIMIT) -> CanonicalDimension:
+    """The dimension of the space that words' probabilities span, as vectors over all the states (Equation 5)."""
+    with limited(limit) as work:
+        mixtures, tests = dependencies(_with_states(model).graph, work)
+    return CanonicalDimension(len(tests), tuple(map(model.word, tests)), model, mixtures)
+
+
+def dependencies(graph: Graph, work: Work) -> tuple[Mixtures, Words]:
+    """As many states as possible as mixtures of the others, and words that tell those others' mixtures apart."""
+    lumping = coarsest_partition(graph).lumping
+    backward = span(lumping.quotient.transposed(), work)
+    mixtures = lumping.unlumped(complement(backward.basis, lumping.quotient.size))
+    return mixtures, [word[::-1] for word in backward.words]
+
+
+def minimal_linear(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalLinear:
+    """The equivalent generalised transducer with the fewest states. Raises `UndecidedError` at the limit.
+
+    It costs one elimination over the states in each direction, and exact arithmetic only if they are dependent.
+
+    >>> from exactvat import zoo
+    >>> minimal = minimal_linear(zoo.gridworld_early_slip())
+    >>> len(minimal.original.states), minimal.rank
+    (45, 15)
+    >>> minimal_linear(zoo.tiger()).core_tests
+    ((), (('listen', 'hearL'),))
+    """
+    with limited(limit) as work:
+        if (reduced := _reduced(_with_states(model).graph, work)) is None:
+            raise InputError("every word has value zero, so the rank is 0 and no model has so few states")
+        graph, names = summing_to_value(reduced[0], work), [model.states[state] for state in reduced[1]]
+        histories, tests = _minor(graph, work)
+    minimal = GeneralisedTransducer.from_parts(model.parts_for(graph, names))
+    core_tests = tuple(map(model.word, tests))
+    return MinimalLinear(minimal, core_tests, tuple(map(model.word, histories)), model, limit)
+
+
+def _reduced(graph: Graph, work: Work) -> tuple[Graph, list[int]] | None:
+    """A minimal graph with the same values, and a state of the old one to name each new one by. None for rank 0."""
+    graph, reachable = graph.reachable_part()
+    if not graph.size:
+        return None
+    lumping = coarsest_partition(graph).lumping
+    graph, states = lumping.quotient, reachable[lumping.representative].tolist()
+    for _ in range(2):  # backwards, which drops what cannot be told apart, then forwards
+        if not (basis := span(graph := graph.transposed(), work).basis):
+            return None
+        graph, states = on_span(graph, basis, work), [states[pivot] for pivot in basis]
+    return graph, states
+
+
+def _measure(graph: Graph, work: Work) -> tuple[int, Iterable[Weight]]:
+    if (reduced := _reduced(graph, work)) is None:
+        return 0, ()
+    histories, tests = _minor(graph := reduced[0], work)
+    return graph.size, itertools.chain(
+        minor(graph, histories, work), minor(graph.transposed(), [test[::-1] for test in tests], work)
+    )
+
+
+def _spanning_words(
+    graph: Graph, size: int, keys: Sequence[str], work: Work
+) -> Iterator[tuple[int, dict[str, Words]] | None]:
+    """Prime after prime: it, with `size` independent "histories" or "tests" or both; or None if it finds fewer."""
+    graphs = {"histories": graph, "tests": graph.transposed()}
+    for modulus, residues in graph.reductions():
+        spans = {key: ModularGraph(graphs[key], modulus, residues, work).span()[1] for key in keys}
+        words = {key: [word[:: -1 if key == "tests" else 1] for word in found] for key, found in spans.items()}
+        yield (modulus.prime, words) if all(len(found) == size for found in words.values()) else None
+
+
+def _minor(graph: Graph, work: Work) -> tuple[Words, Words]:
+    """Of a minimal graph: histories and tests that index a non-singular minor of its size."""
+    _, words = next(filter(None, _spanning_words(graph, graph.size, ("histories", "tests"), work)))
+    return words["histories"], words["tests"]
+
+
+def _attained(subject: Subject[Model], size: int, *keys: str) -> tuple[Point, Proof]:
+    """An admissible point at which the first model has a dimension of `size`, and the words that show it."""
+    model = subject.model
+    with limited(DEFAULT_LIMIT) as work:
+        for point in subject.points():
+            attempts = _spanning_words(model.graph.at(point), size, keys, work)
+            for prime, words in filter(None, itertools.islice(attempts, 2 if point else None)):
+                written = {key: [written_pattern(model.word(word)) for word in found] for key, found in words.items()}
+                return point, written | {"prime": prime}
+    raise UndecidedError("no admissible values of the parameters were found at which the dimension is that large")
+
+
+def _with_states(model: Model) -> Model:
+    if isinstance(checked_model(model), InterfaceTable):
+        raise InputError("a table has no states to minimise; convert it --to history first")
+    return model

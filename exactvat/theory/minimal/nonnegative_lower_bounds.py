@@ -1,0 +1,120 @@
+"""Why no transducer with few states has a given interface.
+
+A model with k states writes the probability of a history and then a test as a sum of k non-negative products.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from exactvat.certificate.format import Proof, written_pattern
+from exactvat.errors import UndecidedError
+from exactvat.exact.graphs.graph import Graph
+from exactvat.exact.numbers.weights import RationalFunction, total
+from exactvat.exact.parametric.solver import Clause, solve
+from exactvat.exact.work import Work
+from exactvat.model.names import Word
+from exactvat.model.transducer import Transducer
+from exactvat.theory.core import layout
+
+Pair = tuple[frozenset[int], frozenset[int]]
+
+MOST_SUPPORTS = 300
+MOST_CHOICES = 100_000
+LARGEST_FACTORISATION = 5
+
+
+@dataclass(frozen=True)
+class LowerBound:
+    size: int
+    method: str
+    reason: str
+    proof: Proof | None = None
+    """None for the rank, whose proof is the minimal linear model's."""
+
+
+def _bound(size: int, method: str, reason: str, histories: Sequence[Word], tests: Sequence[Word]) -> LowerBound:
+    words = {"histories": list(map(written_pattern, histories)), "tests": list(map(written_pattern, tests))}
+    return LowerBound(size, method, reason, words)
+
+
+def _supports(graph: Graph, work: Work) -> dict[frozenset[int], list[int]]:
+    """Some sets of states that a word leaves possible, each with a shortest such word. The smallest come first."""
+    found: dict[frozenset[int], list[int]] = {frozenset(graph.start_vector()): []}
+    for support in itertools.islice(queue := list(found), MOST_SUPPORTS):
+        images: dict[int, set[int]] = {}
+        for state in support:
+            work.spend(len(graph.row(state)))
+            for letter, target, _ in graph.row(state):
+                images.setdefault(letter, set()).add(target)
+        for letter, image in sorted(images.items()):
+            if frozenset(image) not in found:
+                found[frozenset(image)] = [*found[support], letter]
+                queue.append(frozenset(image))
+    return dict(sorted(found.items(), key=lambda item: len(item[0])))
+
+
+def fooling_set(model: Transducer, to_beat: int, work: Work) -> LowerBound | None:
+    """Possible pairs of history and test such that, of any two, one's history rules out the other's test.
+
+    No state can then serve two of the pairs.
+    """
+    histories, tests = _supports(model.graph, work), _supports(model.graph.transposed(), work)
+    options = [
+        list(
+            itertools.product(
+                *(list(itertools.islice((x for x in sets if state in x), 4)) for sets in (histories, tests))
+            )
+        )
+        for state in range(len(model.states))
+    ]
+    options, best = sorted(filter(None, options), key=len), tuple[Pair, ...]()
+    stack: list[tuple[int, tuple[Pair, ...]]] = [(0, ())]
+    for _ in range(MOST_CHOICES):
+        if not stack:
+            break
+        state, chosen = stack.pop()
+        best = max(best, chosen, key=len)
+        if len(chosen) + len(options) - state > max(len(best), to_beat):
+            work.spend(len(options[state]) * len(chosen))
+            fitting = (
+                (h, t)
+                for h, t in reversed(options[state])
+                if all(h.isdisjoint(u) or g.isdisjoint(t) for g, u in chosen)
+            )
+            stack += [(state + 1, chosen), *((state + 1, (*chosen, pair)) for pair in fitting)]
+    if len(best) <= to_beat:
+        return None
+    before, after = [model.word(histories[h]) for h, _ in best], [model.word(reversed(tests[t])) for _, t in best]
+    shown = "; ".join(f"{layout.inline(h)} then {layout.inline(t)}" for h, t in zip(before[:6], after, strict=False))
+    reason = f"no state can serve two of these histories with their futures: {shown}{'; ...' * (len(best) > 6)}"
+    return _bound(len(best), "fooling-set", reason, before, after)
+
+
+def refuted_factorisation(model: Transducer, size: int, work: Work) -> LowerBound | None:
+    """A block of the Hankel matrix that z3 finds to be no sum of `size` non-negative products."""
+    if size > LARGEST_FACTORISATION:
+        return None
+    forward, backward = (list(_supports(graph, work).values()) for graph in (model.graph, model.graph.transposed()))
+    for extra in (1, 2):
+        histories = [model.word(word) for word in forward[: size + extra]]
+        tests = [model.word(reversed(word)) for word in backward[: size + extra]]
+        names = [[[f"{side}{i}_{k}" for k in range(size)] for i in range(size + extra)] for side in "ht"]
+        left, right = ([list(map(RationalFunction.parameter, row)) for row in side] for side in names)
+        clauses: list[Clause] = [[(x, ">=")] for row in left + right for x in row]
+        for (i, history), (j, test) in itertools.product(enumerate(histories), enumerate(tests)):
+            products = (x * z for x, z in zip(left[i], right[j], strict=True))
+            clauses.append([(total(products) - model.weight_of(history + test), "==")])
+        with contextlib.suppress(UndecidedError):
+            if (
+                solve(
+                    [name for side in names for row in side for name in row], clauses, effort=10, prefer_rational=False
+                )
+                is None
+            ):
+                reason = f"{len(histories)} histories and {len(tests)} tests need more than {size}, on z3's word alone"
+                return _bound(size + 1, "factorisation", reason, histories, tests)
+    return None

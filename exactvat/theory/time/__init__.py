@@ -1,0 +1,1 @@
+"""Running backwards, and depending on the future."""
