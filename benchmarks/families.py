@@ -122,7 +122,7 @@ def large_sparse(size, seed, order=None):
     place = np.arange(size) if order is None else np.random.default_rng(order).permutation(size)
     columns = Columns(place[source], np.tile(np.arange(12) // 3, size), output, place[target], weight)
     names = [[f"{letter}{i}" for i in range(count)] for letter, count in (("s", size), ("a", 4), ("y", 4))]
-    return Transducer.from_parts(Parts(*names, columns, Masses(place[:1], np.array([ONE_ID])), table))
+    return Transducer._from_parts(Parts(*names, columns, Masses(place[:1], np.array([ONE_ID])), table))
 
 
 def queues(capacity, arrival="3/10", name="queues"):

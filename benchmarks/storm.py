@@ -55,4 +55,4 @@ def as_transducer(chain, label):
     columns = Columns(source, np.zeros(len(source), int), shows[source], target, weight)
     start = Masses(np.array(chain.initial_states, np.int32), np.array([ONE_ID], np.int32))
     states = [str(state) for state in range(chain.nr_states)]
-    return Transducer.from_parts(Parts(states, ["-"], ["", label], columns, start, table))
+    return Transducer._from_parts(Parts(states, ["-"], ["", label], columns, start, table))

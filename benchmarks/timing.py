@@ -28,7 +28,7 @@ def best_time(call, prepare=tuple, repeats=5):
 
 def time_ours(function, *models):
     """Each call gets models that are as if just loaded, so that nothing cached in them is reused."""
-    return best_time(function, lambda: [exactvat.Transducer.from_parts(model.parts()) for model in models])
+    return best_time(function, lambda: [exactvat.Transducer._from_parts(model._parts()) for model in models])
 
 
 def seconds(value):

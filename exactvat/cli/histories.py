@@ -42,7 +42,7 @@ class _Reader:
             steps = parse_json(text.encode(errors="surrogateescape"))
             if not all(isinstance(step, list) and len(step) == 2 for step in steps):
                 raise InputError(f'expected [["action", "output"], ...], found {quoted(text)}')
-            return list(self.model.checked_steps((a, None if y is None else read_output(y)) for a, y in steps))
+            return list(self.model._checked_steps((a, None if y is None else read_output(y)) for a, y in steps))
         if text.split() != [text]:
             return [step for word in text.split() for step in self.steps(word)]
         # Outputs such as "1,0" have commas too, so take the shortest run of pieces that is a step.
@@ -61,7 +61,7 @@ class _Reader:
         model, (action, _, output) = self.model, step.partition(":")
         if action not in self.actions:
             return unknown_name("action", action, model.actions)
-        possible = [y for a, y in model.word(range(model.graph.letters)) if a == action]
+        possible = [y for a, y in model._word(range(model._graph.letters)) if a == action]
         if rewarded := [str(y) for y in possible if parts_of(y)[0] == output]:
             return InputError(f"{quoted(output)} comes with a reward: give {listed(rewarded)}, or use --ignore-rewards")
         return unknown_name("output", output, possible)

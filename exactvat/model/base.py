@@ -48,7 +48,7 @@ class Model:
     """The base of `Transducer`, `GeneralisedTransducer` and `InterfaceTable`. Immutable, and valid once built."""
 
     kind: ClassVar[str]
-    signed: ClassVar[bool] = False
+    _signed: ClassVar[bool] = False
     """Whether weights may be negative."""
 
     name: str | None
@@ -65,12 +65,12 @@ class Model:
     """The start state, if its step only shows what the source shows before the first action."""
 
     # The integer form that the algorithms read. A letter is a pair of action and output.
-    graph: Graph
-    letter_action: Ints
-    letter_output: Ints
+    _graph: Graph
+    _letter_action: Ints
+    _letter_output: Ints
 
     @classmethod
-    def from_parts(cls, parts: Parts) -> Self:
+    def _from_parts(cls, parts: Parts) -> Self:
         """The way in for readers, which deliver integer columns."""
         model = object.__new__(cls)
         model._assemble(parts)
@@ -88,21 +88,21 @@ class Model:
             discount=parts.discount,
             provenance=parts.provenance,
             reset=parts.reset if _is_reset(parts, graph, letter_output) else None,
-            graph=graph,
-            letter_action=letter_action,
-            letter_output=letter_output,
+            _graph=graph,
+            _letter_action=letter_action,
+            _letter_output=letter_output,
         )
         if self.parameters:
             check_region(self)
             if solved := solved_parameters(self.assume):
-                vars(self).update(assume=(*self.assume, *self._lost_poles(solved)), graph=graph.at(solved).compacted())
+                vars(self).update(assume=(*self.assume, *self._lost_poles(solved)), _graph=graph.at(solved).compacted())
         self._check()
 
     def _lost_poles(self, values: Mapping[str, Weight]) -> list[Condition]:
         """Putting values in can cancel a denominator, as in p/(p + q) with q = p. Its zeros must stay excluded."""
         poles = dict.fromkeys(
             pole
-            for weight in self.graph.table.values
+            for weight in self._graph.table.values
             if parameters_of([pole := substituted(denominator(weight), values)])
             and parameters_of([pole / denominator(substituted(weight, values))])
         )
@@ -110,14 +110,14 @@ class Model:
 
     def _on_same_region(self, parts: Parts) -> Self:
         """Weights that merge or go must still rule out the points at which they are negative or undefined."""
-        model = self.from_parts(parts)
-        gone = (x for x in self.graph.table.values if parameters_of([x]) and x not in model.graph.table.values)
+        model = self._from_parts(parts)
+        gone = (x for x in self._graph.table.values if parameters_of([x]) and x not in model._graph.table.values)
         lost = (
-            [Condition(x, "==", x) if self.signed else Condition(x, ">=", ZERO) for x in gone]
+            [Condition(x, "==", x) if self._signed else Condition(x, ">=", ZERO) for x in gone]
             if self.parameters
             else []
         )
-        return model.assuming(lost) if lost else model
+        return model._assuming(lost) if lost else model
 
     def _check(self) -> None:
         """Refuse what this kind of model does not allow."""
@@ -128,34 +128,34 @@ class Model:
         vars(model).update({field.name: getattr(self, field.name) for field in fields(self)}, **changes)
         return model
 
-    def with_graph(self, graph: Graph, states: Sequence[str]) -> Self:
+    def _with_graph(self, graph: Graph, states: Sequence[str]) -> Self:
         """For constructions whose `graph` has this model's letters and is a valid model by the way that it was made."""
         reset = self.reset if self.reset is not None and self.reset == states[graph.start.state[0]] else None
-        return self._unchecked(graph=graph, states=states, reset=reset, provenance=self.provenance.derived())
+        return self._unchecked(_graph=graph, states=states, reset=reset, provenance=self.provenance.derived())
 
-    def with_provenance(self, **changes: Any) -> Self:
+    def _with_provenance(self, **changes: Any) -> Self:
         return self._unchecked(provenance=replace(self.provenance, **changes))
 
-    def made_from(self, source: Model, how: str) -> Self:
+    def _made_from(self, source: Model, how: str) -> Self:
         """With the parameters, assumptions and repairs of the model that this one was constructed from."""
         name, provenance = source.name and f"{source.name}, {how}", source.provenance.derived()
         return self._unchecked(name=name, parameters=source.parameters, assume=source.assume, provenance=provenance)
 
-    def parts_for(self, graph: Graph, states: Sequence[str]) -> Parts:
+    def _parts_for(self, graph: Graph, states: Sequence[str]) -> Parts:
         """The parts of a model that is made from this one, and whose `graph` has this one's letters."""
-        return self._unchecked(graph=graph, states=states, provenance=self.provenance.derived()).parts()
+        return self._unchecked(_graph=graph, states=states, provenance=self.provenance.derived())._parts()
 
-    def parts(self) -> Parts:
-        source, letter, target, weight = self.graph.edges
-        columns = Columns(source, self.letter_action[letter], self.letter_output[letter], target, weight)
-        details = self.name, self.parameters, self.assume, self.discount, self.provenance, self.graph.final
+    def _parts(self) -> Parts:
+        source, letter, target, weight = self._graph.edges
+        columns = Columns(source, self._letter_action[letter], self._letter_output[letter], target, weight)
+        details = self.name, self.parameters, self.assume, self.discount, self.provenance, self._graph.final
         return Parts(
             self.states,
             self.actions,
             self.outputs,
             columns,
-            self.graph.start,
-            self.graph.table,
+            self._graph.start,
+            self._graph.table,
             *details,
             reset=self.reset,
         )
@@ -180,9 +180,9 @@ class Model:
         names = self.states, self.actions, self.outputs, self.parameters, self.assume
         return (
             names,
-            self.graph.start_vector(),
-            self.graph.final_weights,
-            list(self.weighted_rows()),
+            self._graph.start_vector(),
+            self._graph.final_weights,
+            list(self._weighted_rows()),
         )
 
     @property
@@ -192,7 +192,7 @@ class Model:
 
     @property
     def transition_count(self) -> int:
-        return self.graph.edge_count
+        return self._graph.edge_count
 
     @property
     def observations(self) -> tuple[str, ...]:
@@ -201,15 +201,15 @@ class Model:
 
     @property
     def initial(self) -> dict[str, Number]:
-        return {self.states[state]: to_number(mass) for state, mass in self.graph.start_vector().items()}
+        return {self.states[state]: to_number(mass) for state, mass in self._graph.start_vector().items()}
 
     @property
     def transitions(self) -> list[Transition]:
-        return list(self.rows(self.outputs, [to_number(weight) for weight in self.graph.table.values]))
+        return list(self._rows(self.outputs, [to_number(weight) for weight in self._graph.table.values]))
 
-    def rows(self, outputs: Sequence[Any], weights: Sequence[Any]) -> Iterator[Transition]:
+    def _rows(self, outputs: Sequence[Any], weights: Sequence[Any]) -> Iterator[Transition]:
         """The transitions, with these stand-ins for the outputs and for the table of weights."""
-        names, columns = (self.states, self.actions, outputs, self.states, weights), self.parts().columns
+        names, columns = (self.states, self.actions, outputs, self.states, weights), self._parts().columns
 
         def some(begin: int) -> Iterator[Transition]:
             numbers = (column[begin : begin + ROWS_AT_ONCE].tolist() for column in columns)
@@ -218,49 +218,49 @@ class Model:
 
         return itertools.chain.from_iterable(map(some, range(0, self.transition_count, ROWS_AT_ONCE)))
 
-    def weighted_rows(self) -> Iterator[Transition]:
+    def _weighted_rows(self) -> Iterator[Transition]:
         """The transitions, with weights as the algorithms hold them."""
-        return self.rows(self.outputs, self.graph.table.values)
+        return self._rows(self.outputs, self._graph.table.values)
 
     def reachable_states(self) -> list[str]:
-        return [self.states[state] for state in self.graph.reachable_part()[1].tolist()]
+        return [self.states[state] for state in self._graph.reachable_part()[1].tolist()]
 
     def to_array(self, dtype: Any = object) -> NDArray[Any]:
         """`T[action, output, state, next state]`, with exact entries unless `dtype` is a float."""
-        source, action, output, target, weight = self.parts().columns
+        source, action, output, target, weight = self._parts().columns
         array = np.full((len(self.actions), len(self.outputs), len(self.states), len(self.states)), Fraction(0))
-        array[action, output, source, target] = np.array([to_number(x) for x in self.graph.table.values])[weight]
+        array[action, output, source, target] = np.array([to_number(x) for x in self._graph.table.values])[weight]
         return array.astype(dtype, copy=False)
 
-    def letter(self, number: int) -> tuple[str, Output]:
-        return self.actions[self.letter_action[number]], self.outputs[self.letter_output[number]]
+    def _letter(self, number: int) -> tuple[str, Output]:
+        return self.actions[self._letter_action[number]], self.outputs[self._letter_output[number]]
 
-    def word(self, letters: Iterable[int]) -> Word:
-        return tuple(map(self.letter, letters))
+    def _word(self, letters: Iterable[int]) -> Word:
+        return tuple(map(self._letter, letters))
 
     @functools.cached_property
-    def moves(self) -> Graph:
+    def _moves(self) -> Graph:
         """The graph with outputs summed out, so that its letters are the actions."""
-        return self.graph.relettered(self.letter_action, len(self.actions))
+        return self._graph.relettered(self._letter_action, len(self.actions))
 
-    def after(self, vector: Vector, action: str, output: Output | None) -> Vector:
+    def _after(self, vector: Vector, action: str, output: Output | None) -> Vector:
         """`vector` after one step. An output of None means any."""
         if output is None:
-            return self.moves.after(vector, [self.actions.index(action)])
-        return self.graph.after(vector, [self._letter_numbers.get((action, output), -1)])
+            return self._moves.after(vector, [self.actions.index(action)])
+        return self._graph.after(vector, [self._letter_numbers.get((action, output), -1)])
 
     @functools.cached_property
     def _letter_numbers(self) -> dict[tuple[str, Output], int]:
-        return {self.letter(number): number for number in range(self.graph.letters)}
+        return {self._letter(number): number for number in range(self._graph.letters)}
 
     def probability(self, word: Iterable[tuple[object, object]]) -> Number:
         """The probability of a word's outputs, given its actions.
 
         An output of None means any, and one that the model lacks has probability 0.
         """
-        return to_number(self.weight_of(self.checked_steps(word)))
+        return to_number(self._weight_of(self._checked_steps(word)))
 
-    def checked_steps(self, word: Iterable[tuple[object, object]]) -> Pattern:
+    def _checked_steps(self, word: Iterable[tuple[object, object]]) -> Pattern:
         """A user's word, in this model's names."""
         steps = []
         for step in word:
@@ -276,25 +276,25 @@ class Model:
                 raise InputError(f"{quoted(output)} comes with a reward; give it as Rewarded(observation, reward)")
         return tuple(steps)
 
-    def vector_after(self, pattern: Pattern) -> Vector:
-        vector = self.graph.start_vector()
+    def _vector_after(self, pattern: Pattern) -> Vector:
+        vector = self._graph.start_vector()
         for action, output in pattern:
-            vector = self.after(vector, action, output)
+            vector = self._after(vector, action, output)
         return vector
 
-    def weight_of(self, pattern: Pattern) -> Weight:
-        return self.graph.value(self.vector_after(pattern))
+    def _weight_of(self, pattern: Pattern) -> Weight:
+        return self._graph.value(self._vector_after(pattern))
 
-    def assuming(self, conditions: Sequence[Condition]) -> Self:
+    def _assuming(self, conditions: Sequence[Condition]) -> Self:
         """With another model's assumptions too, so that equations among them are put into the weights."""
         sides = parameters_of(side for condition in conditions for side in (condition.left, condition.right))
         parameters, assume = (
             dict.fromkeys([*self.parameters, *sorted(sides)]),
             dict.fromkeys([*self.assume, *conditions]),
         )
-        return self.from_parts(replace(self.parts(), parameters=list(parameters), assume=list(assume)))
+        return self._from_parts(replace(self._parts(), parameters=list(parameters), assume=list(assume)))
 
-    def fixed_at(self, point: Point) -> Self:
+    def _fixed_at(self, point: Point) -> Self:
         return self.substitute({name: point[name] for name in self.parameters})
 
     def substitute(self, values: Mapping[Any, object]) -> Self:
@@ -313,12 +313,12 @@ class Model:
         if False in remaining:
             raise InputError(f"the assumption {self.assume[remaining.index(False)]} fails")
         try:
-            parts = self._unchecked(graph=self.graph.at(point)).parts()
+            parts = self._unchecked(_graph=self._graph.at(point))._parts()
             remaining += self._lost_poles(point)
         except ZeroDivisionError as error:
             raise InputError(str(error)) from None
         fixed = tuple(sorted([*self.provenance.fixed, *((name, str(value)) for name, value in point.items())]))
-        return self.from_parts(
+        return self._from_parts(
             replace(
                 parts,
                 parameters=[name for name in self.parameters if name not in point],
@@ -331,9 +331,9 @@ class Model:
         """The model that starts where its reset step leads."""
         if self.reset is None:
             return self
-        parts, own = self.parts(), int(self.graph.start.state[0])
-        law, table = self.after({own: ONE}, self.actions[0], None), self.graph.table.copy()
-        gone = own not in self.graph.edges.target  # a quotient may have merged it with another state
+        parts, own = self._parts(), int(self._graph.start.state[0])
+        law, table = self._after({own: ONE}, self.actions[0], None), self._graph.table.copy()
+        gone = own not in self._graph.edges.target  # a quotient may have merged it with another state
 
         def renumbered(states: Any) -> Ints:
             return indices(states - gone * (states > own))
@@ -341,7 +341,7 @@ class Model:
         source, action, output, target, weight = (
             column[(parts.columns.source != own) | (not gone)] for column in parts.columns
         )
-        return self.from_parts(
+        return self._from_parts(
             replace(
                 parts,
                 states=without(self.states, own) if gone else self.states,
@@ -356,7 +356,7 @@ class Model:
 
     def without_rewards(self) -> Self:
         """The model whose outputs are the observations alone."""
-        parts, observations = self.parts(), self.observations
+        parts, observations = self._parts(), self.observations
         bare = [parts_of(output)[0] for output in self.outputs]
         number = looked_up(bare, numbered(observations, "output"), "output", "outputs")
         columns = parts.columns._replace(output=number[parts.columns.output])
@@ -373,7 +373,7 @@ class Model:
 
     def restricted(self, actions: Iterable[str]) -> Self:
         """The model that offers only these actions."""
-        parts, actions = self.parts(), list(actions)
+        parts, actions = self._parts(), list(actions)
         number = np.full(len(self.actions), -1)
         number[looked_up(actions, numbered(self.actions, "action"), "action", "actions")] = range(len(actions))
         columns = parts.columns._replace(action=indices(number[parts.columns.action]))
@@ -407,4 +407,4 @@ def under_joint_equations(models: Sequence[Kind]) -> tuple[Kind, ...]:
     equations = list(dict.fromkeys(c for model in models for c in model.assume if c.relation == "=="))
     solved = solved_parameters(equations).keys()
     with located("the two models' assumptions together"):
-        return tuple(m.assuming(equations) if solved & parameters_of(m.graph.table.values) else m for m in models)
+        return tuple(m._assuming(equations) if solved & parameters_of(m._graph.table.values) else m for m in models)

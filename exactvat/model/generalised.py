@@ -30,7 +30,7 @@ class GeneralisedTransducer(Model):
     """
 
     kind = "generalised transducer"
-    signed = True
+    _signed = True
 
     def __init__(
         self,
@@ -64,11 +64,11 @@ class GeneralisedTransducer(Model):
         if final is not None:
             weights = from_python.labels("final weights", final, len(parts.states))
             parts = _with_final(parts, dict(zip(parts.states, weights, strict=True)))
-        return cls.from_parts(replace(parts, name=name))
+        return cls._from_parts(replace(parts, name=name))
 
     @property
     def final(self) -> dict[str, Number]:
-        return {state: to_number(x) for state, x in zip(self.states, self.graph.final_weights, strict=True) if x}
+        return {state: to_number(x) for state, x in zip(self.states, self._graph.final_weights, strict=True) if x}
 
 
 def _with_final(parts: Parts, final: Mapping[Any, Any] | None) -> Parts:

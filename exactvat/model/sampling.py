@@ -29,16 +29,16 @@ class Lottery(Generic[Outcome]):
 
 class Sampler:
     def __init__(self, model: Model) -> None:
-        if not model.graph.rational:
+        if not model._graph.rational:
             raise InputError(f"sampling needs values for the parameters {listed(model.parameters)}; use substitute")
-        self.model, start = model, model.graph.start_vector()
+        self.model, start = model, model._graph.start_vector()
         self._start, self._numbers = Lottery(list(start), list(start.values())), numbered(model.actions, "action")
         self._branches = functools.cache(self._lottery)
 
     def _lottery(self, state: int, action: str) -> Lottery[tuple[Output, int]]:
         model, number = self.model, number_of(action, self._numbers, "action")
-        row = [edge for edge in model.graph.row(state) if model.letter_action[edge[0]] == number]
-        return Lottery([(model.letter(letter)[1], target) for letter, target, _ in row], [edge[2] for edge in row])
+        row = [edge for edge in model._graph.row(state) if model._letter_action[edge[0]] == number]
+        return Lottery([(model._letter(letter)[1], target) for letter, target, _ in row], [edge[2] for edge in row])
 
     def start(self, rng: random.Random) -> int:
         return self._start.draw(rng)

@@ -77,7 +77,7 @@ class InterfaceTable(Model):
         whole_number("horizon", horizon)
         if isinstance(checked_model(model), InterfaceTable):
             raise InputError("this is a table already")
-        return cls.from_parts(replace(model.parts(), horizon=horizon, provenance=model.provenance.derived()))
+        return cls._from_parts(replace(model._parts(), horizon=horizon, provenance=model.provenance.derived()))
 
     def _assemble(self, parts: Parts) -> None:
         """Whatever graph `parts` has, the table is its values on words of full length, held as a tree."""
@@ -90,7 +90,7 @@ class InterfaceTable(Model):
         super()._assemble(replace(tree, **details))
 
     def _entries(self) -> Iterator[tuple[Steps, Weight]]:
-        graph, steps = self.graph, list(zip(self.letter_action.tolist(), self.letter_output.tolist(), strict=True))
+        graph, steps = self._graph, list(zip(self._letter_action.tolist(), self._letter_output.tolist(), strict=True))
         layer: list[tuple[Steps, dict[int, Weight]]] = [((), graph.start_vector())]
         for _ in range(self.horizon + 1):
             images = (
@@ -115,31 +115,31 @@ class InterfaceTable(Model):
                         raise InputError(f"the probability {quoted(str(weight))} is negative")
                 check_sum(total(laws.get(actions, [])), self)
 
-    def parts(self) -> Parts:
-        return replace(super().parts(), horizon=self.horizon)
+    def _parts(self) -> Parts:
+        return replace(super()._parts(), horizon=self.horizon)
 
     def renamed(self, actions: Mapping[str, str], observations: Mapping[str, str]) -> InterfaceTable:
-        return self.from_parts(super().renamed(actions, observations).parts())  # the padding may have changed
+        return self._from_parts(super().renamed(actions, observations)._parts())  # the padding may have changed
 
-    def weights(self) -> Iterator[tuple[Word, Weight]]:
+    def _weights(self) -> Iterator[tuple[Word, Weight]]:
         return ((tuple((self.actions[a], self.outputs[y]) for a, y in steps), p) for steps, p in self._entries())
 
     @property
     def entries(self) -> dict[Word, Number]:
         """The words of full length that have a probability other than zero."""
-        return {word: to_number(weight) for word, weight in self.weights()}
+        return {word: to_number(weight) for word, weight in self._weights()}
 
     @property
-    def padding(self) -> str:
+    def _padding(self) -> str:
         """The action that a short word is taken to go on with. It matters only if the table anticipates."""
         return min(self.actions)
 
-    def weight_of(self, pattern: Pattern) -> Weight:
+    def _weight_of(self, pattern: Pattern) -> Weight:
         if len(pattern) > self.horizon + 1:
             raise InputError(
                 f"the table ends after {counted(self.horizon + 1, 'step')}, and the word has {len(pattern)}"
             )
-        return super().weight_of(pattern)
+        return super()._weight_of(pattern)
 
     @property
     def sizes(self) -> str:

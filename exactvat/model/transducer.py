@@ -115,10 +115,10 @@ class Transducer(Model):
         name: str | None = None,
     ) -> Transducer:
         """From `T[action, output, state, next state]` and a start vector. Names default to "0", "1", ..."""
-        return cls.from_parts(replace(from_python.from_array(array, initial, states, actions, outputs), name=name))
+        return cls._from_parts(replace(from_python.from_array(array, initial, states, actions, outputs), name=name))
 
     def _check(self) -> None:
-        check_distributions(self.parts(), self.graph, self.letter_action, self)
+        check_distributions(self._parts(), self._graph, self._letter_action, self)
 
     def sample(
         self,

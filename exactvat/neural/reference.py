@@ -34,9 +34,9 @@ class Reference:
         self.actions, self.outputs, self.size = model.actions, model.outputs, len(model.states)
         self.shape = len(self.actions), len(self.outputs)
         self.rewards = torch.tensor([float(parts_of(y)[1]) for y in self.outputs], dtype=torch.float64)
-        self.start = self.dense(model.graph.start_vector())
-        self._source, letter, self._target, self._weight = _columns(model.graph)
-        self._step = torch.tensor(model.letter_action.astype(np.int64) * self.shape[1] + model.letter_output)[letter]
+        self.start = self.dense(model._graph.start_vector())
+        self._source, letter, self._target, self._weight = _columns(model._graph)
+        self._step = torch.tensor(model._letter_action.astype(np.int64) * self.shape[1] + model._letter_output)[letter]
         width = max(self.size, self.shape[0] * self.shape[1])
         self.batch = max(1, min(8192, MOST_ENTRIES // width))
         self._emissions = self._matrix(self._step, self.shape[0] * self.shape[1], slice(None))
@@ -97,7 +97,7 @@ class Reference:
 
     def deepest(self, depth: int, most: int) -> int:
         """The most steps, up to `depth`, whose predictions need no more than `most` histories."""
-        graph, total = self.model.graph, 1
+        graph, total = self.model._graph, 1
         layer = Counter({frozenset(graph.start_vector()): 1})  # histories, by the states that they leave possible
         for steps in range(1, depth):
             previous, layer = layer, Counter()

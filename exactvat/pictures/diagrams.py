@@ -58,7 +58,7 @@ def diagram(model: Model, format: str, *, blocks: bool = False, word: History | 
         raise InputError(
             f"{_arrows(model):,} arrows are over the limit of {MOST_ARROWS}; draw the quotient, or write .dot"
         )
-    marked = _marked_edges(model, steps := model.checked_steps(word or ()))
+    marked = _marked_edges(model, steps := model._checked_steps(word or ()))
     picture = pygraphviz.AGraph(
         directed=True, strict=False, rankdir="LR", pad="0.2", nodesep="0.4", ranksep="0.9", fontname="Helvetica"
     )
@@ -72,9 +72,9 @@ def diagram(model: Model, format: str, *, blocks: bool = False, word: History | 
         picture.graph_attr.update(label=_label([_text("The marked word cannot happen in this model.")]), fontcolor=MARK)
     fills = _block_colours(model) if blocks else {}
     for number, state in enumerate(model.states):
-        final = [_text(f"u = {model.graph.final_weights[number]}")] if model.graph.final is not None else []
+        final = [_text(f"u = {model._graph.final_weights[number]}")] if model._graph.final is not None else []
         picture.add_node(number, label=_label([_text(state), *final]), fillcolor=fills.get(state, "white"))
-    for number, mass in model.graph.start_vector().items():
+    for number, mass in model._graph.start_vector().items():
         picture.add_node(
             f"start{number}",
             label=_label([_text("start" if mass == ONE else mass)]),
@@ -92,7 +92,7 @@ def diagram(model: Model, format: str, *, blocks: bool = False, word: History | 
 
 
 def _arrows(model: Model) -> int:
-    return len(set(zip(model.graph.edges.source.tolist(), model.graph.edges.target.tolist(), strict=True)))
+    return len(set(zip(model._graph.edges.source.tolist(), model._graph.edges.target.tolist(), strict=True)))
 
 
 def _text(value: object) -> str:
@@ -107,8 +107,8 @@ def _label(lines: Sequence[str]) -> str:
 def _edge_labels(model: Model, marked: dict[tuple[int, int, int], list[int]]) -> dict[tuple[int, int], list[str]]:
     labels: defaultdict[tuple[int, int], list[str]] = defaultdict(list)
     for source in range(len(model.states)):
-        for letter, target, weight in model.graph.row(source):
-            action, output = model.letter(letter)
+        for letter, target, weight in model._graph.row(source):
+            action, output = model._letter(letter)
             line = f"{_text(output)}|{_text(action)}: {_text(weight)}"
             if times := marked.get((source, letter, target)):
                 line = f'<font color="{MARK}"><b>{line} (step {abridged(", ".join(map(str, times)), 24)})</b></font>'
@@ -118,10 +118,12 @@ def _edge_labels(model: Model, marked: dict[tuple[int, int, int], list[int]]) ->
 
 def _marked_edges(model: Model, steps: Pattern) -> dict[tuple[int, int, int], list[int]]:
     """The steps, counted from 1, at which each edge lies on a path that emits the whole word."""
-    layers, states = [], set(model.graph.start_vector())
+    layers, states = [], set(model._graph.start_vector())
     for action, output in steps:
-        edges = ((source, letter, target) for source in states for letter, target, _ in model.graph.row(source))
-        layers.append([e for e in edges if model.letter(e[1])[0] == action and output in (None, model.letter(e[1])[1])])
+        edges = ((source, letter, target) for source in states for letter, target, _ in model._graph.row(source))
+        layers.append(
+            [e for e in edges if model._letter(e[1])[0] == action and output in (None, model._letter(e[1])[1])]
+        )
         states = {target for _, _, target in layers[-1]}
     marked: defaultdict[tuple[int, int, int], list[int]] = defaultdict(list)
     for time in reversed(range(len(layers))):

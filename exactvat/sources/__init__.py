@@ -98,7 +98,7 @@ def read(path: FilePath, reading: Reading) -> Any:
         else:
             model, format = _read_file(data, *_suffixes(path), reading)
         hashing.join()
-        model = model.with_provenance(file=Path(name).name, sha256=hasher.hexdigest(), format=format)
+        model = model._with_provenance(file=Path(name).name, sha256=hasher.hexdigest(), format=format)
         return shaped(model, reading)
 
 

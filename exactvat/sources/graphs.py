@@ -55,6 +55,6 @@ def from_networkx(
     model = Transducer(
         rows, initial, states=graph.nodes, **{key: graph.graph[key] for key in _DETAILS if graph.graph.get(key)}
     )
-    return Transducer.from_parts(
-        replace(model.parts(), discount=graph.graph.get("discount"), reset=graph.graph.get("reset"))
+    return Transducer._from_parts(
+        replace(model._parts(), discount=graph.graph.get("discount"), reset=graph.graph.get("reset"))
     )

@@ -25,7 +25,7 @@ Written: TypeAlias = tuple[list[str], list[str]]
 
 
 def _need_numbers(model: Transducer, format: str) -> None:
-    if not model.graph.rational:
+    if not model._graph.rational:
         raise InputError(f"{format} cannot hold the parameters {listed(model.parameters)}; fix them with --set")
 
 
@@ -60,7 +60,7 @@ def dot(original: Transducer) -> Written:
     states, actions, outputs = (
         aliases_of(names, x) for names, x in zip((model.states, model.actions, model.outputs), "say", strict=True)
     )
-    rows = list(model.weighted_rows())
+    rows = list(model._weighted_rows())
     certain = all(p == 1 for *_, p in rows)
     lines = [legend(model, "//", states=states, actions=actions, outputs=outputs), "digraph model {\n"]
     lines += [f'{state} [label="{state}"];\n' for state in states.values()]
@@ -80,14 +80,14 @@ def drn(original: Transducer) -> Written:
     if not all(name.isascii() for name in original.parameters):
         raise InputError(f"DRN cannot spell the parameters {listed(original.parameters)}")
     single = with_one_start(original)
-    by_choice = len({(*row[:2], parts_of(row[2])[1]) for row in single.weighted_rows()}) == len(single.states) * len(
+    by_choice = len({(*row[:2], parts_of(row[2])[1]) for row in single._weighted_rows()}) == len(single.states) * len(
         single.actions
     )
     model, entered = entered_by_output(single, lambda output: parts_of(output)[0] if by_choice else output)
     actions, shown = aliases_of(model.actions, "a"), {x: str(i) for i, x in enumerate(dict.fromkeys(entered))}
     number = {state: i for i, state in enumerate(model.states)}
     rows: defaultdict[tuple[str, str], list[Any]] = defaultdict(list)
-    for state, action, output, target, p in model.weighted_rows():
+    for state, action, output, target, p in model._weighted_rows():
         rows[state, action].append((number[target], p, to_rational(parts_of(output)[1]) if by_choice else 0))
     paid = any(branches[0][2] for branches in rows.values())
     names = {"actions": actions, "outputs": {x: i for x, i in shown.items() if x is not None}}
@@ -143,7 +143,7 @@ def pomdp(original: Transducer) -> Written:
         fractions.update(values)
         return list(map(str, values))
 
-    start, discount = model.graph.start_vector(), ONE if model.discount is None else to_rational(model.discount)
+    start, discount = model._graph.start_vector(), ONE if model.discount is None else to_rational(model.discount)
     lines = [
         legend(model, "#", states=states, actions=actions, outputs=seen),
         f"discount: {numbers([discount], False)[0]}\nvalues: reward\n",

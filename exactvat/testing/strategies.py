@@ -97,12 +97,12 @@ def transducers(
 @st.composite
 def histories(draw: st.DrawFn, model: Transducer, *, min_length: int = 0, max_length: int = 6) -> Word:
     """Words that are possible in `model`. A rare step is drawn as readily as a likely one."""
-    vector, word = model.graph.start_vector(), []
+    vector, word = model._graph.start_vector(), []
     for _ in range(draw(st.integers(min_length, max_length))):
-        images = model.graph.images(vector)
+        images = model._graph.images(vector)
         word.append(draw(st.sampled_from(sorted(images))))
         vector = dict.fromkeys(images[word[-1]], ONE)
-    return model.word(word)
+    return model._word(word)
 
 
 def policies(model: Transducer, *, max_memory: int = 3) -> st.SearchStrategy[Callable[[Word], str]]:
@@ -137,7 +137,7 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
     rows = [
         (copy, a, y, u, p * q)
-        for s, a, y, t, p in model.weighted_rows()
+        for s, a, y, t, p in model._weighted_rows()
         for copy in copies(s)
         for u, q in draw(_laws(copies(t))).items()
     ]
@@ -148,7 +148,7 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
     """Pairs that are equivalent but not bisimilar: the twin draws the outcome of its first action a step early."""
     model = draw(transducers(**options))
-    first, rows = model.actions[0], list(model.weighted_rows())
+    first, rows = model.actions[0], list(model._weighted_rows())
     plans = {state: {(s, y, t): p for s, a, y, t, p in rows if (s, a) == (state, first)} for state in model.states}
     twin = [
         (plan, a, y, following, (ONE if a == first else p) * q)
@@ -156,7 +156,7 @@ def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
         for plan in ([(s, y, t)] if a == first else plans[s])
         for following, q in plans[t].items()
     ]
-    start = {plan: p * q for s, p in model.graph.start_vector().items() for plan, q in plans[model.states[s]].items()}
+    start = {plan: p * q for s, p in model._graph.start_vector().items() for plan, q in plans[model.states[s]].items()}
     assume(not bisimilar(model, other := _like(model, twin, start)))
     return model, other
 
@@ -179,6 +179,6 @@ def differing_pairs(draw: st.DrawFn, /, depth: int, **options: Any) -> Pair:
             p,
         )
         for time in range(depth + 1)
-        for s, a, y, t, p in model.weighted_rows()
+        for s, a, y, t, p in model._weighted_rows()
     ]
     return model, _like(model, rows, {clocked(state, 0): p for state, p in model.initial.items()})

@@ -33,7 +33,7 @@ QUESTIONS = {
     "input-moore-interface": lambda m, proof: xv.anticipation_free(m, input_moore=True),
     "reversed-anticipation-free": lambda m, proof: xv.anticipation_free(m, reversed=True),
     "post-selected-anticipation-free": lambda m, proof: xv.anticipation_free(
-        m, post_selected=proof.get("end", list(m.initial)[:1]) or m.signed or m.states
+        m, post_selected=proof.get("end", list(m.initial)[:1]) or m._signed or m.states
     ),
     **{name.replace("_", "-"): lambda m, proof, name=name: xv.classify(m)[name] for name in CLASSES},
 }

@@ -75,7 +75,7 @@ def test_many_distinct_names_in_small_pieces_on_a_thread(monkeypatch):
     loaded = xv.load("large.json")
     assert Path("large.json").stat().st_size > document.SCANNED_BYTES and loaded.states == model.states
     assert all(
-        (ours == theirs).all() for ours, theirs in zip(loaded.graph.edges[:3], model.graph.edges[:3], strict=True)
+        (ours == theirs).all() for ours, theirs in zip(loaded._graph.edges[:3], model._graph.edges[:3], strict=True)
     )
     assert xv.bisimilar(loaded, large_sparse(70_000, seed=0, order=1))
 

@@ -1,4 +1,4 @@
-"""What a release stored opens whole in every later one. Each folder here was written by that release: never edit one."""
+"""What a release stored opens whole in every later one. Each folder holds one release's own files."""
 
 import json
 import zipfile

@@ -214,12 +214,12 @@ class _Parser:
         return self.combined(self.total(terms[:half]), sign, self.total(terms[half:]))
 
     def product(self, depth: int) -> Weight:
-        value = self.signed(depth)
+        value = self._signed(depth)
         while self.token in ("*", "/"):
-            value = self.combined(value, self.take(), self.signed(depth))
+            value = self.combined(value, self.take(), self._signed(depth))
         return value
 
-    def signed(self, depth: int) -> Weight:
+    def _signed(self, depth: int) -> Weight:
         negative = False
         while self.token in ("+", "-"):
             negative ^= self.take() == "-"

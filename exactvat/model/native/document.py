@@ -55,7 +55,7 @@ def to_document(model: Model) -> dict[str, Any]:
 
 def streamed_document(model: Model) -> dict[str, Any]:
     """With the transitions as an iterator, for writing."""
-    weights, outputs = [str(weight) for weight in model.graph.table.values], list(map(written_output, model.outputs))
+    weights, outputs = [str(weight) for weight in model._graph.table.values], list(map(written_output, model.outputs))
     optional = {
         "name": model.name,
         "parameters": list(model.parameters),
@@ -69,13 +69,13 @@ def streamed_document(model: Model) -> dict[str, Any]:
     }
     alphabets = {"actions": list(model.actions), "outputs": outputs}
     if isinstance(model, InterfaceTable):
-        entries = [[[a for a, _ in word], [written_output(y) for _, y in word], str(p)] for word, p in model.weights()]
+        entries = [[[a for a, _ in word], [written_output(y) for _, y in word], str(p)] for word, p in model._weights()]
         return header | alphabets | {"horizon": model.horizon, "entries": entries}
-    vectors = {"initial": model.graph.start_vector()}
-    if model.signed:
-        vectors["final"] = without_zeros(dict(enumerate(model.graph.final_weights)))
+    vectors = {"initial": model._graph.start_vector()}
+    if model._signed:
+        vectors["final"] = without_zeros(dict(enumerate(model._graph.final_weights)))
     named = {key: {model.states[state]: str(x) for state, x in vector.items()} for key, vector in vectors.items()}
-    transitions = model.rows(outputs, weights)
+    transitions = model._rows(outputs, weights)
     return header | {"states": list(model.states)} | alphabets | named | {"transitions": transitions}
 
 
@@ -100,7 +100,7 @@ def _parts(document: Any) -> tuple[type[Model], Parts]:
 
 
 def _built(kind: type[Model], parts: Parts) -> Any:
-    if (model := kind.from_parts(parts)).reset != parts.reset:
+    if (model := kind._from_parts(parts)).reset != parts.reset:
         raise InputError(f"reset: {quoted(parts.reset)} must be the whole start, and do the same under every action")
     return model
 
@@ -140,7 +140,7 @@ class _Reader:
         self.parameters = _items(document, "parameters", _text)
 
     def weight(self, text: object) -> int:
-        value = (to_weight if self.kind.signed else to_probability)(_text(text))
+        value = (to_weight if self.kind._signed else to_probability)(_text(text))
         for name in sorted(parameters_of([value]).difference(self.parameters)):
             raise InputError(f'{quoted(text)} is not a number, and {quoted(name)} is not listed under "parameters"')
         return self.table.number(value)
@@ -173,7 +173,7 @@ class _Reader:
             named(3, state_numbers, "state"),
             _converted(coded[4], self.weight),
         )
-        final = masses("final").dense(len(states)) if self.kind.signed else None
+        final = masses("final").dense(len(states)) if self.kind._signed else None
         return Parts(
             states,
             self.actions,

@@ -25,9 +25,9 @@ class Parametric(Protocol):
     @property
     def assume(self) -> tuple[Condition, ...]: ...
     @property
-    def graph(self) -> Graph: ...
+    def _graph(self) -> Graph: ...
     @property
-    def signed(self) -> bool: ...
+    def _signed(self) -> bool: ...
 
 
 class Region:
@@ -41,9 +41,9 @@ class Region:
         self._defined(side for condition in self.conditions for side in (condition.left, condition.right))
         self.probabilities: list[Weight] = []
         for model in models if self.names else ():
-            weights = [x for x in model.graph.table.values if isinstance(x, RationalFunction)]
-            self._defined(weights if model.signed else ())
-            self.probabilities += [] if model.signed else weights
+            weights = [x for x in model._graph.table.values if isinstance(x, RationalFunction)]
+            self._defined(weights if model._signed else ())
+            self.probabilities += [] if model._signed else weights
         self.clauses += [[(weight, ">=")] for weight in self.probabilities]
 
     def _defined(self, weights: Iterable[Weight]) -> None:

@@ -49,6 +49,6 @@ def time_varying(
     assume = dict.fromkeys(condition for kernel in sources for condition in kernel.assume)
     with located("time-varying kernels"):
         transitions = [row for state in queue for row in rows.get(state, ())]
-        parts = Transducer(transitions, start, name=name, assume=assume).parts()
+        parts = Transducer(transitions, start, name=name, assume=assume)._parts()
     repairs = parts.provenance.repairs + tuple(repair for kernel in sources for repair in kernel.provenance.repairs)
-    return Transducer.from_parts(replace(parts, provenance=replace(parts.provenance, repairs=repairs)))
+    return Transducer._from_parts(replace(parts, provenance=replace(parts.provenance, repairs=repairs)))

@@ -96,6 +96,6 @@ def accuracy(network: Network, depth: int, search_depth: int, policy: Agent | No
 def exact_law(network: Network, worst: Worst) -> dict[Output, Fraction]:
     """What the network should have predicted there."""
     model = network.reference.model
-    vector = model.vector_after(worst.history)
-    total = model.graph.value(vector)
-    return {y: to_number(model.graph.value(model.after(vector, worst.action, y)) / total) for y in model.outputs}
+    vector = model._vector_after(worst.history)
+    total = model._graph.value(vector)
+    return {y: to_number(model._graph.value(model._after(vector, worst.action, y)) / total) for y in model.outputs}

@@ -53,4 +53,4 @@ def tabulate(network: Any, reference: Transducer, horizon: int) -> Transducer:
     rows += [(_END, action, NOTHING, _END, 1) for action in world.actions]
     table = Transducer(rows, names[()], name="the network's table")
     unhashed = ("as the table of a network that has no weights to hash",) * ((digest := weights_hash(network)) is None)
-    return table.with_provenance(weights=digest, remarks=unhashed)
+    return table._with_provenance(weights=digest, remarks=unhashed)

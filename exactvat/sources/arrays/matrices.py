@@ -108,7 +108,7 @@ def _product(
         actions=a,
         outputs=outputs,
     )
-    return model.with_provenance(repairs=(*log.provenance().repairs, *model.provenance.repairs))
+    return model._with_provenance(repairs=(*log.provenance().repairs, *model.provenance.repairs))
 
 
 def to_hmm(model: Transducer, dtype: Any = object) -> tuple[NDArray[Any], NDArray[Any]]:

@@ -66,7 +66,7 @@ def restored(model: Transducer, data: bytes) -> Transducer:
         said = parse_json(b"".join(lines))
         try:
             provenance = model.provenance
-            parts = (model.without_first_observation() if said.get("no_first_observation") else model).parts()
+            parts = (model.without_first_observation() if said.get("no_first_observation") else model)._parts()
             states, actions = (
                 [str(said.get(k, {}).get(x, x)) for x in getattr(parts, k)] for k in ("states", "actions")
             )
@@ -83,6 +83,6 @@ def restored(model: Transducer, data: bytes) -> Transducer:
             raise InputError("it is not as exactvat writes it") from None
         names, number = deduplicated(outputs)
         columns = parts.columns._replace(output=number[parts.columns.output])
-        return Transducer.from_parts(
+        return Transducer._from_parts(
             replace(parts, states=states, actions=actions, outputs=names, columns=columns, **details)
         )

@@ -14,28 +14,28 @@ from exactvat.sources.common.choices import unused_name
 
 def _like(model: Transducer, rows: list[tuple[object, object, object, object, object]], initial: object) -> Transducer:
     built = Transducer(rows, initial, actions=model.actions, outputs=model.outputs, assume=model.assume)
-    return Transducer.from_parts(
-        replace(built.parts(), parameters=model.parameters, discount=model.discount, reset=model.reset)
+    return Transducer._from_parts(
+        replace(built._parts(), parameters=model.parameters, discount=model.discount, reset=model.reset)
     )
 
 
 def with_one_start(model: Transducer) -> Transducer:
     """A random start becomes one more state, which behaves as that mixture."""
-    if len(start := model.graph.start_vector()) == 1:
+    if len(start := model._graph.start_vector()) == 1:
         return model
-    name, images = unused_name("start", model.states), model.graph.images(start)
-    rows = [(name, *model.letter(x), model.states[t], p) for x, image in images.items() for t, p in image.items()]
-    return _like(model, [*rows, *model.weighted_rows()], name)
+    name, images = unused_name("start", model.states), model._graph.images(start)
+    rows = [(name, *model._letter(x), model.states[t], p) for x, image in images.items() for t, p in image.items()]
+    return _like(model, [*rows, *model._weighted_rows()], name)
 
 
 def entered_by_output(model: Transducer, part: Callable[[Output], Hashable]) -> tuple[Transducer, list[Hashable]]:
     """A copy of each state for each `part` of the outputs that enter it; and each copy's part, None at the start."""
-    start, rows = model.graph.start_vector(), list[tuple[object, object, object, object, object]]()
+    start, rows = model._graph.start_vector(), list[tuple[object, object, object, object, object]]()
     names: dict[tuple[int, Hashable], str] = {(state, None): model.states[state] for state in start}
     taken = set(model.states)
     for state, seen in (queue := list(names)):
-        for letter, target, p in model.graph.row(state):
-            action, output = model.letter(letter)
+        for letter, target, p in model._graph.row(state):
+            action, output = model._letter(letter)
             if (key := (target, part(output))) not in names:
                 names[key] = unused_name(f"{model.states[target]} after {key[1]}", taken)
                 taken.add(names[key])
@@ -65,7 +65,7 @@ class Factored:
     def _attempt(cls, model: Transducer) -> tuple[Factored, bool]:
         form, fits = cls(model, {}, {}, {}), True
         joint: dict[tuple[str, str, str], dict[str, Weight]] = {}
-        for state, action, output, target, p in model.weighted_rows():
+        for state, action, output, target, p in model._weighted_rows():
             observation, reward = parts_of(output)
             moves = form.moves.setdefault((action, state), {})
             moves[target] = moves.get(target, ZERO) + p

@@ -195,7 +195,7 @@ def _model(
     numbers, which = deduplicated([branch.probability for branch in branches])
     choice = np.repeat(np.arange(len(keys)), [len(group) for group in choices.values()])
     targets = indices([number[branch.target] for branch in branches])
-    return Transducer.from_parts(
+    return Transducer._from_parts(
         Choices(
             states,
             actions,

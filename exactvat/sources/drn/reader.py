@@ -48,7 +48,7 @@ def read(
 ) -> Transducer:
     """`states` and `observations` give each state's name and what it shows, where the caller knows better."""
     report("reading lines")
-    return Transducer.from_parts(_Reader(data, reading).parts(states, observations))
+    return Transducer._from_parts(_Reader(data, reading).parts(states, observations))
 
 
 class _Reader:

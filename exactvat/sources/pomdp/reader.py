@@ -39,7 +39,7 @@ ExactRow: TypeAlias = tuple[list[int], list[int]]
 
 def read(data: bytes, reading: Reading) -> Transducer:
     report("reading statements")
-    return Transducer.from_parts(_Reader(Parser(data), reading.strict).parts())
+    return Transducer._from_parts(_Reader(Parser(data), reading.strict).parts())
 
 
 class _Reader:

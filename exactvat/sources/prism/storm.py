@@ -41,7 +41,7 @@ def read(data: bytes, reading: Reading) -> Transducer:
         model = drn.read(text, reading, states, seen)
     except InputError as error:
         raise InputError(_by_state(str(error), text, states)) from None
-    return model.with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
+    return model._with_provenance(fixed=tuple(sorted([*model.provenance.fixed, *fixed.items()])))
 
 
 def _explored(data: bytes, reading: Reading) -> tuple[bytes, list[str], Sequence[str], dict[str, str]]:

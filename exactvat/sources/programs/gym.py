@@ -102,7 +102,7 @@ def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: A
     remarks += [f"without the wrapper {name}, which changed nothing in {REPLAY_STEPS:,} steps" for name in wrappers]
     name = environment.spec.id if environment.spec else type(core).__name__
     provenance = replace(model.provenance, remarks=tuple(remarks), choices=(("time_limit", True),) * time_limit)
-    return Transducer.from_parts(replace(model.parts(), name=name, provenance=provenance))
+    return Transducer._from_parts(replace(model._parts(), name=name, provenance=provenance))
 
 
 def _from_table(core: Any, limit: int | None) -> Transducer:
@@ -133,7 +133,7 @@ def _from_table(core: Any, limit: int | None) -> Transducer:
                         (names[state, time], action, output, arrival(int(target), time + 1 if limit else 0, output), p)
                     )
     model = Transducer(rows, RESET, actions=actions)
-    return Transducer.from_parts(replace(model.parts(), reset=RESET))
+    return Transducer._from_parts(replace(model._parts(), reset=RESET))
 
 
 def read(identifier: str, reading: Reading) -> Transducer:

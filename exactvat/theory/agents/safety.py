@@ -159,7 +159,7 @@ def _risk(model: Model, avoid: Sequence[Output], horizon: int, limit: int, bound
     model = ordinary(model, "a question about all agents within a horizon")
     fresh = "'" * (1 + max(map(len, model.observations)))  # longer than any name
     outputs = [f"{fresh}{i}" if output in avoid else output for i, output in enumerate(model.outputs)]
-    copy = model.from_parts(replace(model.parts(), outputs=outputs, distinct_states=True))
+    copy = model._from_parts(replace(model._parts(), outputs=outputs, distinct_states=True))
     return Advantage.of(Pair((model, copy), (model.provenance, model.provenance)), horizon, limit, bound)
 
 

@@ -150,7 +150,7 @@ def _decide(subject: Subject[Transducer], name: str, limit: int) -> Membership:
 
 def _predictive(model: Transducer) -> tuple[Callable[[], Proof], str | None]:
     """The states that one history leaves possible must have one future, which makes them bisimilar."""
-    graph, states = model.graph.reachable_part()
+    graph, states = model._graph.reachable_part()
     refinement = coarsest_partition(graph)
     block = dict(zip(map(model.states.__getitem__, states.tolist()), refinement.lumping.block.tolist(), strict=True))
     starts = list({block[state]: state for state in model.initial}.values())
@@ -167,8 +167,8 @@ class _Markov:
     """Read the next output's law off one history for each memory, and compare the model with the resulting chain."""
 
     def __init__(self, model: Transducer, name: str, work: Work) -> None:
-        self.model, self.graph, self.walks = model, model.graph, Walks(model.graph, work)
-        self.steps = list(zip(model.letter_action.tolist(), model.letter_output.tolist(), strict=True))
+        self.model, self.graph, self.walks = model, model._graph, Walks(model._graph, work)
+        self.steps = list(zip(model._letter_action.tolist(), model._letter_output.tolist(), strict=True))
         self.remembered, self.ignores_action = _REMEMBERED[name], name == "fully_observable"
         self.history: dict[Memory, int] = {(-1, -1): EMPTY}
         for state, walk in self.walks.reaching().items():
@@ -225,7 +225,7 @@ class _Markov:
                 break
             walk, memory = self.walks.extended(walk, [letters[step]]), self.remembered(*step)
         output, actions = model.outputs[step[1]], (0 if self.ignores_action else step[0], step[0])
-        histories = [model.word(self.walks.word(number)) for number in (self.history[memory], walk)]
+        histories = [model._word(self.walks.word(number)) for number in (self.history[memory], walk)]
         cases = [
             f"{p} under {quoted(model.actions[a])} after {layout.inline(history)}"
             for p, a, history in zip((theirs, ours), actions, histories, strict=True)

@@ -29,7 +29,7 @@ Test: TypeAlias = Callable[[Transducer], str | None]
 
 def reachable_edges(model: Transducer) -> Iterator[Edge]:
     reachable = set(model.reachable_states())
-    return (Edge(*row) for row in model.weighted_rows() if row[0] in reachable)
+    return (Edge(*row) for row in model._weighted_rows() if row[0] in reachable)
 
 
 def clash(model: Transducer, given: Callable[[Edge], Hashable], determined: Callable[[Edge], Hashable]) -> str | None:

@@ -131,19 +131,19 @@ def conformance(
     """Drive the simulator by `policy`, or at random. A faithful one fails with probability `false_alarm` at most."""
     whole_number("steps", steps, least=1)
     whole_number("episode_length", episode_length, least=1)
-    if not ordinary(model, "a conformance test").graph.rational or not 0 < false_alarm < 1:
+    if not ordinary(model, "a conformance test")._graph.rational or not 0 < false_alarm < 1:
         raise InputError("a conformance test needs a model without parameters, and a false-alarm rate between 0 and 1")
     rng, book, known = random.Random(seed), _Book(false_alarm), dict[Hashable, _Forecast]()
     counts: dict[_Forecast, Counter[Output]] = {}
     covered, done, episodes = set[tuple[int, str]](), 0, 0
-    coverable = model.graph.reachable_part()[0].size * len(model.actions)
+    coverable = model._graph.reachable_part()[0].size * len(model.actions)
 
     def result(failure: str | None, trace: Word | None = None, seed: int | None = None) -> Conformance:
         return Conformance(failure, trace, seed, done, episodes, len(covered), coverable, false_alarm)
 
     while done < steps:
         simulator.reset(episode_seed := rng.getrandbits(32))
-        belief, history, episodes = model.graph.start_vector(), list[tuple[str, Output]](), episodes + 1
+        belief, history, episodes = model._graph.start_vector(), list[tuple[str, Output]](), episodes + 1
         while len(history) < episode_length and done < steps and not (history and _done(simulator)):
             action = str(policy(tuple(history))) if policy else rng.choice(model.actions)
             context = (next(iter(belief)) if len(belief) == 1 else None), action
@@ -174,10 +174,10 @@ def _done(simulator: Simulator) -> bool:
 
 
 def _forecast(model: Transducer, belief: Vector, context: tuple[int | None, str]) -> _Forecast:
-    model.checked_steps([(context[1], None)])
+    model._checked_steps([(context[1], None)])
     forecast = _Forecast(context, {}, {})
-    for letter, image in sorted(model.graph.images(belief).items()):
-        action, output = model.letter(letter)
+    for letter, image in sorted(model._graph.images(belief).items()):
+        action, output = model._letter(letter)
         if action == context[1]:
             mass: Any = total(image.values())
             forecast.chances[output] = int(mass.p) / int(mass.q)

@@ -64,7 +64,7 @@ class Equivalence(Decision[Witness]):
                 notes.append(f"{NOTHING} means that the action is disabled there, or that nothing more happens.")
             notes += caveats.rounding_note(self.subject, witness.word, abs(witness.left - witness.right), witness.point)
             notes += (
-                f"{label} anticipates. Its figure is for later actions that are all {table.padding!r}."
+                f"{label} anticipates. Its figure is for later actions that are all {table._padding!r}."
                 for label, table in zip(self.subject.labels, self.subject.models, strict=True)
                 if isinstance(table, InterfaceTable)
                 and len(witness.word) <= table.horizon
@@ -163,7 +163,7 @@ def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
 def _difference(pair: Pair, word: Word, shortest: bool) -> Finding[Witness]:
     @functools.cache
     def witness() -> Witness:
-        left, right = (to_number(model.weight_of(word)) for model in pair.models)
+        left, right = (to_number(model._weight_of(word)) for model in pair.models)
         return Witness(word, left, right, pair.public_point, shortest)
 
     return Finding(lambda: word_proof(word, witness().left, witness().right), witness, len(word))

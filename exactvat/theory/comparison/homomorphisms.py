@@ -105,8 +105,8 @@ def homomorphism(
 def _laws(model: Transducer) -> dict[tuple[str | None, str | None], dict[tuple[Any, str], Weight]]:
     """By state and action. The start is the law from no state under no action."""
     laws: dict[tuple[str | None, str | None], dict[tuple[Any, str], Weight]]
-    laws = {(None, None): {(None, model.states[state]): p for state, p in model.graph.start_vector().items()}}
-    for state, action, output, target, p in model.weighted_rows():
+    laws = {(None, None): {(None, model.states[state]): p for state, p in model._graph.start_vector().items()}}
+    for state, action, output, target, p in model._weighted_rows():
         laws.setdefault((state, action), {})[output, target] = p
     return laws
 

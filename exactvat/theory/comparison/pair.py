@@ -64,13 +64,13 @@ class Pair(Subject[Model]):
 
     @cached_property
     def union(self) -> Union:
-        left, right = self.left.graph, self.right.graph
+        left, right = self.left._graph, self.right._graph
         outputs = tuple(dict.fromkeys(self.left.outputs + self.right.outputs))
         action_number, output_number = ({x: i for i, x in enumerate(names)} for names in (self.left.actions, outputs))
         codes = [
             pair_keys(
-                indices([action_number[action] for action in model.actions])[model.letter_action],
-                indices([output_number[output] for output in model.outputs])[model.letter_output],
+                indices([action_number[action] for action in model.actions])[model._letter_action],
+                indices([output_number[output] for output in model.outputs])[model._letter_output],
                 len(outputs),
             )
             for model in self.models

@@ -106,6 +106,6 @@ def rounding_note(pair: Subject[Model], word: Word, gap: Fraction, point: dict[s
     # A step's probability is a product of two rounded numbers, each of which may be off by a unit.
     rounding = 2 * sum(max(source.rounding, source.largest_repair) for source in pair.sources)
     if rounding:
-        model = pair.model.fixed_at({name: to_rational(value) for name, value in point.items()})
-        if gap <= rounding * to_number(model.weight_of(word[:-1])):
+        model = pair.model._fixed_at({name: to_rational(value) for name, value in point.items()})
+        if gap <= rounding * to_number(model._weight_of(word[:-1])):
             yield f"The difference is no larger than the rounding in the files ({at_most(Fraction(rounding))} a step)."

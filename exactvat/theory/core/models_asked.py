@@ -60,7 +60,7 @@ class Subject(Generic[Kind]):
         return point if is_rational(point) else None
 
     def at(self, point: Point) -> Self:
-        return replace(self, models=tuple(model.fixed_at(point) for model in self.models), point=point)
+        return replace(self, models=tuple(model._fixed_at(point) for model in self.models), point=point)
 
     def instances(self) -> Iterator[Self]:
         """This subject at its first few admissible points, or just itself if it has no parameters."""

@@ -120,11 +120,11 @@ def exceptions(model: Model, measure: Measure, work: Work) -> ParameterSet | Non
     """Where the size may differ from that in general. A case whose equations cannot be solved is kept on suspicion."""
     if not model.parameters:
         return None
-    general = measure(model.graph, work)[0]
+    general = measure(model._graph, work)[0]
 
     def test(ideal: Ideal) -> Iterable[Weight] | None:
         try:
-            smaller, rest, divisors = restricted(model.graph, ideal)
+            smaller, rest, divisors = restricted(model._graph, ideal)
             size, critical = (None, ()) if rest else measure(smaller, work)
             return [*critical, *divisors] if size == general else None
         except ZeroDivisionError:

@@ -65,11 +65,11 @@ class BeliefModel(Result):
     def histories(self) -> dict[str, Word]:
         """A shortest history that leads to each state of `model`."""
         states = self.model.states if self.model else ()
-        return {name: self.original.word(self._search.orbit.word(i)) for i, name in enumerate(states)}
+        return {name: self.original._word(self._search.orbit.word(i)) for i, name in enumerate(states)}
 
     def belief(self, state: str) -> dict[str, Number]:
         """The law of the original's state after the history of this state of `model`."""
-        return law_of(self.original, self.original.vector_after(self.histories[state]))
+        return law_of(self.original, self.original._vector_after(self.histories[state]))
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -142,7 +142,7 @@ def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMI
     """
     whole_number("depth", depth)
     with limited(limit) as work:
-        orbit = Orbit(ordinary(model, "beliefs").graph, work)
+        orbit = Orbit(ordinary(model, "beliefs")._graph, work)
         for _ in range(depth):
             if orbit.complete:
                 break
@@ -173,7 +173,7 @@ class Beliefs(Sequence[dict[str, Number]]):
         return depths
 
     def history(self, index: int) -> Word:
-        return self.model.word(self.orbit.word(range(len(self))[index]))
+        return self.model._word(self.orbit.word(range(len(self))[index]))
 
 
 class _Search:
@@ -190,12 +190,12 @@ class _Search:
             return BeliefModel("unknown", reason=out_of_work(self.limit), _search=self)
 
     def _explore(self, max_states: int) -> BeliefModel:
-        model, graph, tests = self.subject.model, self.subject.model.graph, None
+        model, graph, tests = self.subject.model, self.subject.model._graph, None
         if self.merged:
             graph, self.kernel, tests = _merging(graph, self.work)
         self.orbit = orbit = Orbit(graph, self.work)
         points = self.subject.points()[:3]  # one may be special
-        searches = [(PumpSearch(model.graph.at(point), tests, self.work), point) for point in points]
+        searches = [(PumpSearch(model._graph.at(point), tests, self.work), point) for point in points]
         tried, checkpoint = 1, 4
         while not orbit.complete:
             orbit.expand()
@@ -207,14 +207,14 @@ class _Search:
                 for search, point in searches:
                     if pump := self.work.attempt(allowance, partial(search.attempt, map(orbit.word, numbers))):
                         self.pumped, values = (pump, point), {name: to_number(x) for name, x in point.items()}
-                        witness = Pumping(model.word(pump.history), model.word(pump.loop), values)
+                        witness = Pumping(model._word(pump.history), model._word(pump.loop), values)
                         return BeliefModel("infinite", witness=witness, _search=self)
                 checkpoint = 2 * count
             if count > max_states:
                 reason = f"there are more than {max_states:,}, and no loop was found that proves them infinitely many"
                 return BeliefModel("unknown", reason=f"{reason}; raise the limit with --max-states", _search=self)
-        built = Transducer.from_parts(model.parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))]))
-        return BeliefModel("finite", built.made_from(model, "ε" if self.merged else "beliefs"), _search=self)
+        built = Transducer._from_parts(model._parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))]))
+        return BeliefModel("finite", built._made_from(model, "ε" if self.merged else "beliefs"), _search=self)
 
     def certificate(self, built: Transducer | None) -> Certificate:
         subject, model = self.subject, self.subject.model
@@ -222,7 +222,7 @@ class _Search:
         if self.pumped:
             pump, point = self.pumped
             words = {"history": pump.history, "loop": pump.loop} | ({} if pump.test is None else {"test": pump.test})
-            proof: Proof = {key: written_pattern(model.word(word)) for key, word in words.items()}
+            proof: Proof = {key: written_pattern(model._word(word)) for key, word in words.items()}
             proof |= {"period": pump.period, "prime": pump.prime} | (
                 {} if pump.state is None else {"state": pump.state}
             )
@@ -235,7 +235,7 @@ class _Search:
             point, splits = splits_apart(subject, built)
             return subject.certificate(name, point, proof | splits, built)
         for instance in Subject.of(model, built).instances():
-            reachable = instance.models[1].graph.reachable_part()[0]
+            reachable = instance.models[1]._graph.reachable_part()[0]
             if _distinct_at(own.values(), instance.point) == reachable.size == len(own):
                 return subject.certificate(name, instance.point, proof, built)
         raise UndecidedError("no admissible values of the parameters were found that keep all the beliefs apart")

@@ -34,12 +34,12 @@ class Trellis:
     """The states that are possible before and after each step of a history, and the steps between them."""
 
     def __init__(self, model: Transducer, history: History) -> None:
-        self.model, self.steps = model, ordinary(model, "inference").checked_steps(history)
-        self.forward = [model.graph.start_vector()]
+        self.model, self.steps = model, ordinary(model, "inference")._checked_steps(history)
+        self.forward = [model._graph.start_vector()]
         """The probability of each state together with the outputs so far."""
         self.links: list[dict[int, Vector]] = []
         for time, step in enumerate(self.steps):
-            self.links.append({state: model.after({state: ONE}, *step) for state in self.forward[-1]})
+            self.links.append({state: model._after({state: ONE}, *step) for state in self.forward[-1]})
             if not (vector := combination(self.forward[-1], self.links[-1])):
                 before = f"after {layout.inline(self.steps[:time])}" if time else "at the start"
                 raise ImpossibleHistoryError(
@@ -118,14 +118,14 @@ class MixedStateMatrix:
 
     def appended(self, action: object, output: object) -> MixedStateMatrix:
         """The forward update (Equation 15)."""
-        (step,) = self.model.checked_steps([(action, output)])
-        likelihoods = {state: self.model.after(vector, *step) for state, vector in self._likelihoods.items()}
+        (step,) = self.model._checked_steps([(action, output)])
+        likelihoods = {state: self.model._after(vector, *step) for state, vector in self._likelihoods.items()}
         return replace(self, history=(*self.history, step), _likelihoods=likelihoods)
 
     def prepended(self, action: object, output: object, prior: object) -> MixedStateMatrix:
         """The backward update. `prior` is the law of the state before this earlier step."""
-        (step,) = self.model.checked_steps([(action, output)])
-        likelihoods = {s: combination(self.model.after({s: ONE}, *step), self._likelihoods) for s in self._likelihoods}
+        (step,) = self.model._checked_steps([(action, output)])
+        likelihoods = {s: combination(self.model._after({s: ONE}, *step), self._likelihoods) for s in self._likelihoods}
         return MixedStateMatrix(self.model, (step, *self.history), _prior_vector(self.model, prior), likelihoods)
 
     def _weights(self) -> dict[tuple[int, int], Weight]:
@@ -150,9 +150,9 @@ class MixedStateMatrix:
 
 def mixed_state_matrix(model: Transducer, history: History = (), *, prior: object = None) -> MixedStateMatrix:
     """The matrix of a history. `prior` is the law of the first state; by default, the model's start."""
-    start = ordinary(model, "inference").graph.start_vector() if prior is None else _prior_vector(model, prior)
+    start = ordinary(model, "inference")._graph.start_vector() if prior is None else _prior_vector(model, prior)
     matrix = MixedStateMatrix(model, (), start, {state: {state: ONE} for state in range(len(model.states))})
-    for action, output in model.checked_steps(history):
+    for action, output in model._checked_steps(history):
         matrix = matrix.appended(action, output)
     return matrix
 

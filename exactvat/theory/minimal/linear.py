@@ -110,8 +110,8 @@ class MinimalLinear(Result):
 def canonical_dimension(model: Model, *, limit: int = DEFAULT_LIMIT) -> CanonicalDimension:
     """The dimension of the space that words' probabilities span, as vectors over all the states (Equation 5)."""
     with limited(limit) as work:
-        mixtures, tests = dependencies(_with_states(model).graph, work)
-    return CanonicalDimension(len(tests), tuple(map(model.word, tests)), model, mixtures)
+        mixtures, tests = dependencies(_with_states(model)._graph, work)
+    return CanonicalDimension(len(tests), tuple(map(model._word, tests)), model, mixtures)
 
 
 def dependencies(graph: Graph, work: Work) -> tuple[Mixtures, Words]:
@@ -135,13 +135,13 @@ def minimal_linear(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalLinear
     ((), (('listen', 'hearL'),))
     """
     with limited(limit) as work:
-        if (reduced := _reduced(_with_states(model).graph, work)) is None:
+        if (reduced := _reduced(_with_states(model)._graph, work)) is None:
             raise InputError("every word has value zero, so the rank is 0 and no model has so few states")
         graph, names = summing_to_value(reduced[0], work), [model.states[state] for state in reduced[1]]
         histories, tests = _minor(graph, work)
-    minimal = GeneralisedTransducer.from_parts(model.parts_for(graph, names))
-    core_tests = tuple(map(model.word, tests))
-    return MinimalLinear(minimal, core_tests, tuple(map(model.word, histories)), model, limit)
+    minimal = GeneralisedTransducer._from_parts(model._parts_for(graph, names))
+    core_tests = tuple(map(model._word, tests))
+    return MinimalLinear(minimal, core_tests, tuple(map(model._word, histories)), model, limit)
 
 
 def _reduced(graph: Graph, work: Work) -> tuple[Graph, list[int]] | None:
@@ -189,9 +189,9 @@ def _attained(subject: Subject[Model], size: int, *keys: str) -> tuple[Point, Pr
     model = subject.model
     with limited(DEFAULT_LIMIT) as work:
         for point in subject.points():
-            attempts = _spanning_words(model.graph.at(point), size, keys, work)
+            attempts = _spanning_words(model._graph.at(point), size, keys, work)
             for prime, words in filter(None, itertools.islice(attempts, 2 if point else None)):
-                written = {key: [written_pattern(model.word(word)) for word in found] for key, found in words.items()}
+                written = {key: [written_pattern(model._word(word)) for word in found] for key, found in words.items()}
                 return point, written | {"prime": prime}
     raise UndecidedError("no admissible values of the parameters were found at which the dimension is that large")
 

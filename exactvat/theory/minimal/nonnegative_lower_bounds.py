@@ -62,7 +62,7 @@ def fooling_set(model: Transducer, to_beat: int, work: Work) -> LowerBound | Non
 
     No state can then serve two of the pairs.
     """
-    histories, tests = _supports(model.graph, work), _supports(model.graph.transposed(), work)
+    histories, tests = _supports(model._graph, work), _supports(model._graph.transposed(), work)
     options = [
         list(
             itertools.product(
@@ -88,7 +88,7 @@ def fooling_set(model: Transducer, to_beat: int, work: Work) -> LowerBound | Non
             stack += [(state + 1, chosen), *((state + 1, (*chosen, pair)) for pair in fitting)]
     if len(best) <= to_beat:
         return None
-    before, after = [model.word(histories[h]) for h, _ in best], [model.word(reversed(tests[t])) for _, t in best]
+    before, after = [model._word(histories[h]) for h, _ in best], [model._word(reversed(tests[t])) for _, t in best]
     shown = "; ".join(f"{layout.inline(h)} then {layout.inline(t)}" for h, t in zip(before[:6], after, strict=False))
     reason = f"no state can serve two of these histories with their futures: {shown}{'; ...' * (len(best) > 6)}"
     return _bound(len(best), "fooling-set", reason, before, after)
@@ -98,16 +98,16 @@ def refuted_factorisation(model: Transducer, size: int, work: Work) -> LowerBoun
     """A block of the Hankel matrix that z3 finds to be no sum of `size` non-negative products."""
     if size > LARGEST_FACTORISATION:
         return None
-    forward, backward = (list(_supports(graph, work).values()) for graph in (model.graph, model.graph.transposed()))
+    forward, backward = (list(_supports(graph, work).values()) for graph in (model._graph, model._graph.transposed()))
     for extra in (1, 2):
-        histories = [model.word(word) for word in forward[: size + extra]]
-        tests = [model.word(reversed(word)) for word in backward[: size + extra]]
+        histories = [model._word(word) for word in forward[: size + extra]]
+        tests = [model._word(reversed(word)) for word in backward[: size + extra]]
         names = [[[f"{side}{i}_{k}" for k in range(size)] for i in range(size + extra)] for side in "ht"]
         left, right = ([list(map(RationalFunction.parameter, row)) for row in side] for side in names)
         clauses: list[Clause] = [[(x, ">=")] for row in left + right for x in row]
         for (i, history), (j, test) in itertools.product(enumerate(histories), enumerate(tests)):
             products = (x * z for x, z in zip(left[i], right[j], strict=True))
-            clauses.append([(total(products) - model.weight_of(history + test), "==")])
+            clauses.append([(total(products) - model._weight_of(history + test), "==")])
         with contextlib.suppress(UndecidedError):
             if (
                 solve(

@@ -26,7 +26,7 @@ MOST_UNKNOWNS = 120
 
 def without_mixtures(model: Transducer, work: Work) -> Transducer:
     """Remove, one by one, each state that behaves as a random choice among the others."""
-    remaining, removed = relations(dependencies(model.graph, work)[0]), Mixtures()
+    remaining, removed = relations(dependencies(model._graph, work)[0]), Mixtures()
     for state in sorted({state for relation in remaining for state in relation}, reverse=True):
         work.spend(len(remaining) + len(removed))
         if (relation := _convex_relation(state, remaining)) is not None:
@@ -37,8 +37,8 @@ def without_mixtures(model: Transducer, work: Work) -> Transducer:
     kept = [state for state in range(len(model.states)) if state not in removed]
     coordinates: Mixtures = {state: {i: ONE} for i, state in enumerate(kept)}
     coordinates |= {state: combination(mixture, coordinates) for state, mixture in removed.items()}
-    graph, reachable = restated(model.graph, [{state: ONE} for state in kept], coordinates, work).reachable_part()
-    return Transducer.from_parts(model.parts_for(graph, [model.states[kept[i]] for i in reachable.tolist()]))
+    graph, reachable = restated(model._graph, [{state: ONE} for state in kept], coordinates, work).reachable_part()
+    return Transducer._from_parts(model._parts_for(graph, [model.states[kept[i]] for i in reachable.tolist()]))
 
 
 def _convex_relation(state: int, known: list[Vector]) -> Vector | None:
@@ -67,7 +67,7 @@ def cone_model(minimal: Model, size: int) -> Transducer | None:
 
     They are the states of an ordinary transducer. Finding none proves nothing here.
     """
-    graph, places = minimal.graph, range(size)
+    graph, places = minimal._graph, range(size)
     letters, names = sorted(set(graph.edges.letter.tolist())), list[str]()
     if size * (graph.size + 1 + size * len(letters)) > MOST_UNKNOWNS:
         return None
@@ -91,5 +91,5 @@ def cone_model(minimal: Model, size: int) -> Transducer | None:
         if (found := solve(names, clauses, effort=20, prefer_rational=False)) and is_rational(found):
             edges = ((s, letter, t, x) for (s, letter), row in rows.items() for t, x in row.items())
             cone = Graph.of(graph.letters, edges, start, [ONE] * size).at(found).reachable_part()[0]
-            return Transducer.from_parts(minimal.parts_for(cone, [f"c{i}" for i in range(cone.size)]))
+            return Transducer._from_parts(minimal._parts_for(cone, [f"c{i}" for i in range(cone.size)]))
     return None

@@ -81,7 +81,7 @@ def splits_apart(subject: Subject[Transducer], built: Transducer) -> tuple[Point
     """A point, and the proof that there all the states of `built` are reachable and no two are bisimilar."""
     size = len(built.states)
     for instance in Subject.of(subject.model, built).instances():
-        refinement = coarsest_partition(instance.models[1].graph.reachable_part()[0])
+        refinement = coarsest_partition(instance.models[1]._graph.reachable_part()[0])
         if refinement.lumping.quotient.size == size:
             return instance.point, splits_proof(refinement, np.arange(size) + len(subject.model.states))
     raise UndecidedError("no admissible values of the parameters were found that keep all the states apart")
@@ -97,7 +97,7 @@ def quotient(model: Transducer) -> Quotient:
     >>> len(result.original.states), len(result.model.states), result.block_of["R2 R1 B2 B1"]
     (24, 6, 'R1 R2 B1 B2')
     """
-    graph, reachable = ordinary(model, "the quotient").graph.reachable_part()
+    graph, reachable = ordinary(model, "the quotient")._graph.reachable_part()
     lumping = coarsest_partition(graph).lumping
     states = tuple(selected(model.states, reachable[lumping.representative]))
-    return Quotient(model.with_graph(lumping.quotient.compacted(), states), model, reachable, lumping.block)
+    return Quotient(model._with_graph(lumping.quotient.compacted(), states), model, reachable, lumping.block)

@@ -93,7 +93,7 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
     try:
         for instance in itertools.chain(subject.instances(), _negative_instances(subject)):
             result = _search(unknown, instance, length, Work(limit))
-            if result.witness or model.graph.rational:
+            if result.witness or model._graph.rational:
                 return result
     except UndecidedError as error:
         return replace(unknown, reason=str(error))
@@ -104,7 +104,7 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
 
 def _negative_instances(subject: Subject[Model]) -> Iterator[Subject[Model]]:
     """At points where z3 makes one of the first few words negative."""
-    graph = subject.model.graph
+    graph = subject.model._graph
     for vector in itertools.islice(queue := [graph.start_vector()], 50):
         queue += graph.images(vector).values()
         if (point := subject.region.find([(graph.value(vector), "<")])) is not None and is_rational(point):
@@ -120,23 +120,25 @@ def _search(unknown: Validity, instance: Subject[Model], length: int, work: Work
     minimal = minimal_linear(model, limit=unknown.limit).model
     for candidate in (model, minimal):
         with contextlib.suppress(InputError):
-            if candidate.graph.final is None:
-                return holds(Transducer.from_parts(candidate.parts_for(candidate.graph, candidate.states)))
-    orbit, checked = Orbit(minimal.graph, work), 0
+            if candidate._graph.final is None:
+                return holds(Transducer._from_parts(candidate._parts_for(candidate._graph, candidate.states)))
+    orbit, checked = Orbit(minimal._graph, work), 0
     with contextlib.suppress(OutOfWorkError):
         while checked < length and len(orbit) < MOST_VECTORS and not orbit.complete and orbit.negative is None:
             orbit.expand_layer()
             checked += 1
     if orbit.negative is not None:
-        word = minimal.word(orbit.word(orbit.negative))
+        word = minimal._word(orbit.word(orbit.negative))
         witness, proof = (
-            NegativeWord(word, to_number(model.weight_of(word)), instance.public_point),
+            NegativeWord(word, to_number(model._weight_of(word)), instance.public_point),
             {"runs": [written_pattern(word)]},
         )
         return replace(unknown, verdict=Verdict.FAILS, witness=witness, point=witness.point, prove=lambda: proof)
     if orbit.complete:
-        return holds(Transducer.from_parts(minimal.parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))])))
-    for size in () if not unknown.subject.model.graph.rational else range(minimal.graph.size, minimal.graph.size + 2):
+        return holds(Transducer._from_parts(minimal._parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))])))
+    for size in (
+        () if not unknown.subject.model._graph.rational else range(minimal._graph.size, minimal._graph.size + 2)
+    ):
         if found := cone_model(minimal, size):
             return holds(found)
     remedy = "look further with --length" if checked == length else "the search grew too large"

@@ -129,7 +129,7 @@ def anticipation_free(
         ending_in = tuple(model.states[i] for i in sorted({number_of(str(s), numbers, "state") for s in states}))
         if set(ending_in).isdisjoint(model.reachable_states()):
             raise InputError("post-selection is not defined: no run can end in those states")
-    elif post_selected and not model.signed:
+    elif post_selected and not model._signed:
         raise InputError("post-selection of an ordinary transducer needs the states that runs end in")
 
     def attempt(subject: Subject[Model], work: Work) -> Finding[Dependence]:
@@ -149,7 +149,7 @@ def anticipation_free(
 class _Question:
     def __init__(self, subject: Subject[Model], reading: Reading, ending_in: tuple[str, ...] | None) -> None:
         self.subject, self.model, self.reading = subject, subject.model, reading
-        self.graph, self.moves, self.final = self.model.graph, self.model.moves, self.model.graph.final_weights
+        self.graph, self.moves, self.final = self.model._graph, self.model._moves, self.model._graph.final_weights
         self.context: Proof = {}
         if reading is Reading.POST_SELECTED:
             self.context = {"end": ending_in and list(ending_in)}
@@ -178,8 +178,8 @@ class _Question:
         before, after = (moves, graph) if reading is Reading.REVERSED else (graph, moves)
         actions, action_of, output_of = (
             range(len(model.actions)),
-            model.letter_action.tolist(),
-            model.letter_output.tolist(),
+            model._letter_action.tolist(),
+            model._letter_output.tolist(),
         )
 
         def switch(state: int) -> Iterator[tuple[int, int, int, Weight]]:
@@ -213,7 +213,7 @@ class _Question:
 
     def _post_selected_system(self) -> System:
         """The cross product of two conditional probabilities: a word and its total, under two futures and swapped."""
-        graph, moves, action_of = self.graph, self.moves, self.model.letter_action.tolist()
+        graph, moves, action_of = self.graph, self.moves, self.model._letter_action.tolist()
 
         def row(label: Label) -> Iterator[Branch]:
             part, i, j = label
@@ -243,7 +243,7 @@ class _Question:
                     left.append((model.actions[letter[0]], output))
                     right += [] if self.reading is Reading.PROCESS else [(model.actions[0], output)]
             elif (part == _BEFORE) != (self.reading is Reading.REVERSED):
-                left.append(step := model.letter(letter[0]))
+                left.append(step := model._letter(letter[0]))
                 right.append(step)
             else:
                 left.append((model.actions[letter[0]], None))
@@ -251,7 +251,7 @@ class _Question:
         return tuple(left), tuple(right)
 
     def _value(self, pattern: Pattern) -> Weight:
-        return total(x * self.final[state] for state, x in self.model.vector_after(pattern).items())
+        return total(x * self.final[state] for state, x in self.model._vector_after(pattern).items())
 
     def _probability(self, pattern: Pattern | None) -> Weight:
         if pattern is None or self.reading is not Reading.POST_SELECTED:
@@ -271,7 +271,7 @@ class _Question:
 
 def _table_dependences(table: InterfaceTable, reading: Reading) -> Iterator[tuple[Weight, Pattern, Pattern]]:
     """For each cut, compare the law of the outputs on one side with that when the other side's actions are padding."""
-    entries, length = list(table.weights()), table.horizon + 1
+    entries, length = list(table._weights()), table.horizon + 1
     for shown in range(1, length + 1):
         seen = range(length - shown, length) if reading is Reading.REVERSED else range(shown)
         free = [t for t in range(length) if t not in seen or (reading is Reading.INPUT_MOORE and t == shown - 1)]
@@ -281,7 +281,7 @@ def _table_dependences(table: InterfaceTable, reading: Reading) -> Iterator[tupl
             outputs = tuple(output if t in seen else None for t, (_, output) in enumerate(word))
             law[outputs] = law.get(outputs, ZERO) + weight
         for actions, law in laws.items():
-            padded = tuple(table.padding if t in free else action for t, action in enumerate(actions))
+            padded = tuple(table._padding if t in free else action for t, action in enumerate(actions))
             for outputs in (*law, *laws[padded]):
                 if gap := law.get(outputs, ZERO) - laws[padded].get(outputs, ZERO):
                     yield gap, tuple(zip(actions, outputs, strict=True)), tuple(zip(padded, outputs, strict=True))

@@ -46,7 +46,7 @@ def reverse(
     start = None if end is None else model.states[number_of(str(end), numbered(model.states, "state"), "state")]
     with limited(limit) as work:
         if horizon is None:
-            ratios = Ratios(Subject.of(model), Walks(model.moves, work), None, shared=True)
+            ratios = Ratios(Subject.of(model), Walks(model._moves, work), None, shared=True)
             rows = _kernel(model, {state: ratios.ratio((0, state)) for _, state in ratios.walk})
             return _like(model, rows, model.initial if start is None else start)
         *before, last = _mean_laws(model, horizon + 1, work)
@@ -54,7 +54,7 @@ def reverse(
             raise ImpossibleHistoryError(f"impossible history: step {horizon} cannot end in state {quoted(start)}")
         kernels = [list(_kernel(model, law)) for law in reversed(before)]
         clocked = time_varying(kernels, [_kernel(model, {})], _named(model, last) if start is None else start)
-        return clocked.made_from(model, "reversed")
+        return clocked._made_from(model, "reversed")
 
 
 def reverse_kernel(model: Transducer, time: int, *, limit: int = DEFAULT_LIMIT) -> Transducer:
@@ -78,8 +78,8 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
     ('-', '0')
     """
     model = model.without_first_observation()
-    steps = model.checked_steps((action, None) for action in actions)
-    vector = model.vector_after(steps)
+    steps = model._checked_steps((action, None) for action in actions)
+    vector = model._vector_after(steps)
     if number_of(str(end), numbered(model.states, "state"), "state") not in vector:
         raise ImpossibleHistoryError(f"impossible history: these actions cannot end in state {quoted(str(end))}")
     if not steps:
@@ -98,10 +98,10 @@ def _reversible_mechanism(model: Transducer, horizon: int | None, limit: int) ->
 
 def _mean_laws(model: Transducer, steps: int, work: Work) -> Iterator[Vector]:
     """The laws of the state at times 0 to `steps`, under uniformly random actions."""
-    yield (law := model.graph.start_vector())
+    yield (law := model._graph.start_vector())
     for _ in range(steps):
-        work.spend(model.moves.cost(law) + EDGE_COST * model.transition_count)
-        images, law = model.moves.images(law), {}
+        work.spend(model._moves.cost(law) + EDGE_COST * model.transition_count)
+        images, law = model._moves.images(law), {}
         for image in images.values():
             add_multiple(law, ONE / len(model.actions), image)
         yield (law := without_zeros(law))
@@ -109,11 +109,11 @@ def _mean_laws(model: Transducer, steps: int, work: Work) -> Iterator[Vector]:
 
 def _kernel(model: Transducer, law: Vector) -> Iterator[Transition]:
     """Bayes' rule, for any `law` that has the right ratios among the states that share a successor."""
-    arrivals = model.moves.images(law)
+    arrivals = model._moves.images(law)
     for state, mass in law.items():
-        for letter, target, weight in model.graph.row(state):
-            if whole := arrivals.get(int(model.letter_action[letter]), {}).get(target):
-                yield model.states[target], *model.letter(letter), model.states[state], mass * weight / whole
+        for letter, target, weight in model._graph.row(state):
+            if whole := arrivals.get(int(model._letter_action[letter]), {}).get(target):
+                yield model.states[target], *model._letter(letter), model.states[state], mass * weight / whole
     for a, action in enumerate(model.actions):
         for state, name in enumerate(model.states):
             if not arrivals.get(a, {}).get(state):
@@ -128,4 +128,4 @@ def _like(model: Transducer, rows: Iterable[Transition], initial: object) -> Tra
     rows = list(rows)
     outputs = dict.fromkeys([*model.outputs, *(row[2] for row in rows)])
     result = Transducer(rows, initial, states=model.states, actions=model.actions, outputs=outputs)
-    return result.made_from(model, "reversed")
+    return result._made_from(model, "reversed")

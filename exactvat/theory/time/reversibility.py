@@ -111,7 +111,7 @@ def reversible(
         return replace(found, proof=lambda: context | found.proof())
 
     def criterion(subject: Subject[Transducer], work: Work) -> Criterion:
-        graph = _square_system(subject.model.moves, horizon, one_kernel).unfolded(work)[0]
+        graph = _square_system(subject.model._moves, horizon, one_kernel).unfolded(work)[0]
         method = "square" if horizon is None else "clocked-square"
         return Criterion(vanishing(graph, work), lambda cases: context | {"method": method, "mixtures": None})
 
@@ -121,7 +121,7 @@ def reversible(
 
 def _search(subject: Subject[Transducer], horizon: int | None, one_kernel: bool, work: Work) -> Finding[Memory]:
     """The cheap sufficient conditions first, then ever longer horizons, and the square only if those settle nothing."""
-    walks = Walks(subject.model.moves, work)
+    walks = Walks(subject.model._moves, work)
 
     def through(time: int | None, shared: bool = one_kernel) -> Finding[Memory]:
         return Ratios(subject, walks, time, shared).attempt()

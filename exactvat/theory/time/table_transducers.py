@@ -91,11 +91,11 @@ class _Tree:
             runs = f"{layout.inline(witness.left_word)} and {layout.inline(witness.right_word or ())}"
             raise InputError(f"no transducer has this table, because it anticipates: compare {runs}")
         bool(decision)  # raises if that is unknown
-        self.table, self.mass = table, table.graph.final_weights
+        self.table, self.mass = table, table._graph.final_weights
 
     def branches(self, node: int, action: str) -> Iterator[tuple[Output, int, Weight]]:
-        for letter, child, _ in self.table.graph.row(node):
-            taken, output = self.table.letter(letter)
+        for letter, child, _ in self.table._graph.row(node):
+            taken, output = self.table._letter(letter)
             if taken == action and self.mass[child]:
                 yield output, child, self.mass[child] / self.mass[node]
 
@@ -103,6 +103,6 @@ class _Tree:
         table = self.table
         ending = ((END, action, NOTHING, END, ONE) for action in table.actions)
         outputs = dict.fromkeys([*table.outputs, NOTHING])
-        return Transducer([*rows, *ending], initial, actions=table.actions, outputs=outputs).made_from(
+        return Transducer([*rows, *ending], initial, actions=table.actions, outputs=outputs)._made_from(
             table, "unfolded"
         )

@@ -162,7 +162,7 @@ def test_linear_equations_need_no_solver():
         decision = decide(*models)
         assert decision and not decision.rests_on_solver
         assert xv.check(decision.certificate, *models)
-    assert xv.minimal_linear(zoo.golden_mean("p").assuming(coin("p", "1 - p", assume="p = 1").assume)).rank == 1
+    assert xv.minimal_linear(zoo.golden_mean("p")._assuming(coin("p", "1 - p", assume="p = 1").assume)).rank == 1
     with pytest.raises(xv.InputError, match=r"sum to p \+ q, not 1, as at p = 1/2, q = 1/3"):
         coin("p", "q", assume="p + q <= 1")
 
