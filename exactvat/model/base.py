@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from exactvat import notebooks
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.graphs.graph import Graph, Masses, Vector
 from exactvat.exact.graphs.index_arrays import Ints, indices
@@ -164,10 +165,7 @@ class Model:
         return f"<{type(self).__name__}{f' {self.name!r}' if self.name else ''}: {self.sizes}>"
 
     def _repr_svg_(self) -> str | None:
-        """For notebooks. This is the one import that points up."""
-        from exactvat.pictures.diagrams import small_svg
-
-        return small_svg(self)
+        return notebooks.diagram_of(self)
 
     def __eq__(self, other: object) -> bool:
         """Whether names and transitions are the same. To compare behaviour, use `equivalent`."""
