@@ -61,7 +61,8 @@ def with_scanned_rows(data: bytes, parse: Callable[[bytes], Any]) -> Any:
     try:
         document = parse(data[:begin] + json.dumps(_MARK).encode() + data[end:])
     except InputError:  # again, with the rows blanked, so that the message has the true place
-        document = parse(b"%s%s[]%s" % (data[:begin], data[begin : end - 2].translate(_BLANKS), data[end:]))
+        inside = data.index(b"[", begin) + 1
+        document = parse(data[:inside] + data[inside : end - 1].translate(_BLANKS) + data[end - 1 :])
     if (
         not isinstance(document, dict)
         or not isinstance(found := document.get("transitions"), list)
