@@ -1,9 +1,43 @@
 """Small pieces of text that messages and reports share."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral
+from typing import Literal, TypeAlias
 
 from exactvat.errors import InputError, quoted
+
+Caller: TypeAlias = Literal["python", "shell", "suite"]
+
+_caller: ContextVar[Caller] = ContextVar("caller", default="python")
+
+
+@contextmanager
+def called_from(caller: Caller) -> Iterator[None]:
+    """Inside the block, messages spell options as this kind of caller types them."""
+    token = _caller.set(caller)
+    try:
+        yield
+    finally:
+        _caller.reset(token)
+
+
+def option(name: str, value: object = None) -> str:
+    """An option for a message, as the user would type it. A value of True stands for a flag.
+
+    >>> option("max_states"), option("match", "position")
+    ('max_states=', "match='position'")
+    >>> with called_from("shell"):
+    ...     option("max_states"), option("ignore_rewards", True)
+    ('--max-states', '--ignore-rewards')
+    """
+    if _caller.get() == "shell":
+        return f"--{name.replace('_', '-')}" + ("" if value is None or value is True else f" {value}")
+    if _caller.get() == "suite":
+        return f"the key {name}" if value is None else f"{name} = {json.dumps(value)}"
+    return f"{name}=" + ("" if value is None else repr(value))
 
 
 def counted(count: int, noun: str) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import exactvat
-from exactvat.certificate import checker
+from exactvat.certificate.stand_alone import checker_source
 from exactvat.errors import InputError
 from exactvat.model.native.files import Content, FilePath, read_bytes, reported, write_files
 
@@ -30,7 +30,7 @@ def file_name(name: str) -> str:
 
 class Folder:
     def __init__(self, path: FilePath) -> None:
-        self.path, self.checker = Path(path), read_bytes(checker.__file__)
+        self.path, self.checker = Path(path), checker_source().encode()
         self._release = exactvat.__version__, sha256(self.checker)
 
     def open(self) -> None:

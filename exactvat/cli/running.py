@@ -16,7 +16,7 @@ from exactvat.cli.reports import Exit
 from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT, solver_limit
 from exactvat.progress import reporting
-from exactvat.wording import printable
+from exactvat.wording import called_from, printable
 
 QUIET_SECONDS = 0.5
 
@@ -28,6 +28,7 @@ def main() -> NoReturn:
     sys.exit(run(sys.argv[1:]))
 
 
+@called_from("shell")
 def run(words: list[str]) -> int:
     as_json = "--json" in words
     try:

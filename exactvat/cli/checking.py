@@ -1,0 +1,54 @@
+"""The commands `check` and `checker`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from pathlib import Path
+
+import exactvat
+from exactvat.certificate.stand_alone import checker_source
+from exactvat.cli.inputs import refuse_overwriting, refuse_unused
+from exactvat.cli.reports import Exit, Report
+from exactvat.errors import InvalidCertificateError
+from exactvat.model.native.files import write_files
+from exactvat.wording import printable
+
+
+def check(options: Namespace) -> Report:
+    refuse_overwriting(options)
+    limit = {} if options.limit is None else {"limit": options.limit}
+    try:
+        if Path(options.proof).is_dir():
+            return _bundle(options, limit)
+        result = exactvat.check(options.proof, *options.models, expect=options.expect, **limit)
+    except InvalidCertificateError as error:
+        data = {"verdict": "fails", "valid": False, "reason": str(error)}
+        return Report(f"INVALID: {printable(error)}", lambda: data, Exit.FAILS)
+    text, evidence = (
+        str(result),
+        {
+            key: getattr(result, key)
+            for key in ("claim", "statement", "digests", "options", "sources", "sources_verified")
+        },
+    )
+    if not result.conditional:
+        return Report(text, lambda: {"verdict": "holds", "valid": True} | evidence)
+    if options.smtlib is not None:
+        write_files({options.smtlib: [result.query or ""]})
+    return Report(text, lambda: {"verdict": "unknown", "valid": None} | evidence, Exit.UNKNOWN)
+
+
+def _bundle(options: Namespace, limit: dict[str, int]) -> Report:
+    refuse_unused(options, "with a folder", "expect", "smtlib")
+    result = exactvat.check_bundle(options.proof, *options.models, **limit)
+    data = {
+        "verdict": "holds" if result.complete else "unknown",
+        "valid": result.complete or None,
+        "digest": result.digest,
+    }
+    return Report(str(result), lambda: data, Exit.HOLDS if result.complete else Exit.UNKNOWN)
+
+
+def checker(options: Namespace) -> Report:
+    source = checker_source()
+    return Report(source.removesuffix("\n"), lambda: {"source": source})
