@@ -51,7 +51,7 @@ def mishap(error: Exception) -> Answer:
     if isinstance(error, InputError):
         return Answer("error", f"Bad input: {error}")
     if isinstance(error, UndecidedError | MemoryError):
-        return Answer("unknown", f"Unknown: {error or 'out of memory'}")
+        return Answer("unknown", f"Unknown: {str(error) or 'out of memory'}")
     return Answer(
         "fault", f"A fault in exactvat; no verdict was reached.\n{''.join(traceback.format_exception(error))}"
     )

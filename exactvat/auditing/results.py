@@ -9,7 +9,7 @@ from typing import Any
 
 from exactvat.auditing.answers import Answer
 from exactvat.auditing.suite import Claim
-from exactvat.errors import UndecidedError, abridged
+from exactvat.errors import abridged
 from exactvat.theory.core import layout
 from exactvat.theory.core.decision import Result
 from exactvat.wording import counted
@@ -81,9 +81,10 @@ class Audit(Result):
         parts = [f"{counts[outcome]:,} {words}" for outcome, words in OUTCOMES.items() if counts[outcome]]
         return f"{counted(len(self.entries), 'claim')}: {', '.join(parts)}"
 
-    def __bool__(self) -> bool:
-        if self.outcome == "unknown":
-            raise UndecidedError(f"the audit is not decided: {self.tally}")
+    def _why_unknown(self) -> str | None:
+        return self.tally if self.outcome == "unknown" else None
+
+    def _holds(self) -> bool:
         return self.outcome == "expected"
 
     def __str__(self) -> str:

@@ -327,7 +327,10 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("--limit", type=_count, metavar="UNITS", help="the checker's most effort (10_000_000_000)"),
         ],
     ),
-    "checker": ("print checker.py, which verifies certificates with Python alone", []),
+    "checker": (
+        "print checker.py, which verifies certificates with Python alone",
+        [_argument("--for", dest="claim", metavar="CLAIM", help="only the rules that this claim needs")],
+    ),
 }
 
 

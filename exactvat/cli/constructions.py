@@ -15,12 +15,10 @@ from exactvat.model.transducer import Transducer
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import NOTE_LIMIT
-from exactvat.wording import counted
 
 if TYPE_CHECKING:
     from exactvat.theory.inference.beliefs import BeliefModel
 
-MOST_BELIEFS_SHOWN = 30
 PLOT_DEPTH = 6
 
 
@@ -146,15 +144,8 @@ def _to_depth(model: Transducer, options: Namespace) -> Report:
     from exactvat.pictures.simplex import simplex_plot
 
     format = None if options.plot is None else picture_format(options.plot, "svg", "png")
-    depth, subject = PLOT_DEPTH if options.depth is None else options.depth, Subject.of(model)
+    depth = PLOT_DEPTH if options.depth is None else options.depth
     found = exactvat.beliefs_to_depth(model, depth, limit=options.limit)
-    rows = [
-        (layout.inline(found.history(i)), layout.distribution(law)) for i, law in enumerate(found[:MOST_BELIEFS_SHOWN])
-    ]
-    rows += [("...", "(--json gives them all)")] * (len(found) > len(rows))
-    headline = f"{subject.labels[0]} has {counted(len(found), 'belief')} within {counted(depth, 'step')}"
-    report = layout.report(
-        headline, caveats.qualifiers(subject), [] if format else layout.table([("first reached by", "belief"), *rows])
-    )
+    report = str(found).partition("\n")[0] if format else str(found)
     written = write(options, plot=simplex_plot(found, format) if format else None)
     return Report(report + written, lambda: {"depth": depth, "count": len(found), "beliefs": plain(list(found))})

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from exactvat.certificate.format import Certificate, Proof
-from exactvat.errors import InputError, UndecidedError, located, quoted
+from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.weights import Number, to_fraction
 from exactvat.model.base import Model
 from exactvat.model.building.python_numbers import to_constant, to_rational
@@ -58,11 +58,12 @@ class Estimate(Result):
         """Why the verdict is unknown."""
         return out_of_work(self.limit) if self.verdict is Verdict.UNKNOWN else None
 
-    def __bool__(self) -> bool:
+    def _why_unknown(self) -> str | None:
+        return self.reason
+
+    def _holds(self) -> bool:
         if self.verdict is None:
             raise InputError("a number is neither true nor false; compare .lower and .upper, or give at_most")
-        if self.reason:
-            raise UndecidedError(f"the verdict is unknown: {self.reason}")
         return self.verdict is Verdict.HOLDS
 
     def _proof(self) -> tuple[str, Proof]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -83,12 +82,17 @@ class Classification(Result, Mapping[str, Membership]):
 
     def __init__(self, model: Transducer, limit: int) -> None:
         self.subject = Subject.of(ordinary(model, "classification").without_first_observation())
-        self._decide = functools.cache(lambda name: _decide(self.subject, name, limit))
+        self._limit, self._decided = limit, dict[str, Membership]()
+
+    def _why_unknown(self) -> str | None:
+        return next((f"{name}: {decision.reason}" for name, decision in self.items() if decision.reason), None)
 
     def __getitem__(self, name: str) -> Membership:
         if name not in CLASSES:
             raise KeyError(name)
-        return self._decide(name)
+        if name not in self._decided:
+            self._decided[name] = _decide(self.subject, name, self._limit)
+        return self._decided[name]
 
     def __getattr__(self, name: str) -> Membership:
         if name not in CLASSES:

@@ -51,6 +51,9 @@ class Conformance(Result):
     coverable: int
     false_alarm: float
 
+    def _holds(self) -> bool:
+        return self.failure is None
+
     def __str__(self) -> str:
         if self.failure:
             return f"Does not conform: {self.failure}."

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Generic, Self, TypeVar
 
 from exactvat.certificate.format import Certificate, Proof
@@ -45,7 +45,24 @@ class Finding(Generic[Evidence]):
 
 
 class Result:
-    """Anything that has a report. Notebooks show that, not the `repr`."""
+    """What every question returns. `print` gives its report, and it can be pickled.
+
+    It is false if its claim fails, and true if that holds or if there was only something to compute. If a limit left
+    the outcome unknown, `bool` raises `UndecidedError`, so that an `assert` cannot pass by accident.
+    """
+
+    def _why_unknown(self) -> str | None:
+        """None if the outcome is known."""
+        return None
+
+    def _holds(self) -> bool:
+        """Asked only if the outcome is known."""
+        return True
+
+    def __bool__(self) -> bool:
+        if (reason := self._why_unknown()) is not None:
+            raise UndecidedError(f"the outcome is unknown: {reason}")
+        return self._holds()
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(str(self))
@@ -122,10 +139,15 @@ class Decision(Result, Generic[Evidence]):
         """Sympy polynomials whose common admissible zeros are `condition`."""
         return None if self.condition is None else self.condition.polynomials
 
-    def __bool__(self) -> bool:
-        if self.verdict is Verdict.UNKNOWN:
-            raise UndecidedError(f"the verdict is unknown: {self.reason}")
+    def _why_unknown(self) -> str | None:
+        return str(self.reason) if self.verdict is Verdict.UNKNOWN else None
+
+    def _holds(self) -> bool:
         return self.verdict is Verdict.HOLDS
+
+    def __getstate__(self) -> dict[str, Any]:
+        """`prove` is a closure over the search, which cannot be pickled. The proof that it gives can."""
+        return vars(self) | {"prove": partial(dict, self.prove())}
 
     @cached_property
     def certificate(self) -> Certificate:

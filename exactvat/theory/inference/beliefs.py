@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copyreg
 import itertools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import Any, Literal
 
 from exactvat.certificate.format import Certificate, Proof, mixtures_proof, written_pattern
 from exactvat.errors import UndecidedError
+from exactvat.exact.graphs.directions import Stepper
 from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.exact.graphs.orbits import Orbit
 from exactvat.exact.linear.closure import Mixtures
@@ -32,6 +34,10 @@ from exactvat.wording import counted, whole_number, written_point
 
 MAX_STATES = 100_000
 MOST_SHOWN = 20
+MOST_BELIEFS_SHOWN = 30
+
+# The results here keep their orbit, whose stepper has a cache that cannot be pickled.
+copyreg.pickle(Stepper, lambda stepper: (Stepper, (stepper.graph, stepper.work, stepper.entry_cost)))
 
 
 @dataclass(frozen=True)
@@ -52,6 +58,9 @@ class BeliefModel(Result):
     reason: str | None = None
     """Why the outcome is unknown."""
     _search: _Search = field(kw_only=True, repr=False)
+
+    def _why_unknown(self) -> str | None:
+        return self.reason
 
     @property
     def original(self) -> Transducer:
@@ -147,14 +156,14 @@ def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMI
             if orbit.complete:
                 break
             orbit.expand_layer()
-    return Beliefs(model, orbit)
+    return Beliefs(model, orbit, depth)
 
 
-class Beliefs(Sequence[dict[str, Number]]):
+class Beliefs(Result, Sequence[dict[str, Number]]):
     """Each is a law over the model's states, without its zeros."""
 
-    def __init__(self, model: Transducer, orbit: Orbit) -> None:
-        self.model, self.orbit = model, orbit
+    def __init__(self, model: Transducer, orbit: Orbit, depth: int) -> None:
+        self.model, self.orbit, self.depth = model, orbit, depth
 
     def __len__(self) -> int:
         return len(self.orbit)
@@ -174,6 +183,15 @@ class Beliefs(Sequence[dict[str, Number]]):
 
     def history(self, index: int) -> Word:
         return self.model._word(self.orbit.word(range(len(self))[index]))
+
+    def __str__(self) -> str:
+        subject, shown = Subject.of(self.model), self[:MOST_BELIEFS_SHOWN]
+        rows = [(layout.inline(self.history(i)), layout.distribution(law)) for i, law in enumerate(shown)]
+        rows += [("...", "(--json gives them all)")] * (len(self) > len(rows))
+        headline = f"{subject.labels[0]} has {counted(len(self), 'belief')} within {counted(self.depth, 'step')}"
+        return layout.report(
+            headline, caveats.qualifiers(subject), layout.table([("first reached by", "belief"), *rows])
+        )
 
 
 class _Search:

@@ -18,6 +18,7 @@ from exactvat.model.building.python_numbers import to_row
 from exactvat.model.names import Pattern, number_of, numbered
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.core import layout
+from exactvat.theory.core.decision import Result
 
 History: TypeAlias = Iterable[tuple[object, object]]
 Law: TypeAlias = dict[str, Number]
@@ -92,7 +93,7 @@ def smoothed_beliefs(model: Transducer, history: History) -> list[Law]:
 
 
 @dataclass(frozen=True, eq=False)
-class MixedStateMatrix:
+class MixedStateMatrix(Result):
     """The joint law of the first and last state, given a history (the paper's BDMSM).
 
     It stores the history's likelihoods and applies the prior last. Equation 16 divides by the prior instead, which goes

@@ -47,6 +47,9 @@ class MinimalNonnegative(Result):
         """None unless the bounds meet."""
         return self.upper if self.lower == self.upper else None
 
+    def _why_unknown(self) -> str | None:
+        return None if self.states else f"the bounds {self.lower:,} and {self.upper:,} do not meet"
+
     @property
     def rests_on_solver(self) -> bool:
         return self.bound.method == "factorisation"

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from exactvat.certificate.format import Proof, mixtures_proof, written_pattern
@@ -135,15 +136,16 @@ def anticipation_free(
     def attempt(subject: Subject[Model], work: Work) -> Finding[Dependence]:
         return _Question(subject, reading, ending_in).attempt(work)
 
-    def criterion(subject: Subject[Model], work: Work) -> Criterion:
-        question = _Question(subject, reading, ending_in)
-        return Criterion(
-            vanishing(question.system().unfolded(work)[0], work), lambda cases: question.context | {"mixtures": None}
-        )
-
+    criterion = partial(_criterion, reading, ending_in)
     return AnticipationFreedom.of(
         reading.value, Subject.of(model), attempt, limit, ending_in=ending_in, criterion=criterion
     )
+
+
+def _criterion(reading: Reading, ending_in: tuple[str, ...] | None, subject: Subject[Model], work: Work) -> Criterion:
+    question = _Question(subject, reading, ending_in)
+    test = vanishing(question.system().unfolded(work)[0], work)
+    return Criterion(test, lambda cases: question.context | {"mixtures": None})
 
 
 class _Question:

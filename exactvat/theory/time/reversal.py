@@ -15,13 +15,13 @@ from exactvat.model.building.from_python import Transition
 from exactvat.model.names import NOTHING, Word, number_of, numbered
 from exactvat.model.transducer import Transducer
 from exactvat.model.world.clock import time_varying
-from exactvat.theory.core.decision import limited
+from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.time.reversibility import Ratios, reversible
 
 
 @dataclass(frozen=True)
-class Run:
+class Run(Result):
     """An episode in forward order. It has one more state than steps."""
 
     states: tuple[str, ...]

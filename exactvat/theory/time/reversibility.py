@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from typing import TypeAlias
 
 from exactvat.certificate.format import Proof, mixtures_proof
@@ -110,13 +111,15 @@ def reversible(
         found = _search(subject, horizon, one_kernel, work)
         return replace(found, proof=lambda: context | found.proof())
 
-    def criterion(subject: Subject[Transducer], work: Work) -> Criterion:
-        graph = _square_system(subject.model._moves, horizon, one_kernel).unfolded(work)[0]
-        method = "square" if horizon is None else "clocked-square"
-        return Criterion(vanishing(graph, work), lambda cases: context | {"method": method, "mixtures": None})
-
     subject = Subject.of(ordinary(model, "reversibility").without_first_observation())
+    criterion = partial(_criterion, horizon, one_kernel)
     return Reversibility.of(claim, subject, attempt, limit, horizon=horizon, one_kernel=one_kernel, criterion=criterion)
+
+
+def _criterion(horizon: int | None, one_kernel: bool, subject: Subject[Transducer], work: Work) -> Criterion:
+    graph = _square_system(subject.model._moves, horizon, one_kernel).unfolded(work)[0]
+    method: Proof = {"method": "square"} if horizon is None else {"horizon": int(horizon), "method": "clocked-square"}
+    return Criterion(vanishing(graph, work), lambda cases: method | {"mixtures": None})
 
 
 def _search(subject: Subject[Transducer], horizon: int | None, one_kernel: bool, work: Work) -> Finding[Memory]:
