@@ -12,6 +12,11 @@ from exactvat.errors import InputError, quoted
 Caller: TypeAlias = Literal["python", "shell", "suite"]
 
 _caller: ContextVar[Caller] = ContextVar("caller", default="python")
+_METHODS = {
+    "set": "substitute",
+    "ignore_rewards": "without_rewards",
+    "no_first_observation": "without_first_observation",
+}
 
 
 @contextmanager
@@ -34,10 +39,25 @@ def option(name: str, value: object = None) -> str:
     ('--max-states', '--ignore-rewards')
     """
     if _caller.get() == "shell":
-        return f"--{name.replace('_', '-')}" + ("" if value is None or value is True else f" {value}")
+        return option_name(name) + ("" if value is None or value is True else f" {value}")
     if _caller.get() == "suite":
         return f"the key {name}" if value is None else f"{name} = {json.dumps(value)}"
     return f"{name}=" + ("" if value is None else repr(value))
+
+
+def option_name(name: str) -> str:
+    """The bare name of an option, to begin a message about its value."""
+    return f"--{name.replace('_', '-')}" if _caller.get() == "shell" else name
+
+
+def model_option(name: str) -> str:
+    """A reading option, in advice about a model that is already there. Python changes a model by a method."""
+    return f"the model's {_METHODS[name]}()" if _caller.get() == "python" else option(name, name != "set" or None)
+
+
+def by_caller(*, python: str, shell: str, suite: str | None = None) -> str:
+    """Advice that is not a matter of one option. A suite's author has the shell too."""
+    return {"python": python, "shell": shell, "suite": suite or shell}[_caller.get()]
 
 
 def counted(count: int, noun: str) -> str:

@@ -18,8 +18,8 @@ from exactvat.model.native.files import encoded, json_text
 from exactvat.pictures.curves import horizon_plot
 from exactvat.pictures.diagrams import small_svg
 from exactvat.theory.agents.certified_interval import Estimate
-from exactvat.theory.comparison.conformance import Conformance
 from exactvat.theory.comparison.equivalence import Equivalence
+from exactvat.wording import called_from
 
 _ONE_AT_A_TIME = threading.Lock()
 """Graphviz and z3 are not safe on a worker's several threads."""
@@ -38,6 +38,7 @@ class Answer:
     """Each is a caption and an SVG document."""
 
 
+@called_from("suite")
 def settle(claim: Claim, models: Sequence[Model], files: dict[str, bytes]) -> tuple[Answer, bytes | None]:
     """The answer, and its certificate if it has one."""
     try:
@@ -59,10 +60,9 @@ def mishap(error: Exception) -> Answer:
 
 def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
     """A verdict is read from the verified certificate, never from the search."""
-    answer = Answer("unknown", str(result), pictures=_pictures(result))
     if claim.table["check"] in ("conforms", "crosscheck"):
-        passed = not result.failure if isinstance(result, Conformance) else bool(result)
-        return replace(answer, verdict="holds" if passed else "fails", rests_on="sampling"), None
+        return _tested(result), None
+    answer = Answer("unknown", str(result), pictures=_pictures(result))
     try:
         certificate = b"".join(encoded(json_text(result.certificate)))
     except UndecidedError as error:
@@ -73,6 +73,16 @@ def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
     return replace(
         answer, verdict=verdict, rests_on="z3" if verified.doubts else "checked proof", proved=proved
     ), certificate
+
+
+def _tested(result: Any) -> Answer:
+    """A cross-check's report has further measurements. A limit in one of those leaves its verdict standing."""
+    verdict = "holds" if result else "fails"
+    try:
+        return Answer(verdict, str(result), "sampling", pictures=_pictures(result))
+    except (UndecidedError, MemoryError) as error:
+        missing = f"The further measurements are left out: {str(error) or 'out of memory'}."
+        return Answer(verdict, f"{result.summary()}\n{missing}", "sampling")
 
 
 def _pictures(result: Any) -> list[list[str]]:

@@ -88,7 +88,7 @@ QUESTIONS = {
     "equiv": Question(_public("equivalent"), (2,), _MATCHING),
     "bisim": Question(_public("bisimilar"), (2,), _MATCHING),
     "distance": Question(_public("distance"), (2,), {"confidence": NUMBER, **_MATCHING}, _BOUND),
-    "safety": Question(_safety, (1, 2), _MATCHING, {"avoid": (str, list), **_BOUND}),
+    "safety": Question(_safety, (1, 2), {"allow_absent": FLAG, **_MATCHING}, {"avoid": (str, list), **_BOUND}),
     "homomorphism": Question(_public("homomorphism"), (2,), dict.fromkeys(("states", "actions", "outputs"), (dict,))),
     "reversible": Question(_public("reversible"), (1,), {"horizon": COUNT, "one_kernel": FLAG, **_LIMIT}),
     "anticipation": Question(

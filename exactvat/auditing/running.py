@@ -19,7 +19,7 @@ from exactvat.auditing.workers import completed, workers
 from exactvat.errors import InputError, UndecidedError
 from exactvat.model.native.files import FilePath, json_text, read_bytes
 from exactvat.progress import report
-from exactvat.wording import whole_number
+from exactvat.wording import called_from, option_name, whole_number
 
 _DIED = Answer("fault", "Its worker died twice; no verdict was reached. It may have run out of memory.")
 
@@ -30,9 +30,9 @@ def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | 
     Claims run in `jobs` processes, or on the Dask cluster at the address `scheduler`. An answer that is in the folder
     already, from the same inputs, is kept.
     """
-    whole_number("--jobs", jobs, least=1)
+    whole_number(option_name("jobs"), jobs, least=1)
     if jobs > 1 and scheduler is not None:
-        raise InputError("--jobs has no use with --scheduler, whose cluster has its own workers")
+        raise InputError(f"{option_name('jobs')} has no use with {option_name('scheduler')}: a cluster has its workers")
     written, folder = read_suite(suite), Folder(output)
     with workers(min(jobs, max(2, len(written.claims))), scheduler) as deaths:
         folder.open()
@@ -50,6 +50,7 @@ class _Run:
         self.keys: dict[str, str] = {}
         self.entries: dict[str, Entry] = {}
 
+    @called_from("suite")
     def prepare(self, claim: Claim) -> tuple[Any, ...] | None:
         """The arguments of `settle`, unless the claim is finished already."""
         report(f"reading the models of {claim.name}")
@@ -87,6 +88,7 @@ class _Run:
             self.folder.store(name, key, description := source.description())
         return {"file": source.file, "sha256": source.sha256, **description}
 
+    @called_from("suite")
     def close(self) -> Audit:
         report("writing the report")
         models, claims = {}, self.suite.claims

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import signal
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any, TypeVar
 
 import joblib
 from joblib.externals.loky import BrokenProcessPool
 
 from exactvat.errors import InputError, extra, quoted
+from exactvat.wording import option_name
 
 Outcome = TypeVar("Outcome")
 
@@ -27,7 +30,7 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[tuple[type[Exception],
     try:
         client = distributed.Client(scheduler, timeout=CONNECTION_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise InputError(f"--scheduler: cannot reach {quoted(scheduler)}: {error}") from None
+        raise InputError(f"{option_name('scheduler')}: cannot reach {quoted(scheduler)}: {error}") from None
     with client, joblib.parallel_config("dask", n_jobs=-1, client=client):
         yield (distributed.KilledWorker,)
 
@@ -41,7 +44,9 @@ def completed(
         waiting = dict.fromkeys(group := groups.pop())
         try:
             calls = (joblib.delayed(_named)(name, function, *jobs[name]) for name in group)
-            for name, outcome in joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls):
+            with _ctrl_c_held_back():
+                outcomes = joblib.Parallel(return_as="generator_unordered", batch_size=1)(calls)
+            for name, outcome in outcomes:
                 del waiting[name]
                 yield name, outcome
         except deaths:
@@ -52,6 +57,20 @@ def completed(
             else:
                 suspects.add(rest[0])
                 groups.append(rest)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """Workers that start inside never see Ctrl-C, and so print no traceback. This process sees it, and ends them."""
+    if joblib.effective_n_jobs(None) == 1 or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would lift the block
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _named(name: str, function: Callable[..., Outcome], *arguments: Any) -> tuple[str, Outcome]:

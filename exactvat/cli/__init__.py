@@ -1,5 +1,35 @@
 """The `exactvat` command. Nothing outside this package prints."""
 
-from exactvat.cli.running import main
+import io
+import os
+import signal
+import sys
+from typing import NoReturn
 
-__all__ = ["main"]
+INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    # Ctrl-C in the middle of an import can come out as any error, so until the work begins it ends the process at once.
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _leave)
+    from exactvat.cli.running import run
+
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        signal.signal(signal.SIGINT, usual)
+        code = run(sys.argv[1:])
+    except KeyboardInterrupt:  # a second one, or one while the report was printed
+        code = INTERRUPTED
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Python's own clean-up would print a traceback
+    sys.exit(code)
+
+
+def _leave(*_: object) -> NoReturn:
+    print("error: interrupted", file=sys.stderr, flush=True)
+    if "--json" in sys.argv:
+        print('{"error": "interrupted"}', flush=True)
+    os._exit(INTERRUPTED)

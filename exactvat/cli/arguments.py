@@ -89,8 +89,12 @@ _limit = _argument(
     "--limit", type=_count, default=DEFAULT_LIMIT, help=f"work before the verdict is unknown ({DEFAULT_LIMIT:_})"
 )
 
-_horizon = _argument("--horizon", type=_count, metavar="T", help="the last step that counts; the first is step 0")
-_steps = _argument("--horizon", type=_count, metavar="T", required=True, help="how many steps an agent takes")
+_horizon = _argument(
+    "--horizon", type=_count, metavar="T", help="the last step that counts; they count from 0, so this is T + 1 steps"
+)
+_steps = _argument(
+    "--horizon", type=_count, metavar="T", required=True, help="how many steps an agent takes; a reset is one"
+)
 _at_most = _argument("--at-most", metavar="E", help="give a verdict: exit 0 if it is at most E, and 1 if it is more")
 _narrowing = _argument(
     "--limit", type=_count, default=DISTANCE_LIMIT, help=f"work before it settles for an interval ({DISTANCE_LIMIT:_})"
@@ -141,6 +145,7 @@ COMMANDS: dict[str, tuple[str, list[Group]]] = {
             _argument("--avoid", metavar="OUTPUT", action="append", required=True, help="repeat it for several"),
             _steps,
             _argument("--real", metavar="MODEL", help="bound it here too, through the distance"),
+            _flag("--allow-absent", "the real model is meant to lack an output to avoid"),
             _at_most,
             _matching,
             _certificate,

@@ -10,6 +10,8 @@ from exactvat.cli.histories import parse_history
 from exactvat.cli.inputs import matching, read_maps, read_models, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, decision_report, estimate_report, model_report, plain, write
 from exactvat.errors import InputError
+from exactvat.theory.core.caveats import steps_covered
+from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import printable
 
 AUDIT_OUTCOMES = {
@@ -42,9 +44,9 @@ def distance(options: Namespace) -> Report:
 def safety(options: Namespace) -> Report:
     options.models += [] if options.real is None else [options.real]
     sandbox, *real = read_models(options)
-    question = {key: getattr(options, key) for key in ("avoid", "horizon", "at_most", "limit")}
+    question = {key: getattr(options, key) for key in ("avoid", "horizon", "at_most", "allow_absent", "limit")}
     result = exactvat.safety(sandbox, real=real[0] if real else None, **question, **matching(options))
-    return estimate_report(result, options, "avoid", "carried")
+    return estimate_report(result, options, "avoid", "absent", "carried")
 
 
 def homomorphism(options: Namespace) -> Report:
@@ -70,8 +72,12 @@ def reversible(options: Namespace) -> Report:
 
 
 def reverse(options: Namespace) -> Report:
-    model = exactvat.reverse(*read_models(options), horizon=options.horizon, end=options.end, limit=options.limit)
-    return model_report(model, f"The reverse of {options.models[0]}", write(options, model))
+    (original,) = read_models(options)
+    model = exactvat.reverse(original, horizon=options.horizon, end=options.end, limit=options.limit)
+    label = f"The reverse of {options.models[0]}"
+    if options.horizon is not None:
+        label += f", for {steps_covered(Subject.of(original.without_first_observation()), options.horizon + 1)}"
+    return model_report(model, label, write(options, model))
 
 
 def anticipation(options: Namespace) -> Report:
@@ -124,17 +130,19 @@ def info(options: Namespace) -> Report:
 
 def convert(options: Namespace) -> Report:
     (model,) = read_models(options)
+    label = options.output if options.to else options.models[0]
     if options.to != "table":
         refuse_unused(options, "without --to table", "horizon")
     elif options.horizon is None:
         raise InputError("--to table needs --horizon")
     else:
+        label += f", for {steps_covered(Subject.of(model), options.horizon + 1)}"
         model = exactvat.InterfaceTable.of(model, options.horizon)
     if options.to == "history":
         model = exactvat.history_transducer(model)
     if options.to == "prophet":
         model = exactvat.prophet_transducer(model, max_states=options.max_states)
-    return model_report(model, options.output if options.to else options.models[0], write(options, model))
+    return model_report(model, label, write(options, model))
 
 
 def zoo(options: Namespace) -> Report:

@@ -133,9 +133,8 @@ def _filtering(model: Transducer, options: Namespace) -> Report:
         for step, was, now in zip(history, before, after[1:], strict=True)
     ]
     body = layout.table([("step", "it was taken in", "it led to"), *layout.shortened(rows)])
-    report = layout.report(
-        f"Beliefs about {subject.labels[0]}, given the steps so far", caveats.qualifiers(subject), body
-    )
+    headline = f"Beliefs about {subject.labels[0]} along {caveats.steps_covered(subject, len(history))}"
+    report = layout.report(headline, caveats.qualifiers(subject), body)
     return Report(report, lambda: {"history": plain(history), "predictive": plain(after), "postdictive": plain(before)})
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.expressions import one_file
 from exactvat.model.base import Model
-from exactvat.model.names import Output, Pattern, parts_of, unknown_name
+from exactvat.model.names import RESET, Output, Pattern, parts_of, unknown_name
 from exactvat.model.native.document import parse_json, read_output
 from exactvat.sources.common.limits import bounded_nesting
 from exactvat.wording import listed
@@ -17,7 +17,10 @@ def parse_history(model: Model, arguments: Sequence[str]) -> Pattern:
     """Steps may be separate arguments, or be joined by spaces or commas, or be a witness's JSON."""
     with located("--history"), bounded_nesting(), one_file():
         reader = _Reader(model)
-        return tuple(step for argument in arguments for step in reader.steps(argument))
+        steps = [step for argument in arguments for step in reader.steps(argument)]
+        if any(action in reader.aliases for action, _ in steps[1:]):
+            raise InputError(f"only the first step is {RESET}")
+        return tuple((reader.aliases.get(action, action), output) for action, output in steps)
 
 
 class _Reader:
@@ -25,6 +28,9 @@ class _Reader:
         self.model, self.actions, self.outputs = model, set(model.actions), dict[str, list[Output]]()
         for output in model.outputs:
             self.outputs.setdefault(str(output), []).append(output)
+        # A witness shows the first action as "(reset)", since any action takes that step.
+        self.aliases = {RESET: model.actions[0]} if model.reset is not None and RESET not in self.actions else {}
+        self.actions |= self.aliases.keys()
         self.longest = max(map(len, self.actions)) + 1 + max(map(len, self.outputs))
 
     def readings(self, text: str) -> list[tuple[str, Output | None]]:
@@ -61,7 +67,7 @@ class _Reader:
         model, (action, _, output) = self.model, step.partition(":")
         if action not in self.actions:
             return unknown_name("action", action, model.actions)
-        possible = [y for a, y in model._word(range(model._graph.letters)) if a == action]
+        possible = [y for a, y in model._word(range(model._graph.letters)) if a == self.aliases.get(action, action)]
         if rewarded := [str(y) for y in possible if parts_of(y)[0] == output]:
             return InputError(f"{quoted(output)} comes with a reward: give {listed(rewarded)}, or use --ignore-rewards")
         return unknown_name("output", output, possible)

@@ -112,6 +112,7 @@ def model_report(model: Model, label: str, written: str = "") -> Report:
     details = {
         "kind": "" if model.kind == "transducer" else model.kind,
         "states": "" if isinstance(model, InterfaceTable) else listed(model.states),
+        "covers": counted(model.horizon + 1, "step") if isinstance(model, InterfaceTable) else "",
         "actions": listed(model.actions),
         "outputs": listed(model.outputs),
         "parameters": ", ".join(model.parameters),

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import io
 import json
 import os
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
 
 from exactvat.cli import arguments, commands
 from exactvat.cli.reports import Exit
@@ -19,13 +17,6 @@ from exactvat.progress import reporting
 from exactvat.wording import called_from, printable
 
 QUIET_SECONDS = 0.5
-
-
-def main() -> NoReturn:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
 
 
 @called_from("shell")

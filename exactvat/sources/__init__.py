@@ -21,6 +21,7 @@ from exactvat.model.native.files import Content, FilePath, encoded, json_text, r
 from exactvat.model.transducer import ordinary
 from exactvat.sources.common.limits import bounded_nesting
 from exactvat.sources.options import STORM_MEMORY, Reading
+from exactvat.wording import option, option_name
 
 GYM = "gym:"
 READERS = {name: f"{name}.reader" for name in ("pomdp", "drn", "dot")}
@@ -71,7 +72,7 @@ def check_all_set(reading: Reading, models: list[Model]) -> None:
     known = [name for model in models for name in (*dict(model.provenance.fixed), *model.parameters)]
     for name in reading.set:
         if name not in known:
-            raise InputError(f"--set: {unknown_name('parameter', name, known)}")
+            raise InputError(f"{option_name('set')}: {unknown_name('parameter', name, known)}")
 
 
 def digest(path: FilePath) -> str:
@@ -111,7 +112,7 @@ def shaped(model: Any, reading: Reading) -> Any:
 
 def _read_file(data: bytes, suffix: str, compression: str | None, reading: Reading) -> tuple[Model, str]:
     if (format := reading.format or SUFFIXES.get(suffix)) is None:
-        raise InputError(f"the suffix {quoted(suffix)} names no format; give --format, as in --format drn")
+        raise InputError(f"the suffix {quoted(suffix)} names no format; give one, as in {option('format', 'drn')}")
     if format not in ("json", *READERS):
         raise unknown_name("format", format, ["json", *READERS])
     if compression:

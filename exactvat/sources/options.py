@@ -10,7 +10,7 @@ from exactvat.errors import located
 from exactvat.exact.numbers.weights import Point
 from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.names import unknown_name
-from exactvat.wording import whole_number
+from exactvat.wording import option_name, whole_number
 
 STORM_MEMORY = 4
 
@@ -31,12 +31,12 @@ class Reading:
     """In GB. Storm has no other limit on exploring a program, whose states may never end."""
 
     def __post_init__(self) -> None:
-        whole_number("--storm-memory", self.storm_memory, least=1)
+        whole_number(option_name("storm_memory"), self.storm_memory, least=1)
         if self.observe not in (None, "state", "labels"):
             raise unknown_name("thing to observe", self.observe, ["state", "labels"])
 
     def point(self, names: list[str]) -> Point:
-        with located("--set"):
+        with located(option_name("set")):
             return {name: to_constant(self.set[name]) for name in names if name in self.set}
 
     def stated(self, *keys: str) -> tuple[tuple[str, Any], ...]:

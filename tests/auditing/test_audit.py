@@ -16,7 +16,7 @@ import pytest
 
 import exactvat as xv
 from exactvat import zoo
-from exactvat.auditing import workers
+from exactvat.auditing import answers, workers
 from exactvat.auditing.questions import QUESTIONS
 from exactvat.cli.running import run
 from tests.conftest import ROOT, stand_alone
@@ -436,3 +436,22 @@ def test_an_unreachable_scheduler_is_bad_input():
     with pytest.raises(xv.InputError, match="cannot reach"):
         xv.audit(suite(SAME), "out", scheduler="nonsense://")
     assert not Path("out").exists()
+
+
+def test_running_out_of_memory_is_named():
+    assert answers.mishap(MemoryError()).text == "Unknown: out of memory"
+
+
+def test_a_limit_in_a_side_measurement_leaves_a_tests_verdict(monkeypatch):
+    class Passed:
+        def summary(self):
+            return "Within the tolerance."
+
+        def __str__(self):
+            raise xv.UndecidedError("a limit was reached")
+
+    monkeypatch.setattr(xv.neural, "crosscheck", lambda *_, **__: Passed())
+    monkeypatch.setattr("exactvat.neural.weights.from_bytes", bytes)
+    claim = {"check": "crosscheck", "models": "tiger", "weights": "tiger.json", "tolerance": 1}
+    (entry,) = xv.audit(suite(claim), "out").entries
+    assert entry.outcome == "expected" and "left out: a limit" in entry.answer.text

@@ -89,3 +89,28 @@ with context.Pool(1) as pool, ProcessPoolExecutor(1, context) as executor:
 def test_storm_runs_inside_pools_and_after_a_fork():
     words = [sys.executable, "-c", POOLS, ROOT / "models" / "die.prism"]
     assert subprocess.run(words, capture_output=True, text=True, timeout=120, check=True).stdout.split() == ["14"] * 3
+
+
+# Python runs this first. Ctrl-C comes when the process, or one of its workers, begins to import numpy.
+AT_IMPORT = """import os, signal, sys
+class Finder:
+    def find_spec(self, name, *_):
+        if name == "numpy" and ("loky" in " ".join(sys.orig_argv)) == {in_worker}:
+            os.killpg(0, signal.SIGINT)
+sys.meta_path.insert(0, Finder())"""
+
+
+@pytest.mark.parametrize(
+    ("start", "in_worker"),
+    [([Path(sys.executable).with_name("exactvat")], False), *(([sys.executable, "-m", "exactvat"], x) for x in (0, 1))],
+    ids=["script", "module", "worker"],
+)
+def test_ctrl_c_at_start_up(start, in_worker):
+    Path("sitecustomize.py").write_text(AT_IMPORT.format(in_worker=in_worker))
+    Path("suite.toml").write_text('[[claims]]\ncheck = "valid"\nmodels = "a.json"\n' * 2)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path.cwd()), str(ROOT)])}
+    words = [*start, "audit", "suite.toml", "-o", "out", "--jobs", "2"]
+    result = subprocess.run(
+        words, env=environment, capture_output=True, text=True, start_new_session=True, timeout=120, check=False
+    )
+    assert (result.returncode, result.stderr) == (130, "error: interrupted\n")

@@ -114,10 +114,10 @@ def test_the_reset_in_verdicts():
     text = str(xv.equivalent(door, read("c.drn", DOOR.replace("action wait [0]\n\t\t1", "action push [0]\n\t\t1"))))
     assert "1     (reset)  0" in text
     assert door.probability([("push", "0"), ("push", Rewarded("1", -1)), ("push", "⊥")]) == Fraction(1, 3)
-    assert "--no-first-observation" in str(xv.equivalent(door, door.without_first_observation()))
+    assert "without_first_observation()" in str(xv.equivalent(door, door.without_first_observation()))
     certificate = xv.classify(stuck).certificate
     assert "(reset)" not in certificate["models"][0]["states"] and xv.check(certificate, "b.drn").sources_verified
-    assert xv.retrodict(door, [("push", None)], end="1").posteriors[0] == {"0": 1}
+    assert xv.retrodict(door, [("push", None)] * 2, end="1").posteriors[1] == {"0": 1}
     xv.save(door, "door.json")
     assert xv.load("door.json").reset == xv.quotient(door).model.reset == "(reset)"
 

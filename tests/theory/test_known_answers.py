@@ -118,7 +118,7 @@ def test_probabilities_longer_than_python_will_print():
 def test_a_limit_gives_unknown_which_is_neither_true_nor_false():
     decision = equivalent(zoo.gridworld(), zoo.gridworld_early_slip(), limit=100)
     assert decision.verdict is Verdict.UNKNOWN
-    with pytest.raises(UndecidedError, match="--limit"):
+    with pytest.raises(UndecidedError, match="limit="):
         bool(decision)
     with pytest.raises(UndecidedError):
         _ = decision.certificate

@@ -25,7 +25,7 @@ from exactvat.model.transducer import ordinary
 from exactvat.theory.agents.policies import Guess, Node, Policy
 from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import layout
-from exactvat.wording import listed, whole_number
+from exactvat.wording import listed, model_option, option_name, whole_number
 
 MAX_HORIZON = 100_000
 LONGEST_BITS = 2000
@@ -41,13 +41,14 @@ class Advantage:
 
     @classmethod
     def of(cls, pair: Pair, horizon: int, limit: int, threshold: Fraction | None = None) -> Advantage:
-        whole_number("horizon", horizon)
+        whole_number(option_name("horizon"), horizon)
         if horizon > MAX_HORIZON:
             raise InputError(f"a horizon of {horizon:,} steps is over the limit of {MAX_HORIZON:,}")
         for model in pair.models:
             ordinary(model, "a question about all agents within a horizon")
         if pair.parameters:
-            raise InputError(f"this needs values for the parameters {listed(pair.parameters)}; give them with --set")
+            remedy = f"give them with {model_option('set')}"
+            raise InputError(f"this needs values for the parameters {listed(pair.parameters)}; {remedy}")
         union, exact = pair.union, None if threshold is None else to_rational(threshold)
         ends = np.searchsorted(union.letters, np.arange(len(union.actions) + 1) * len(union.outputs)).tolist()
         letters = list(itertools.starmap(range, itertools.pairwise(ends)))

@@ -16,6 +16,7 @@ from exactvat.theory.agents.advantages import Advantage
 from exactvat.theory.core import layout
 from exactvat.theory.core.decision import Result, Verdict, out_of_work
 from exactvat.theory.core.models_asked import Subject
+from exactvat.wording import option_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,7 +93,7 @@ class Estimate(Result):
 
 
 def checked_probability(name: str, value: Number) -> Fraction:
-    with located(name):
+    with located(option_name(name)):
         if not 0 <= (number := to_constant(value)) <= 1:
             raise InputError(f"{quoted(str(value))} is not between 0 and 1")
     return to_fraction(number)

@@ -19,7 +19,7 @@ from exactvat.theory.agents.policies import Policy
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import caveats, layout
-from exactvat.wording import counted
+from exactvat.wording import counted, option_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -52,7 +52,7 @@ class Distance(Estimate):
         return "distance", {"distance": self.advantage.proof(self.policy)}
 
     def __str__(self) -> str:
-        (left, right), steps = self.subject.labels, counted(self.horizon, "step")
+        (left, right), steps = self.subject.labels, caveats.steps_covered(self.subject, self.horizon)
         finding = f"within {steps}, the distance between {left} and {right} is {between(self.lower, self.upper)}"
         body = [] if self.upper else ["No agent has any advantage in telling them apart."]
         if self.upper:
@@ -96,9 +96,9 @@ def distance(
     True
     """
     pair = Pair.matching(left, right, **matching)
-    bound = None if at_most is None else checked_probability("--at-most", at_most)
-    if 2 * (level := checked_probability("--confidence", confidence)) <= 1:
-        raise InputError(f"--confidence: {quoted(str(confidence))} is no more than a blind guess has, which is 1/2")
+    bound = None if at_most is None else checked_probability("at_most", at_most)
+    if 2 * (level := checked_probability("confidence", confidence)) <= 1:
+        raise InputError(f"{option_name('confidence')}: a blind guess has 1/2, so {quoted(str(confidence))} is too low")
     advantage = Advantage.of(pair, horizon, limit, bound)
     lower, upper = advantage.interval
     return Distance(

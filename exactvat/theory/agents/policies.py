@@ -55,7 +55,7 @@ class Policy(Result):
         return step if isinstance(step := self._follow(history), str) else None
 
     def document(self) -> list[Any]:
-        """As certificates and --json hold it."""
+        """As certificates and the shell's JSON hold it."""
         return [[action, [[written_output(y), step] for y, step in row.items()]] for action, row in self.nodes]
 
     def lines(self, most: int = MOST_LINES) -> list[str]:

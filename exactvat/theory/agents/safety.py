@@ -6,6 +6,7 @@ that probability is their distance.
 
 from __future__ import annotations
 
+import difflib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -13,7 +14,7 @@ from functools import cached_property
 from typing import Any, Unpack
 
 from exactvat.certificate.format import Proof
-from exactvat.errors import InputError, located
+from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.weights import Number
 from exactvat.exact.work import DISTANCE_LIMIT
 from exactvat.model.base import Model, checked_model
@@ -29,7 +30,7 @@ from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Verdict
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import counted, listed
+from exactvat.wording import listed, option, option_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -41,6 +42,8 @@ class Safety(Estimate):
     avoid: tuple[Output, ...]
     names: list[Any] = field(repr=False)
     """As they were given, which is how the certificate has them."""
+    absent: tuple[str, ...] = ()
+    """The names to avoid that the real model lacks, as `allow_absent` allowed."""
     distance: Distance | None = field(default=None, repr=False)
     direct: Advantage | None = field(default=None, repr=False)
     """The real model's own risk, if the distance alone left the verdict open."""
@@ -63,14 +66,15 @@ class Safety(Estimate):
 
     @property
     def notes(self) -> list[str]:
-        if self.distance is None:
-            return self._limit_notes()
-        lacking = (
-            f"{label} has none of the outputs to avoid. If only the names differ, use --rename."
-            for label, model in zip(self.subject.labels, self.subject.models, strict=True)
-            if not set(self.avoid) & set(model.outputs)
-        )
-        return [*self._limit_notes(), *lacking, *caveats.pair_notes(self.subject)]
+        notes = self._limit_notes()
+        if self.distance is not None:
+            sandbox = self.subject.model
+            names = dict.fromkeys(parts_of(output)[0] for output in self.avoid)
+            if lacking := [name for name in names if not _matches(name, set(self.avoid) & set(sandbox.outputs))]:
+                remedy = f"If only the names differ, use {option('rename')}."
+                notes.append(f"{self.subject.labels[0]} has no output {listed(lacking)}. {remedy}")
+            notes += caveats.pair_notes(self.subject)
+        return notes
 
     def _proof(self) -> tuple[str, Proof]:
         proof = {"avoid": self.names, "risk": self.advantage.proof(self.policy)}
@@ -82,7 +86,11 @@ class Safety(Estimate):
     def __str__(self) -> str:
         sandbox, real = self.subject.labels[0], self.subject.labels[-1]
         event = f"the greatest probability that an agent meets {listed(self.avoid)} in {real}"
-        finding, body = f"within {counted(self.horizon, 'step')}, {event} is {between(*self.decisive)}", []
+        steps = caveats.steps_covered(self.subject, self.horizon)
+        finding, body = f"within {steps}, {event} is {between(*self.decisive)}", []
+        qualifiers = caveats.qualifiers(self.subject)
+        if self.absent:
+            qualifiers.append(f"allowing that {real} has no output {listed(self.absent)}")
         if self.distance is not None and self.carried:
             rows = [
                 (f"in {sandbox}", between(self.lower, self.upper)),
@@ -97,7 +105,7 @@ class Safety(Estimate):
         if self.lower:
             body += ["", f"In {sandbox}, this policy attains {'it' if self.exact else 'the lower bound'}:"]
             body += [f"  {line}" for line in self.policy.lines()]
-        return layout.report(self._headline(finding), caveats.qualifiers(self.subject), body, self.notes)
+        return layout.report(self._headline(finding), qualifiers, body, self.notes)
 
 
 def safety(
@@ -107,6 +115,7 @@ def safety(
     *,
     real: Transducer | None = None,
     at_most: Number | None = None,
+    allow_absent: bool = False,
     limit: int = DISTANCE_LIMIT,
     **matching: Unpack[Matching],
 ) -> Safety:
@@ -121,18 +130,23 @@ def safety(
     >>> safety(zoo.tiger(), "tiger", horizon=2, real=zoo.tiger(hearing="4/5")).carried
     (Fraction(157, 200), Fraction(183, 200))
     """
-    bound = None if at_most is None else checked_probability("--at-most", at_most)
+    bound = None if at_most is None else checked_probability("at_most", at_most)
     if real is None and any(value not in (None, False, "name", [], {}, ()) for value in matching.values()):
         raise InputError("matching names needs a second model")
+    if real is None and allow_absent:
+        raise InputError(f"{option_name('allow_absent')} is about the real model, and none is given")
     subject = Subject.of(checked_model(sandbox)) if real is None else Pair.matching(sandbox, real, **matching)
-    with located("--avoid"):
+    with located(option_name("avoid")):
         names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
         outputs = _named(names, [output for model in subject.models for output in model.outputs])
+        absent = () if real is None else tuple(str(x) for x in names if not _matches(x, subject.models[1].outputs))
+        if absent and not allow_absent:
+            raise _lacking(subject.models[1], absent[0])
     own = _risk(subject.model, outputs, horizon, limit, bound if real is None else None)
     lower, upper = own.interval
     details: dict[str, Any] = {"horizon": int(horizon), "at_most": bound, "subject": subject, "limit": limit}
     written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
-    result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, advantage=own, **details)
+    result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, absent=absent, advantage=own, **details)
     if real is not None:
         result = replace(result, distance=distance(sandbox, real, horizon, limit=limit, **matching))
         if result.verdict is Verdict.UNKNOWN:
@@ -145,14 +159,29 @@ def _named(names: list[object], known: Sequence[Output]) -> tuple[Output, ...]:
         raise InputError("name an output")
     found: dict[Output, None] = {}
     for name in names:
-        if isinstance(name, Rewarded):
-            matches = [output for output in known if output == to_output(name)]
-        else:
-            matches = [output for output in known if str(name) in (str(output), parts_of(output)[0])]
-        if not matches:
+        if not (matches := _matches(name, known)):
             raise unknown_name("output", name, known)
         found |= dict.fromkeys(matches)
     return tuple(found)
+
+
+def _matches(name: object, known: Iterable[Output]) -> list[Output]:
+    if isinstance(name, Rewarded):
+        return [output for output in known if output == to_output(name)]
+    return [output for output in known if str(name) in (str(output), parts_of(output)[0])]
+
+
+def _lacking(real: Model, name: str) -> InputError:
+    """A real model that only spells the output in another way would otherwise have a risk of exactly 0."""
+
+    def likeness(other: str) -> float:
+        return difflib.SequenceMatcher(None, name[:200].casefold(), other[:200].casefold()).ratio()
+
+    nearest = sorted(map(str, real.outputs[:2000]), key=likeness, reverse=True)[:3]
+    return InputError(
+        f"the real model has no output {quoted(name)}; its nearest are {listed(nearest)}. "
+        f"If only the names differ, use {option('rename')}; if it really lacks it, give {option('allow_absent', True)}"
+    )
 
 
 def _risk(model: Model, avoid: Sequence[Output], horizon: int, limit: int, bound: Fraction | None) -> Advantage:

@@ -29,7 +29,7 @@ from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding
 from exactvat.theory.core.parameter_sets import Criterion
-from exactvat.wording import counted, listed
+from exactvat.wording import by_caller, counted, listed
 
 
 @dataclass(frozen=True)
@@ -107,6 +107,7 @@ class Bisimilarity(Decision[Mismatch]):
         step = witness.step
         move = f" and a move into the block of {members(step.into)}" if step.into else ""
         origins = f"from {quoted(step.left_state)} of {left}", f"from {quoted(step.right_state)} of {right}"
+        command = by_caller(python="equivalent", shell="equiv")
         return f"Not bisimilar: {left} and {right} have different mechanisms", [
             "",
             f"The probability of starting in the block of {members(witness.block)}:",
@@ -115,7 +116,7 @@ class Bisimilarity(Decision[Mismatch]):
             f"Under action {quoted(step.action)}, the probability of output {quoted(str(step.output))}{move}:",
             *layout.probabilities(zip(origins, (step.left, step.right), strict=True)),
             "",
-            "Whether an agent can tell is another question: equiv answers it.",
+            f"Whether an agent can tell is another question: {command} answers it.",
         ]
 
 

@@ -26,7 +26,7 @@ from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding, Verdict
 from exactvat.theory.core.parameter_sets import Criterion
 from exactvat.theory.time.anticipation import anticipation_free
-from exactvat.wording import counted
+from exactvat.wording import counted, option_name
 
 
 @dataclass(frozen=True)
@@ -73,21 +73,25 @@ class Equivalence(Decision[Witness]):
         return notes
 
     def question(self) -> str:
-        return f"{' and '.join(self.subject.labels)} are equivalent"
+        return f"{' and '.join(self.subject.labels)} are equivalent{self._within()}"
+
+    def _within(self) -> str:
+        length = _length(self.subject)
+        return "" if length is None else f" within {caveats.steps_covered(self.subject, length)}"
 
     def explanation(self) -> tuple[str, Iterable[str]]:
         (left, right), witness = self.subject.labels, self.witness
         if witness is None:
-            within = "" if (length := _length(self.subject)) is None else f" within {counted(length, 'step')}"
-            return f"Equivalent: no agent can tell {left} from {right}{within}", {
+            return f"Equivalent: no agent can tell {left} from {right}{self._within()}", {
                 True: ["They are bisimilar too: the same mechanism, once states that act alike are merged."],
                 False: ["They are not bisimilar: the mechanisms differ, in ways that never show."],
                 None: [],
             }[self.bisimilar]
-        there = " at these values" if witness.point else ""
-        caveat = f"no shorter one works{there}" if witness.shortest else "a higher --limit may find a shorter one"
-        gap = abs(witness.left - witness.right)
-        return f"Not equivalent: an agent can tell {left} from {right} in {counted(len(witness.word), 'step')}", [
+        caveat = f"a higher {option_name('limit')} may find a shorter one"
+        if witness.shortest:
+            caveat = "no shorter one works" + (" at these values" if witness.point else "")
+        gap, steps = abs(witness.left - witness.right), caveats.steps_covered(self.subject, len(witness.word))
+        return f"Not equivalent: an agent can tell {left} from {right} in {steps}", [
             "",
             f"Take these actions ({caveat}):",
             *layout.steps(_as_shown(self.subject, witness.word)),

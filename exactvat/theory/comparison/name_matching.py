@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.base import Model, checked_model
 from exactvat.model.names import unknown_name
-from exactvat.wording import listed
+from exactvat.wording import by_caller, listed, option, option_name
 
 Renames: TypeAlias = Mapping[str, str] | Iterable[Sequence[str]]
 
@@ -31,9 +31,9 @@ def matched(left: Model, right: Model, **matching: Unpack[Matching]) -> tuple[Mo
     options: dict[str, Any] = {}
     rename, match = matching.get("rename") or (), matching.get("match", "name")
     if pairs := [[str(old), str(new)] for old, new in (rename.items() if isinstance(rename, Mapping) else rename)]:
-        with located("--rename"):
+        with located(option_name("rename")):
             if match != "name":
-                raise InputError("names play no part under --match position; use one or the other")
+                raise InputError(f"names play no part under {option('match', match)}; use one or the other")
             left, right = _renamed(left, right, pairs)
         options["rename"] = pairs
     if match == "position":
@@ -84,7 +84,9 @@ def _different_actions(left: Model, right: Model) -> InputError:
         for side, model, other in (("left", left, right), ("right", right, left))
         if (extra := [action for action in model.actions if action not in other.actions])
     ]
+    rename = by_caller(python="rename={OLD: NEW}", shell="--rename OLD=NEW", suite='rename = { OLD = "NEW" }')
     return InputError(
         f"the models have different actions: {'; '.join(only)}. "
-        "Pair them with --match position or --rename OLD=NEW, or keep the common ones with --shared-actions"
+        f"Pair them with {option('match', 'position')} or {rename}, "
+        f"or keep the common ones with {option('shared_actions', True)}"
     )

@@ -17,7 +17,7 @@ from exactvat.model.names import Word, parts_of
 from exactvat.model.parameters.region import Region
 from exactvat.model.provenance import Provenance
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import listed, written_point
+from exactvat.wording import counted, listed, model_option, option, written_point
 
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 
@@ -33,6 +33,16 @@ def everywhere(subject: Subject[Model]) -> str:
     return phrase + (f" (assuming {', '.join(assumed)})" if assumed else "")
 
 
+def steps_covered(subject: Subject[Model], count: int) -> str:
+    """So many steps from the start, in words that say whether a reset is one of them."""
+    steps = counted(count, "step")
+    resetting = [label for label, model in zip(subject.labels, subject.models, strict=True) if model.reset is not None]
+    if count and resetting:
+        reset = "the reset" if len(resetting) == len(subject.models) else f"the reset of {resetting[0]}"
+        return f"{steps} (only {reset})" if count == 1 else f"{steps} (the first is {reset})"
+    return f"{steps} after the reset" if any(source.no_first_observation for source in subject.sources) else steps
+
+
 def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> Iterator[str]:
     def shared(phrases: list[str]) -> list[str]:
         if len(set(phrases)) == 1:
@@ -42,10 +52,7 @@ def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> It
     yield from shared(["ignoring rewards" if source.ignore_rewards else "" for source in sources])
     yield from shared([f"with {written_point(dict(source.fixed))}" if source.fixed else "" for source in sources])
     yield from shared(["without the first observation" * source.no_first_observation for source in sources])
-    options = (
-        " ".join(f"--{k.replace('_', '-')}" + f" {v}" * (v is not True) for k, v in source.choices)
-        for source in sources
-    )
+    options = (" ".join(option(*choice) for choice in source.choices) for source in sources)
     yield from shared([f"read with {text}" if text else "" for text in options])
     yield from shared([", ".join(source.remarks) for source in sources])
     if change := max(source.largest_repair for source in sources):
@@ -73,11 +80,14 @@ def pair_notes(pair: Subject[Model]) -> Iterator[str]:
         yield f"The discounts differ ({first} and {second}), but a discount is no part of the interface."
     if (left.reset is None) != (right.reset is None):
         shows = names[left.reset is None]
-        yield f"Only {shows} shows something before the first action. To leave that out, use --no-first-observation."
+        remedy = model_option("no_first_observation")
+        yield f"Only {shows} shows something before the first action. To leave that out, use {remedy}."
     if set(left.observations).isdisjoint(right.observations):
-        yield "The models have no observation in common. If only the names differ, use --match position or --rename."
+        remedy = f"use {option('match', 'position')} or {option('rename')}"
+        yield f"The models have no observation in common. If only the names differ, {remedy}."
     elif _has_rewards(left) != _has_rewards(right):
-        yield f"Only {names[_has_rewards(right)]} gives rewards. To leave them out, use --ignore-rewards."
+        remedy = model_option("ignore_rewards")
+        yield f"Only {names[_has_rewards(right)]} gives rewards. To leave them out, use {remedy}."
     for side, other in ((0, 1), (1, 0)):
         if (shared := set(pair.models[side].parameters)) and shared <= set(pair.models[other].parameters):
             yield from _narrowing(pair.models[side], pair.models[other], names[side], names[other])

@@ -19,7 +19,7 @@ from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import Criterion, ParameterSet
-from exactvat.wording import written_point
+from exactvat.wording import model_option, option, written_point
 
 Evidence = TypeVar("Evidence")
 About = TypeVar("About", bound=Subject[Any])
@@ -111,7 +111,7 @@ class Decision(Result, Generic[Evidence]):
                     break
         if not failures:
             if self.criterion is None:
-                raise UndecidedError(f"{NO_FAILING_POINT}; fix the parameters with --set")
+                raise UndecidedError(f"{NO_FAILING_POINT}; fix the parameters with {model_option('set')}")
             criterion = self.criterion(subject, work)
             cases = ParameterSet.where(criterion.test, subject.region, work).locus.cases
             if (point := subject.region.find(*map(outside, cases))) is None:
@@ -184,7 +184,7 @@ class Decision(Result, Generic[Evidence]):
 
 
 def out_of_work(limit: int) -> str:
-    return f"the limit of {limit:,} units of work was reached; raise it with --limit"
+    return f"the limit of {limit:,} units of work was reached; raise it with {option('limit')}"
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from exactvat.exact.numbers.rounding import approximately
 from exactvat.exact.numbers.weights import Number
 from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import Pattern
-from exactvat.wording import printable
+from exactvat.wording import by_caller, printable
 
 MOST_STEPS_SHOWN = 40
 
@@ -26,7 +26,7 @@ def report(claim: str, qualifiers: Iterable[str], body: Iterable[str], notes: It
 
 
 def inline(pattern: Pattern, width: int = 200) -> str:
-    """A short word on one line, in the form that --history takes."""
+    """A short word on one line, in the form in which the shell takes a history."""
     steps = (action if output is None else f"{action}:{output}" for action, output in pattern)
     return abridged(" ".join(steps), width) or "(no steps)"
 
@@ -42,11 +42,16 @@ def steps(word: Pattern) -> Iterator[str]:
     return table([("step", "action", "output"), *shortened(rows)])
 
 
+def the_rest() -> str:
+    """Where to find what a shortened list leaves out."""
+    return by_caller(python="(the attributes hold them all)", shell="(--json gives them all)", suite="(shortened)")
+
+
 def shortened(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
     """For a table of three columns."""
     if len(rows) <= MOST_STEPS_SHOWN:
         return rows
-    return [*rows[: MOST_STEPS_SHOWN // 2], ("...", "", "(--json gives every step)"), *rows[-MOST_STEPS_SHOWN // 2 :]]
+    return [*rows[: MOST_STEPS_SHOWN // 2], ("...", "", the_rest()), *rows[-MOST_STEPS_SHOWN // 2 :]]
 
 
 def probabilities(entries: Iterable[tuple[str, Number]]) -> Iterator[str]:

@@ -30,7 +30,7 @@ from exactvat.theory.inference.filtering import law_of
 from exactvat.theory.inference.infinite_beliefs import Pump, PumpSearch
 from exactvat.theory.minimal.linear import dependencies
 from exactvat.theory.minimal.quotients import splits_apart
-from exactvat.wording import counted, whole_number, written_point
+from exactvat.wording import counted, option, whole_number, written_point
 
 MAX_STATES = 100_000
 MOST_SHOWN = 20
@@ -187,8 +187,9 @@ class Beliefs(Result, Sequence[dict[str, Number]]):
     def __str__(self) -> str:
         subject, shown = Subject.of(self.model), self[:MOST_BELIEFS_SHOWN]
         rows = [(layout.inline(self.history(i)), layout.distribution(law)) for i, law in enumerate(shown)]
-        rows += [("...", "(--json gives them all)")] * (len(self) > len(rows))
-        headline = f"{subject.labels[0]} has {counted(len(self), 'belief')} within {counted(self.depth, 'step')}"
+        rows += [("...", layout.the_rest())] * (len(self) > len(rows))
+        steps = caveats.steps_covered(subject, self.depth)
+        headline = f"{subject.labels[0]} has {counted(len(self), 'belief')} within {steps}"
         return layout.report(
             headline, caveats.qualifiers(subject), layout.table([("first reached by", "belief"), *rows])
         )
@@ -230,7 +231,9 @@ class _Search:
                 checkpoint = 2 * count
             if count > max_states:
                 reason = f"there are more than {max_states:,}, and no loop was found that proves them infinitely many"
-                return BeliefModel("unknown", reason=f"{reason}; raise the limit with --max-states", _search=self)
+                return BeliefModel(
+                    "unknown", reason=f"{reason}; raise the limit with {option('max_states')}", _search=self
+                )
         built = Transducer._from_parts(model._parts_for(orbit.as_graph(), [f"b{i}" for i in range(len(orbit))]))
         return BeliefModel("finite", built._made_from(model, "ε" if self.merged else "beliefs"), _search=self)
 

@@ -16,7 +16,7 @@ from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.inference.filtering import History, Law, Trellis
-from exactvat.wording import counted, listed, whole_number
+from exactvat.wording import listed, whole_number
 
 _Trail: TypeAlias = "tuple[_Trail, int] | None"
 
@@ -50,7 +50,8 @@ class Retrodiction(Result):
             paths = ((abridged(" > ".join(path.states), 120), path.probability) for path in self.paths)
             body += ["", "The most probable paths:", *layout.probabilities(paths)]
         notes = ["This assumes that no action was chosen in view of an output that is not given."]
-        headline = f"Retrodiction: {subject.labels[0]} over {counted(len(self.history), 'step')}{ending}"
+        steps = caveats.steps_covered(subject, len(self.history))
+        headline = f"Retrodiction: {subject.labels[0]} over {steps}{ending}"
         return layout.report(
             headline, caveats.qualifiers(subject), body, notes * any(y is None for _, y in self.history[:-1])
         )
@@ -70,7 +71,7 @@ def retrodict(model: Transducer, history: History, *, end: object = None, paths:
     Path(states=('0,0', '0,1', '1,1'), probability=Fraction(1, 2))
     """
     whole_number("paths", paths)
-    model = ordinary(model, "retrodiction").without_first_observation()
+    model = ordinary(model, "retrodiction")
     trellis, names = Trellis(model, history), None
     ends = sorted(trellis.forward[-1])
     if end is not None:

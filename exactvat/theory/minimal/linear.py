@@ -29,7 +29,7 @@ from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import ParameterSet, exceptions, exceptions_note, minor
-from exactvat.wording import counted
+from exactvat.wording import by_caller, counted
 
 Words = list[list[int]]
 
@@ -89,7 +89,7 @@ class MinimalLinear(Result):
 
     def __str__(self) -> str:
         subject, tests = Subject.of(self.original), [f"  {layout.inline(test)}" for test in self.core_tests]
-        tests[MOST_TESTS_SHOWN:] = ["  ... (--json gives them all)"] * (len(tests) > MOST_TESTS_SHOWN)
+        tests[MOST_TESTS_SHOWN:] = [f"  ... {layout.the_rest()}"] * (len(tests) > MOST_TESTS_SHOWN)
         states = counted(len(self.original.states), "state")
         return layout.report(
             f"Minimal linear model: {subject.labels[0]} has {states} and Hankel rank {self.rank:,}",
@@ -198,5 +198,6 @@ def _attained(subject: Subject[Model], size: int, *keys: str) -> tuple[Point, Pr
 
 def _with_states(model: Model) -> Model:
     if isinstance(checked_model(model), InterfaceTable):
-        raise InputError("a table has no states to minimise; convert it --to history first")
+        remedy = by_caller(python="history_transducer", shell="convert --to history")
+        raise InputError(f"a table has no states to minimise; make a transducer of it with {remedy} first")
     return model

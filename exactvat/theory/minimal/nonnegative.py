@@ -19,7 +19,7 @@ from exactvat.theory.minimal.linear import MinimalLinear, minimal_linear
 from exactvat.theory.minimal.nonnegative_lower_bounds import LowerBound, fooling_set, refuted_factorisation
 from exactvat.theory.minimal.nonnegative_search import cone_model, without_mixtures
 from exactvat.theory.minimal.quotients import quotient
-from exactvat.wording import counted
+from exactvat.wording import counted, model_option
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +70,10 @@ class MinimalNonnegative(Result):
             bounds = f"from {self.lower:,} to {self.upper:,} states"
             headline = f"Unknown: an ordinary transducer needs {bounds} to match {subject.labels[0]}"
         body = [f"At least {self.lower:,}: {self.bound.reason}.", f"At most {self.upper:,}: {self.upper_by}."]
-        notes = ["These bounds are for parameters in general. Fix them with --set to use every method."] * bool(
-            subject.parameters
+        general = (
+            f"These bounds are for parameters in general. Fix them with {model_option('set')} to use every method."
         )
+        notes = [general] if subject.parameters else []
         return layout.report(headline, caveats.qualifiers(subject), body, notes)
 
 

@@ -20,13 +20,13 @@ from exactvat.model.names import Word
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
 from exactvat.theory.comparison.equivalence import equivalent
-from exactvat.theory.core import layout
+from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Verdict
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.minimal.linear import minimal_linear
 from exactvat.theory.minimal.nonnegative_search import cone_model
 from exactvat.theory.time.anticipation import Dependence, anticipation_free
-from exactvat.wording import counted, whole_number
+from exactvat.wording import counted, model_option, option, whole_number
 
 MOST_VECTORS = 200_000
 
@@ -97,9 +97,8 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
                 return result
     except UndecidedError as error:
         return replace(unknown, reason=str(error))
-    return replace(
-        unknown, reason="no negative word was found at the points that were tried; fix the parameters with --set"
-    )
+    remedy = f"fix the parameters with {model_option('set')}"
+    return replace(unknown, reason=f"no negative word was found at the points that were tried; {remedy}")
 
 
 def _negative_instances(subject: Subject[Model]) -> Iterator[Subject[Model]]:
@@ -141,7 +140,7 @@ def _search(unknown: Validity, instance: Subject[Model], length: int, work: Work
     ):
         if found := cone_model(minimal, size):
             return holds(found)
-    remedy = "look further with --length" if checked == length else "the search grew too large"
+    remedy = f"look further with {option('length')}" if checked == length else "the search grew too large"
     findings = "no word up to there is negative, and no ordinary transducer was found"
-    reason = f"it is unknown beyond length {checked}: {findings}; {remedy}"
+    reason = f"it is unknown beyond {caveats.steps_covered(instance, checked)}: {findings}; {remedy}"
     return replace(unknown, reason=reason, checked_length=checked)

@@ -24,11 +24,11 @@ from exactvat.model.base import Model, checked_model
 from exactvat.model.names import Pattern, number_of, numbered
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import ordinary
-from exactvat.theory.core import layout
+from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import Criterion
-from exactvat.wording import listed
+from exactvat.wording import listed, option_name
 
 
 class Reading(StrEnum):
@@ -41,13 +41,14 @@ class Reading(StrEnum):
     REVERSED = "reversed-anticipation-free"
 
 
-_CLAIMS = {
-    Reading.PROCESS: "the outputs of {} never depend on later actions",
-    Reading.LOOKAHEAD: "the outputs of {}, read as one table for each length, never depend on later actions",
-    Reading.POST_SELECTED: "the outputs of {}, given how it ends wherever it can, never depend on later actions",
-    Reading.INPUT_MOORE: "the outputs of {} never depend on the same step's action or on later ones",
-    Reading.REVERSED: "the outputs of {} never depend on the actions of earlier steps that went unseen",
+_MEANINGS = {
+    Reading.PROCESS: ("", "depends on a later action"),
+    Reading.LOOKAHEAD: (", read as one table for each length", "depends on a later action"),
+    Reading.POST_SELECTED: (", given how its runs end", "depends on a later action"),
+    Reading.INPUT_MOORE: ("", "depends on its own step's action or on a later one"),
+    Reading.REVERSED: ("", "depends on an earlier action whose output was not seen"),
 }
+"""How the model is read, and what an output does if the claim fails."""
 _BEFORE, _AFTER, _MASS, _UNIT = range(4)
 """The parts of a derived system. They also tag its letters, as do these:"""
 _SWITCH = 4
@@ -81,18 +82,23 @@ class Dependence:
 class AnticipationFreedom(Decision[Dependence]):
     ending_in: tuple[str, ...] | None = field(default=None, repr=False)
 
+    def _sentence(self, article: str) -> str:
+        (how, dependence), model = _MEANINGS[Reading(self.claim)], self.subject.model
+        if self.ending_in:
+            how = f", given that a run ends in {listed(self.ending_in)}"
+        if isinstance(model, InterfaceTable):
+            how = f", which covers {caveats.steps_covered(self.subject, model.horizon + 1)}"
+        return f"in {self.subject.labels[0]}{how}, {article} output {dependence}"
+
     def question(self) -> str:
-        ending = f" (in {listed(self.ending_in)})" if self.ending_in else ""
-        return (
-            _CLAIMS[Reading(self.claim)].format(self.subject.labels[0]).replace("how it ends", f"how it ends{ending}")
-        )
+        return self._sentence("no")
 
     def explanation(self) -> tuple[str, Iterable[str]]:
         if (witness := self.witness) is None:
             return f"Free of anticipation: {self.question()}", []
         if witness.right_word is None:
-            return f"Not an interface: the values of {self.subject.labels[0]} are no probabilities", witness.lines()
-        return f"Anticipates: it is false that {self.question()}", witness.lines()
+            return f"Not an interface: the values of {self.subject.labels[0]} are not probabilities", witness.lines()
+        return f"Anticipates: {self._sentence('an')}", witness.lines()
 
 
 def anticipation_free(
@@ -120,7 +126,8 @@ def anticipation_free(
     """
     flags = zip(list(Reading)[1:], (lookahead, post_selected is not False, input_moore, reversed), strict=True)
     if len(chosen := [reading for reading, flag in flags if flag]) > 1:
-        raise InputError("ask one question at a time: input-Moore, reversed, look-ahead or post-selected")
+        names = map(option_name, ("input_moore", "reversed", "lookahead", "post_selected"))
+        raise InputError(f"ask one question at a time: give only one of {', '.join(names)}")
     reading, ending_in = chosen[0] if chosen else Reading.PROCESS, None
     if isinstance(checked_model(model), InterfaceTable) and reading in (Reading.LOOKAHEAD, Reading.POST_SELECTED):
         raise InputError("a table has one length, so it has no look-ahead or post-selected reading")

@@ -13,11 +13,12 @@ from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.building.from_python import Transition
 from exactvat.model.names import NOTHING, Word, number_of, numbered
-from exactvat.model.transducer import Transducer
+from exactvat.model.transducer import Transducer, ordinary
 from exactvat.model.world.clock import time_varying
 from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.time.reversibility import Ratios, reversible
+from exactvat.wording import option
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,8 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
     >>> run_backwards(zoo.golden_mean(), "---", "B", seed=0).word[-1]
     ('-', '0')
     """
-    model = model.without_first_observation()
+    # As in `sample`, a reset is a step of the episode. Unmarked, it is reversed like any other.
+    model = ordinary(model, "running backwards")._unchecked(reset=None)
     steps = model._checked_steps((action, None) for action in actions)
     vector = model._vector_after(steps)
     if number_of(str(end), numbered(model.states, "state"), "state") not in vector:
@@ -91,8 +93,11 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
 
 def _reversible_mechanism(model: Transducer, horizon: int | None, limit: int) -> Transducer:
     if not (decision := reversible(model, horizon=horizon, one_kernel=horizon is None, limit=limit)):
-        remedy = "a horizon allows a kernel for each step" if horizon is None else "retrodict works for any model"
-        raise InputError(f"it is false that {decision.question()}: it fails at step {decision.first_failure}; {remedy}")
+        remedy = (
+            f"{option('horizon')} allows a kernel for each step" if horizon is None else "retrodict works for any model"
+        )
+        failure = decision.step(decision.first_failure or 0)
+        raise InputError(f"it is false that {decision.question()}: it fails at {failure}; {remedy}")
     return model.without_first_observation()
 
 

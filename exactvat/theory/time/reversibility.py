@@ -24,7 +24,7 @@ from exactvat.exact.parametric.loci import vanishing
 from exactvat.exact.work import DEFAULT_LIMIT, Work
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.classes.kernel_classes import action_dependence
-from exactvat.theory.core import layout
+from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import Criterion
@@ -65,7 +65,12 @@ class Reversibility(Decision[Memory]):
         return None if self.witness is None else max(len(self.witness.left_actions), len(self.witness.right_actions))
 
     def _scope(self) -> str:
-        return " with one kernel" * self.one_kernel + ("" if self.horizon is None else f" through step {self.horizon}")
+        kernel = " with one kernel" if self.one_kernel else ""
+        return kernel if self.horizon is None else f"{kernel} through {self.step(self.horizon)}"
+
+    def step(self, time: int) -> str:
+        """Time counts from 0 here, so say how many steps that makes."""
+        return f"step {time} (that is, {caveats.steps_covered(self.subject, time + 1)})"
 
     def question(self) -> str:
         return f"{self.subject.labels[0]} is reversible{self._scope()}"
@@ -80,7 +85,7 @@ class Reversibility(Decision[Memory]):
         pasts = (
             layout.inline(tuple((a, None) for a in word)) for word in (witness.left_actions, witness.right_actions)
         )
-        return f"Not reversible{self._scope()}: {label} first fails at step {self.first_failure}", [
+        return f"Not reversible{self._scope()}: {label} first fails at {self.step(self.first_failure or 0)}", [
             "",
             f"Action {quoted(witness.action)} has just led to state {quoted(witness.state)}.",
             f"The probability that it came from {quoted(witness.origin)} depends on the actions before:",

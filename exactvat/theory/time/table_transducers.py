@@ -17,6 +17,7 @@ from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
 from exactvat.theory.core import layout
 from exactvat.theory.time.anticipation import anticipation_free
+from exactvat.wording import option
 
 END = "end"
 MAX_PROPHECY = 200
@@ -68,7 +69,8 @@ def prophet_transducer(table: InterfaceTable, *, max_states: int = 100_000) -> T
             for a in table.actions
         ]
         if max(len(numbers), math.prod(map(len, options))) > max_states:
-            raise UndecidedError(f"the prophet has more than {max_states:,} states; raise the limit with --max-states")
+            remedy = f"raise the limit with {option('max_states')}"
+            raise UndecidedError(f"the prophet has more than {max_states:,} states; {remedy}")
         law: dict[str, Weight] = {}
         for choice in itertools.product(*options):
             if (answers := tuple(answer for answer, _ in choice)) not in numbers:

@@ -176,7 +176,7 @@ def test_thresholds_are_exact():
         assert (bool(result), xv.check(result.certificate).claim) == (bound == value, claim)
     unknown = xv.distance(TIGER, NOISIER, 30, at_most="0.28", limit=1000)
     assert (unknown.verdict, xv.check(unknown.certificate).claim) == ("unknown", "distance")
-    with pytest.raises(xv.UndecidedError, match="--limit"):
+    with pytest.raises(xv.UndecidedError, match="limit="):
         bool(unknown)
     with pytest.raises(xv.InputError, match="neither true nor false"):
         bool(xv.distance(TIGER, NOISIER, 3))
@@ -247,7 +247,7 @@ def test_an_observation_is_avoided_with_any_reward():
         "risk": {"lower": "0", "upper": "0", "policy": [], "method": "recurrence", "blocks": []},
     }
     assert not accepted(forged) and accepted(xv.safety(coin("1/2"), "H|3", 2).certificate)
-    assert "has none of the outputs" in str(xv.safety(coin("1/2"), "H", 1, real=coin("1/2").renamed({}, {"H": "boom"})))
+
     assert xv.safety(coin("1/2"), "H", 2).upper == xv.safety(coin("1/2"), "H|3", 2).upper == Fraction(3, 4)
     assert xv.safety(coin("1/2"), ["H", "T"], 1).upper == 1
     with pytest.raises(xv.InputError, match="did you mean 'tiger'"):
@@ -257,7 +257,7 @@ def test_an_observation_is_avoided_with_any_reward():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: xv.distance(zoo.tiger("p"), TIGER, 2), "--set"),
+        (lambda: xv.distance(zoo.tiger("p"), TIGER, 2), "substitute"),
         (lambda: xv.distance(TIGER, TIGER, -1), "whole number"),
         (lambda: xv.distance(TIGER, TIGER, 10**6), "over the limit"),
         (lambda: xv.distance(TIGER, TIGER, 2, at_most=5), "between 0 and 1"),
@@ -321,3 +321,24 @@ def test_a_verdict_cannot_be_turned_round():
     assert "real_risk" not in carried["proof"] and accepted(carried)
     assert not accepted(carried | {"proof": carried["proof"] | {"bound": "4/5"}})
     assert not accepted(carried | {"proof": carried["proof"] | {"real_risk": carried["proof"]["risk"], "bound": "4/5"}})
+
+
+def crashing(name, p="1/2"):
+    return xv.Transducer([("s", "go", name, "s", p), ("s", "go", "ok", "s", f"1-{p}")], "s")
+
+
+def test_an_output_that_the_real_model_spells_otherwise_is_not_a_risk_of_zero():
+    sandbox, real = crashing("crash"), crashing("Crash")
+    for avoid in ("crash", ["ok", "crash"]):
+        with pytest.raises(xv.InputError, match=r"no output 'crash'; its nearest are 'Crash'.*allow_absent=True"):
+            xv.safety(sandbox, avoid, 1, real=real, at_most=0)
+    assert not xv.safety(sandbox, "crash", 1, real=real, at_most=0, rename={"Crash": "crash"})
+    meant = xv.safety(sandbox, "crash", 1, real=real, at_most=0, allow_absent=True)
+    assert meant and meant.absent == ("crash",) and "has no output 'crash'" in str(meant).splitlines()[0]
+    with pytest.raises(xv.InputError, match="unknown output"):
+        xv.safety(sandbox, "crush", 1, real=real, allow_absent=True)
+
+
+def test_an_output_that_only_the_real_model_has_still_counts():
+    result = xv.safety(crashing("fine"), ["crash"], 1, real=crashing("crash"), at_most="1/4")
+    assert not result and "the left model has no output 'crash'" in result.notes[0]

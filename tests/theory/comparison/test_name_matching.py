@@ -10,7 +10,7 @@ def renamed(**names):
 
 
 def test_different_actions_are_an_error_that_names_the_remedies():
-    with pytest.raises(InputError, match=r"only the left model has 'listen'.*'wait'.*--shared-actions"):
+    with pytest.raises(InputError, match=r"only the left model has 'listen'.*'wait'.*shared_actions=True"):
         equivalent(TIGER, renamed(listen="wait"))
 
 

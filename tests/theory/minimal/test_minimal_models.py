@@ -82,12 +82,12 @@ def test_a_belief_that_only_cycles_is_not_pumped():
 
 
 def test_limits_are_unknown():
-    for limits, remedy in (({"max_states": 5}, "--max-states"), ({"limit": 1000}, "--limit")):
+    for limits, remedy in (({"max_states": 5}, "max_states="), ({"limit": 1000}, "limit=")):
         result = xv.epsilon_transducer(zoo.deck(), **limits)
         assert (result.outcome, result.states, result.model, remedy in str(result)) == ("unknown", None, None, True)
         with pytest.raises(xv.UndecidedError):
             _ = result.certificate
-    with pytest.raises(xv.UndecidedError, match="--limit"):
+    with pytest.raises(xv.UndecidedError, match="limit="):
         xv.minimal_linear(zoo.gridworld_early_slip(), limit=10)
 
 

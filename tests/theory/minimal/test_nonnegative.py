@@ -109,7 +109,7 @@ def test_a_negative_word_beyond_the_length_is_unknown():
     model = two_coins("1/2", "51/100", [2, -1])
     with xv.solver_limit(100_000):
         unknown = xv.valid(model)
-    assert (unknown.verdict, unknown.checked_length, "unknown beyond length 12" in str(unknown)) == (
+    assert (unknown.verdict, unknown.checked_length, "unknown beyond 12 steps" in str(unknown)) == (
         "unknown",
         12,
         True,

@@ -137,7 +137,7 @@ def test_a_table_has_its_two_transducers_unless_it_anticipates(laws):
 
 
 def test_a_prophet_has_a_limit():
-    with pytest.raises(xv.UndecidedError, match="--max-states"):
+    with pytest.raises(xv.UndecidedError, match="max_states="):
         xv.prophet_transducer(xv.InterfaceTable.of(zoo.tiger(), 3))
 
 
