@@ -22,7 +22,7 @@ from exactvat.progress import report
 from exactvat.sources import digest, read, shaped
 from exactvat.sources.options import Reading
 from exactvat.theory.comparison.name_matching import matched
-from exactvat.wording import counted, whole_number
+from exactvat.wording import counted, option, whole_number
 
 CONSTRUCTIONS = ("quotient", "minimal", "beliefs", "epsilon", "minimal-nonnegative", "nonnegative-bounds", "valid")
 
@@ -93,16 +93,20 @@ def check(
 
 @dataclass(frozen=True)
 class CheckedBundle:
+    """True if every claim is proved to be as expected, and false if one is not as expected. Otherwise `bool` raises."""
+
     digest: str
     """The SHA-256 of the manifest, which covers every other file."""
     complete: bool
     """Whether every claim has a checked proof."""
+    unexpected: int
+    """How many claims hold where the suite expects them to fail, or the other way round."""
     text: str = field(repr=False)
 
     def __bool__(self) -> bool:
-        if not self.complete:
+        if not self.complete and not self.unexpected:
             raise UndecidedError("the bundle is intact, but some of its claims have no checked proof")
-        return True
+        return not self.unexpected
 
     def __str__(self) -> str:
         return self.text
@@ -147,7 +151,7 @@ def _checking(place: str) -> Iterator[None]:
     except checker.InvalidError as error:
         raise InvalidCertificateError(str(error)) from None
     except checker.LimitError as error:
-        raise UndecidedError(str(error)) from None
+        raise UndecidedError(str(error).replace("--limit", option("limit"))) from None
 
 
 def _verify_sources(
@@ -159,6 +163,8 @@ def _verify_sources(
     least = 1 if certificate["claim"] in CONSTRUCTIONS else len(embedded)
     if not least <= len(given) <= len(embedded):
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
+    if any(source.get("unexplored") for source in sources):
+        raise InputError("the certificate lists its models only in part, so they cannot be compared; give no models")
     hashes = [m.provenance.sha256 if isinstance(m, Model) else digest(m) for m in given]
     symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar|distance(-at-most)?)", certificate["claim"])
     swapped = None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes
@@ -207,7 +213,7 @@ def _read_again(
     except (AttributeError, TypeError) as error:
         raise InvalidCertificateError(f"a source has a value of the wrong type: {error}") from None
     stated, found = (
-        {key: value for key, value in entry.items() if key not in checker.FILE_KEYS}
+        {key: value for key, value in entry.items() if key not in (*checker.FILE_KEYS, "program")}
         for entry in (source, source_entry(model.provenance))
     )
     # A model that was made in memory and saved later may state more: the repairs of what it was made from.

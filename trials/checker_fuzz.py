@@ -120,7 +120,7 @@ def try_bundle(source: Any) -> None:
         Path(folder, "certificates").mkdir()
         for key, data in files.items():
             Path(folder, key).write_bytes(data)
-        checker.verify_bundle(Path(folder), limit=LIMIT)[2].encode("ascii")
+        checker.verify_bundle(Path(folder), limit=LIMIT).report.encode("ascii")
 
 
 def run(data: bytes) -> None:

@@ -6,7 +6,8 @@
 Exit 0: the proof is valid. Exit 1: it is not, or it proves another claim than the expected one. Exit 2: the file is no
 certificate. Exit 3: nothing is verified, because the proof needs more effort than --limit, or leaves a step to a
 solver; --smtlib writes that step.
-For an audit's folder, exit 1 also means a missing, swapped or altered file, and exit 3 a claim with no checked proof.
+For an audit's folder, exit 1 also means a missing, extra or altered file or a verdict that is not the expected one, and
+exit 3 a claim with no checked proof.
 
 The checker does arithmetic on the models inside the certificate and never searches. It cannot tell whether
 those are the models that you care about: `exactvat check CERTIFICATE MODEL...` does.
@@ -35,7 +36,7 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-FORMAT, BUNDLE = "exactvat.certificate/1", "exactvat.audit/1"
+FORMAT = "exactvat.certificate/1"
 TRANSDUCER, GENERALISED, TABLE = (f"exactvat.{kind}/1" for kind in ("transducer", "generalised", "table"))
 
 Number = Any  # a Fraction or a Ratio
@@ -76,8 +77,7 @@ def strictly() -> Iterator[None]:
 
 def show(value: object) -> str:
     """Text from the certificate, escaped so that it cannot pose as the checker's own."""
-    text = json.dumps(value, default=repr)
-    return text if len(text) <= 200 else text[:200] + "..."
+    return json.dumps(value, default=repr)
 
 
 # ---- Effort ----
@@ -224,13 +224,16 @@ def polynomial(text: str, parameters: Collection[str]) -> Polynomial:
     return collected(terms)
 
 
-def number(text: Any, parameters: Collection[str]) -> Number:
+def number(text: Any, parameters: Collection[str], point: Point | None = None) -> Number:
+    """With a `point`, the denominator as it is written may not vanish there."""
     need(isinstance(text, str), f"{show(text)} is not a number written as text")
     if not parameters:
         return rational(text)
     quotient = re.fullmatch(r"\(([^()]*)\)/\(([^()]*)\)", text)
     top, bottom = quotient.groups() if quotient else (text, "1")
-    return Ratio([(polynomial(top, parameters), polynomial(bottom, parameters))])
+    denominator = polynomial(bottom, parameters)
+    need(not point or value_at(Ratio([(denominator, UNIT)]), point), f"the point is a pole of {show(text)}")
+    return Ratio([(polynomial(top, parameters), denominator)])
 
 
 # ---- Reading ----
@@ -352,9 +355,9 @@ class Model:
     It is verified to be valid for all parameters and to admit `point`.
     """
 
-    def __init__(self, document: Any, first: int, point: Point, doubts: Doubts) -> None:
+    def __init__(self, document: Any, source: Any, first: int, point: Point, doubts: Doubts) -> None:
         self.kind, self.first, self.point, self.doubts = document["format"], first, point, doubts
-        self.document = document
+        self.document, self.source = document, source
         need(self.kind in (TRANSDUCER, GENERALISED, TABLE), f"unknown model format {show(self.kind)}")
         own = (
             "horizon entries"
@@ -371,16 +374,16 @@ class Model:
         for condition in items(document.get("assume", []), "assumptions"):
             left, relation, right = items(re.split(" (<|<=|==|!=|>=|>) ", condition), "assumption", 3)
             doubts.admit(
-                number(left, self.parameters),
+                number(left, self.parameters, point),
                 relation,
-                number(right, self.parameters),
+                number(right, self.parameters, point),
                 point,
                 f"the point breaks the assumption {show(condition)}",
             )
 
         @functools.cache
         def weight(text: str) -> Number:
-            value = number(text, self.parameters)
+            value = number(text, self.parameters, point)
             relation, bound = ("==", value) if self.kind == GENERALISED else (">=", Fraction(0))
             doubts.admit(value, relation, bound, point, f"the probability {show(text)} is negative")
             return value
@@ -388,6 +391,16 @@ class Model:
         self.rows: dict[int, Row] = {}
         self.length: float = math.inf
         self.start, self.final = (self.read_table if self.kind == TABLE else self.read_machine)(document, weight)
+        if "reset" in document:
+            need(self.kind == TRANSDUCER, "only a transducer has a reset step")
+            reset = self.state(document["reset"])
+            laws = by_letter({(a, (y, t)): p for ((a, y), t), p in self.rows[reset].items()}).values()
+            first_law = next(iter(laws))
+            same = all(equal(p, law.get(step, 0)) for law in laws for step, p in first_law.items())
+            need(same and set(self.start) == {reset}, "the reset is not the whole start, or depends on the action")
+        unexplored = items(source.get("unexplored", []), "unexplored states")
+        need(self.kind == TRANSDUCER or not unexplored, "only a transducer may be listed in part")
+        self.unexplored = set(map(self.state, unexplored))
 
     @functools.cached_property
     def at_point(self) -> Model:
@@ -775,8 +788,60 @@ def proves(claims: str, kinds: Sequence[Collection[str]], keys: str = "", option
     return register
 
 
-def there(model: Model) -> str:
-    return " (the size is that at the point)" if model.point else ""
+def and_there(model: Model) -> str:
+    """What follows is shown only at the point, and what went before for all parameters."""
+    if not model.point:
+        return ", and"
+    at = show({name: str(x) for name, x in model.point.items()})
+    return f", for all admissible parameters; but only at the parameters {at} is it shown that"
+
+
+def measure(*models: Model) -> str:
+    return "weight" if any(model.kind == GENERALISED for model in models) else "probability"
+
+
+def steps(count: float, *models: Model) -> str:
+    """So many steps in words, and whether a reset is among them."""
+
+    def reset(model: Model) -> str:
+        if "reset" in model.document:
+            return "the first step is the reset"
+        return "the reset step is left out" if model.source.get("no_first_observation") else "there is no reset step"
+
+    left, right = reset(models[0]), reset(models[-1])
+    note = left if left == right else f"in the left model {left}, and in the right one {right}"
+    return f"{count} step{'' if count == 1 else 's'} ({note})"
+
+
+def listed_steps(model: Model) -> float:
+    """For how many steps no run needs the row of an unexplored state."""
+    layer, seen, count = set(model.start), set(model.start), 0
+    while layer and layer.isdisjoint(model.unexplored):
+        layer = {target for state in layer for _, target in model.rows[state]} - seen
+        seen |= layer
+        count += 1
+    return count if layer else math.inf
+
+
+def lists_word(model: Model, word: Sequence[Letter]) -> bool:
+    vector = model.start
+    for letter in word:
+        if not model.unexplored.isdisjoint(vector):
+            return False
+        vector = model.after(vector, [letter])
+    return True
+
+
+def need_listed(claim: str, proof: Proof, models: Sequence[Model]) -> None:
+    """The rows of unexplored states are placeholders, so the claim may not depend on them."""
+    if claim.startswith("not-equivalent"):
+        listed = all(lists_word(model, model.word(proof["word"])) for model in models)
+    else:
+        bounded = re.fullmatch("equivalent-through|(not-)?(distance|risk|carried-risk)(-at-most)?", claim)
+        need(bounded, "this claim needs models that are listed whole")
+        length = min(proof.get("horizon", math.inf), *(model.length for model in models))
+        listed = all(listed_steps(model) >= length for model in models)
+    need(listed, "the claim depends on a state that is not explored")
 
 
 def both(claims: str) -> str:
@@ -791,11 +856,13 @@ def negated(claims: str) -> str:
 def equivalent(claim: str, proof: Proof, left: Model, right: Model) -> str:
     need(claim == "equivalent" or proof["mixtures"] is not None, "a construction may not be left to a solver")
     is_zero(difference(left, right), proof, [left, right])
-    return "the two models give every word the same probability"
+    return f"the two models give every word the same {measure(left, right)}"
 
 
-def common_length(*models: Model) -> float:
+def common_length(proof: Proof, *models: Model) -> float:
     length = min(model.length for model in models)
+    if "horizon" in proof:
+        length = min(length, whole(proof["horizon"], "a horizon"))
     for model in models:
         need(
             model.length in (length, math.inf) or not table_gaps("anticipation-free", model),
@@ -804,25 +871,29 @@ def common_length(*models: Model) -> float:
     return length
 
 
-@proves("equivalent-through", [ANY, ANY], "mixtures")
+@proves("equivalent-through", [ANY, ANY], "mixtures", "horizon timed")
 def equivalent_through(claim: str, proof: Proof, left: Model, right: Model) -> str:
-    length = common_length(left, right)
-    need(length < math.inf, "neither model is a table")
-    is_zero(clocked(difference(left, right), length), proof, [left, right], derived=True)
-    return f"the two models give every word of at most {length} steps the same probability"
+    length, timed, system = common_length(proof, left, right), proof.get("timed", True), difference(left, right)
+    need(length < math.inf, "there is no horizon, and neither model is a table")
+    need(timed is True or (timed is False and "horizon" in proof), "timed is true, or false beside a horizon")
+    is_zero(clocked(system, length) if timed else system, proof, [left, right], derived=timed)
+    return f"the two models give the same {measure(left, right)} to every word of at most {steps(length, left, right)}"
 
 
-@proves("not-equivalent not-equivalent-through", [ANY, ANY], "word left right")
+@proves("not-equivalent not-equivalent-through", [ANY, ANY], "word left right", "horizon")
 def word_differs(claim: str, proof: Proof, left: Model, right: Model) -> str:
     difference(left, right)
-    need(claim.endswith("through") == (common_length(left, right) < math.inf), "only a table sets a horizon")
+    length, noun = common_length(proof, left, right), measure(left, right)
+    need(claim.endswith("through") == (length < math.inf), "the claim and the proof disagree about a horizon")
+    need(len(proof["word"]) <= length, "the word is longer than the horizon")
     for side, model in (("left", left), ("right", right)):
         need(
             model.value(model.word(proof["word"])) == rational(proof[side]),
-            f"the {side} model gives the word another probability",
+            f"the {side} model gives the word another {noun}",
         )
-    need(rational(proof["left"]) != rational(proof["right"]), "both models give the word the same probability")
-    return f"the word {show(proof['word'])} has probability {show(proof['left'])} and {show(proof['right'])}"
+    need(rational(proof["left"]) != rational(proof["right"]), f"both models give the word the same {noun}")
+    word = f"the word {show(proof['word'])} of {steps(len(proof['word']), left, right)}"
+    return f"{word} has {noun} {show(proof['left'])} and {show(proof['right'])}"
 
 
 @proves("bisimilar", [ORDINARY, ORDINARY], "blocks", "cases")
@@ -857,7 +928,7 @@ def all_apart(model: Model, label: Mapping[int, Any]) -> None:
 def quotient(claim: str, proof: Proof, left: Model, right: Model) -> str:
     bisimilar(claim, proof, left, right)
     all_apart(right.at_point, split(proof, right.at_point.rows))
-    return f"the right model is bisimilar to the left, and no such model has fewer states{there(left)}"
+    return f"the right model is bisimilar to the left{and_there(left)} no such model has fewer states"
 
 
 @proves("minimal", [MACHINE, MACHINE], "mixtures histories tests prime")
@@ -868,7 +939,7 @@ def minimal(claim: str, proof: Proof, left: Model, right: Model) -> str:
     forward = independent(images(model, proof["histories"], prime), prime)
     backward = independent(images(model, proof["tests"], prime, backwards=True), prime)
     need(forward == backward == len(right.rows), "the minor is smaller than the right model")
-    return f"the two models are equivalent, and the Hankel rank is {forward}, the right one's size{there(left)}"
+    return f"the two models are equivalent{and_there(left)} the Hankel rank is {forward}, the right one's size"
 
 
 @proves("canonical-dimension", [MACHINE], "mixtures tests prime")
@@ -878,7 +949,7 @@ def canonical_dimension(claim: str, proof: Proof, model: Model) -> str:
     residues, prime = model.modulo(proof["prime"]), proof["prime"]
     dimension = independent(images(residues, proof["tests"], prime, backwards=True), prime)
     need(dimension + len(mixtures) == len(model.rows), "the bounds on the dimension do not meet")
-    return f"the canonical dimension is {dimension}{there(model)}"
+    return f"the canonical dimension is at most {dimension}{and_there(model)} it is exactly {dimension}"
 
 
 @proves(
@@ -915,7 +986,8 @@ def nonnegative(claim: str, proof: Proof, left: Model, right: Model) -> str:
                 "unknown method, or too few words",
             )
             left.doubts.formulas.append(factorisation(matrix, lower - 1))
-    return f"the fewest states of an equivalent transducer are from {lower} to {len(right.rows)}{there(left)}"
+    fewest = f"the fewest states of an equivalent transducer are from {lower} to {len(right.rows)}"
+    return f"the two models are equivalent{and_there(left)} {fewest}"
 
 
 def factorisation(matrix: list[list[Fraction]], size: int) -> str:
@@ -942,7 +1014,7 @@ def valid(claim: str, proof: Proof, left: Model, right: Model) -> str:
 @proves("not-valid", [MACHINE], "runs")
 def not_valid(claim: str, proof: Proof, model: Model) -> str:
     if model.value(model.word(proof["runs"][0])) < 0:
-        return f"the word {show(proof['runs'][0])} has a negative value"
+        return f"the word {show(proof['runs'][0])} of {steps(len(proof['runs'][0]), model)} has a negative value"
     return str(anticipates("not-anticipation-free", proof, model))
 
 
@@ -950,16 +1022,17 @@ def not_valid(claim: str, proof: Proof, model: Model) -> str:
 def predictor(claim: str, proof: Proof, left: Model, right: Model) -> str:
     equivalent(claim, proof, left, right)
     need(one_path(right, lambda state: state), "the history does not determine the right model's state")
+    general = f"the two models are equivalent, with the right one's state fixed by the history{and_there(left)}"
     if claim == "epsilon":
         all_apart(right.at_point, split(proof, right.at_point.rows))
-        return f"the right model is the left one's epsilon-transducer, and has {len(right.rows)} states{there(left)}"
+        return f"{general} the right model is the left one's epsilon-transducer, of size {len(right.rows)}"
     beliefs = read_mixtures(proof, [left, right])
     need(set(beliefs) == set(right.rows), "the mixtures are not the right model's states")
     values = {
         s: frozenset(collected((t, value_at(x, left.point)) for t, x in b.items()).items()) for s, b in beliefs.items()
     }
     all_apart(right.at_point, values)
-    return f"the right model is the left one's belief transducer, and has {len(right.rows)} states{there(left)}"
+    return f"{general} the right model is the left one's belief transducer, of size {len(right.rows)}"
 
 
 @proves("infinite-beliefs infinite-epsilon", [ORDINARY], "history loop period prime", "test state")
@@ -1116,14 +1189,17 @@ def homomorphism(claim: str, proof: Proof, source: Model, target: Model) -> str:
 
     need((not collected(terms())) == (claim == "homomorphism"), "the kernels say otherwise")
     verb = "carry" if claim == "homomorphism" else "do not carry"
-    return f"the maps that change only {show(moved(proof))} {verb} the left model into the right"
+    maps = f"the maps that change only {show(changes(proof))}"
+    return f"{maps} {verb} the left model into the right"
 
 
-def moved(maps: Any) -> list[list[Any]]:
-    """What the maps of states, actions and outputs do not leave as it is."""
-    found = (maps.get(key, {}) for key in ("states", "actions", "outputs"))
-    pairs = (each.items() if isinstance(each, dict) else each for each in found)
-    return [sorted(([old, new] for old, new in each if old != new), key=repr) for each in pairs]
+MAPS = ("outputs", "actions", "states")
+
+
+def changes(maps: Any) -> dict[str, list[Any]]:
+    """The pairs [old, new] of each map in which a name does not stay as it is."""
+    pairs = {key: maps[key].items() if isinstance(maps[key], dict) else maps[key] for key in MAPS}
+    return {key: sorted(([old, new] for old, new in pairs[key] if old != new), key=repr) for key in MAPS}
 
 
 # ---- Anticipation ----
@@ -1168,7 +1244,7 @@ def no_anticipation(claim: str, proof: Proof, model: Model) -> str:
     if gaps := table_gaps(claim, model):
         need(proof["mixtures"] is None, "it anticipates")
         model.doubts.unless_zero([gaps])
-    return statement
+    return f"within {steps(model.length, model)}, {statement}"
 
 
 def table_gaps(reading: str, model: Model) -> list[Number]:
@@ -1251,21 +1327,18 @@ def anticipates(claim: str, proof: Proof, model: Model) -> str:
 REVERSIBLE = "reversible reversible-through one-kernel-reversible one-kernel-reversible-through"
 
 
-def scope(claim: str, proof: Proof) -> tuple[bool, float, str]:
+def scope(claim: str, proof: Proof, model: Model) -> tuple[bool, float, str]:
     need(("horizon" in proof) == claim.endswith("through"), "the claim and the proof disagree about a horizon")
     horizon = whole(proof["horizon"], "a horizon") if "horizon" in proof else math.inf
     one_kernel = "one-kernel" in claim
-    return (
-        one_kernel,
-        horizon,
-        "reversible" + " with one kernel" * one_kernel + f" through step {horizon}" * ("horizon" in proof),
-    )
+    within = f" through step {horizon}, counted from 0, which is {steps(horizon + 1, model)}"
+    return one_kernel, horizon, "reversible" + " with one kernel" * one_kernel + within * ("horizon" in proof)
 
 
 @proves(REVERSIBLE, [ORDINARY], "method", "horizon ratios mixtures")
 def reversible(claim: str, proof: Proof, model: Model) -> str:
     """All words of actions give proportional laws on each set of states that an action can lead to one state."""
-    (one_kernel, horizon, statement), method = scope(claim, proof), proof["method"]
+    (one_kernel, horizon, statement), method = scope(claim, proof, model), proof["method"]
     need(method not in ("action-agnostic", "timed-ratios") or not one_kernel, "the method gives a kernel for each step")
     if method == "action-agnostic":
         need(ignores_action(model, 3), "the moves depend on the action")
@@ -1341,7 +1414,7 @@ def fixed_ratios(model: Model, proof: Proof, horizon: int | None, timed: bool) -
 
 @proves(negated(REVERSIBLE), [ORDINARY], "left right action state", "horizon")
 def not_reversible(claim: str, proof: Proof, model: Model) -> str:
-    one_kernel, horizon, statement = scope(claim, proof)
+    one_kernel, horizon, statement = scope(claim, proof, model)
     words = [model.word([[action, None] for action in items(proof[side], "actions")]) for side in ("left", "right")]
     need(
         max(map(len, words)) <= horizon and (one_kernel or len(words[0]) == len(words[1])),
@@ -1563,12 +1636,23 @@ def named_by(name: Any) -> list[tuple[str, str | None]]:
     return [(name, None), *([(observation, lowest_terms(with_reward))] if with_reward else [])]
 
 
+ABSENT = "ABSENT OUTPUT"
+
+
 def avoided(proof: Proof, *models: Model) -> str:
-    """A name that stands for nothing would have no risk, whatever a reader takes it to mean."""
-    known = {name for model in models for y in model.outputs for name in (y, (y[0], None))}
-    for name in items(proof["avoid"], "outputs"):
-        need(not known.isdisjoint(named_by(name)), f"there is no output {show(name)}")
-    return f"the greatest probability that an agent meets one of {json.dumps(proof['avoid'])}"
+    """A warning of the outputs to avoid that the last model never has. Spelt in another way, they have no risk."""
+
+    def unmatched(outputs: Iterable[Any]) -> list[Any]:
+        known = {name for y in outputs for name in (y, (y[0], None))}
+        return [name for name in items(proof["avoid"], "outputs") if known.isdisjoint(named_by(name))]
+
+    unknown = unmatched(y for model in models for y in model.outputs)
+    need(proof["avoid"] and not unknown, f"there is no output {show(unknown)}")
+    rows = (row for state, row in models[-1].rows.items() if state not in models[-1].unexplored)
+    if absent := unmatched({y for row in rows for (_, y), _ in row}):
+        which = "the right model" if len(models) == 2 else "the model"
+        return f"{ABSENT}: {which} has no output {show(absent)}, so under that spelling it cannot be met; "
+    return ""
 
 
 def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fraction]:
@@ -1588,13 +1672,13 @@ def risk_bounds(proof: Proof, key: str, model: Model) -> tuple[Fraction, Fractio
     return distance_bounds(proof[key], copy_at(-model.first, ()), copy_at(size - model.first, avoid), proof["horizon"])
 
 
-def bounded(claim: str, proof: Proof, what: str, lower: Fraction, upper: Fraction) -> str:
+def bounded(claim: str, proof: Proof, what: str, models: Sequence[Model], lower: Fraction, upper: Fraction) -> str:
     need(("bound" in proof) == claim.endswith("at-most"), "the claim and the proof disagree about a bound")
     low, high = (
         Context(prec=6, rounding=way).divide(x.numerator, x.denominator)
         for x, way in ((lower, ROUND_FLOOR), (upper, ROUND_CEILING))
     )
-    statement = f"within {proof['horizon']} steps, {what} is "
+    statement = f"within {steps(proof['horizon'], *models)}, {what} is "
     statement += f"exactly {lower}" if lower == upper and 0 < lower.denominator < 10**20 else f"from {low} to {high}"
     if "bound" not in proof:
         return statement
@@ -1606,12 +1690,15 @@ def bounded(claim: str, proof: Proof, what: str, lower: Fraction, upper: Fractio
 @proves(f"distance {both('distance-at-most')}", [ORDINARY, ORDINARY], "horizon distance", "bound")
 def distance(claim: str, proof: Proof, left: Model, right: Model) -> str:
     ends = distance_bounds(proof["distance"], left, right, proof["horizon"])
-    return bounded(claim, proof, "the best advantage of any agent in telling the two models apart", *ends)
+    return bounded(
+        claim, proof, "the best advantage of any agent in telling the two models apart", [left, right], *ends
+    )
 
 
 @proves(f"risk {both('risk-at-most')}", [ORDINARY], "horizon avoid risk", "bound")
 def risk(claim: str, proof: Proof, model: Model) -> str:
-    return bounded(claim, proof, avoided(proof, model), *risk_bounds(proof, "risk", model))
+    what = f"the greatest probability that an agent meets one of {show(proof['avoid'])}"
+    return avoided(proof, model) + bounded(claim, proof, what, [model], *risk_bounds(proof, "risk", model))
 
 
 @proves(
@@ -1622,8 +1709,9 @@ def carried_risk(claim: str, proof: Proof, sandbox: Model, real: Model) -> str:
     lower, upper = risk_bounds(proof, "risk", sandbox)
     _, gap = distance_bounds(proof["distance"], sandbox, real, proof["horizon"])
     ends = max(lower - gap, Fraction(0)), min(upper + gap, Fraction(1))
-    what = f"{avoided(proof, sandbox, real)} in the right model"
-    return bounded(claim, proof, what, *(risk_bounds(proof, "real_risk", real) if "real_risk" in proof else ends))
+    what = f"the greatest probability that an agent meets one of {show(proof['avoid'])} in the right model"
+    ends = risk_bounds(proof, "real_risk", real) if "real_risk" in proof else ends
+    return avoided(proof, sandbox, real) + bounded(claim, proof, what, [real], *ends)
 
 
 # ---- Certificates ----
@@ -1642,18 +1730,23 @@ class Verified(NamedTuple):
         return self.doubts.query() if self.doubts else ""
 
 
-def prove(claim: Any, proof: Any, documents: list[Any], written_point: Any, doubts: Doubts) -> str:
+def prove(claim: Any, proof: Any, certificate: Any, written_point: Any, doubts: Doubts) -> str:
     need(claim in CLAIMS, f"unknown claim {show(claim)}")
     rule, kinds, keys, optional = CLAIMS[claim]
     fields(proof, "the proof", keys, optional)
     point = {name: rational(x) for name, x in written_point.items()}
     models, earlier, fixed = list[Model](), len(doubts.failures), claim.startswith(("not-", "infinite-"))
-    for document, allowed in zip(items(documents, "list of models", len(kinds)), kinds, strict=True):
-        models.append(Model(document, sum(len(model.rows) for model in models), point, doubts))
+    documents = items(certificate["models"], "list of models", len(kinds))
+    for document, source, allowed in zip(documents, certificate["sources"], kinds, strict=True):
+        models.append(Model(document, source, sum(len(model.rows) for model in models), point, doubts))
         need(models[-1].kind in allowed, f"the claim is not about the format {show(models[-1].kind)}")
     need(set(point) == doubts.names, "the point does not match the parameters")
-    statement = rule(claim, proof, *(model.at_point if fixed else model for model in models))
-    if point:
+    models = [model.at_point if fixed else model for model in models]
+    statement = rule(claim, proof, *models)
+    if any(model.unexplored for model in models):
+        need_listed(claim, proof, models)
+        statement += ", where the models are listed only as far as this claim needs"
+    if point and not re.fullmatch(f"canonical-dimension|{'|'.join(CONSTRUCTIONS.values())}", claim):
         at = json.dumps(written_point)
         statement += (
             f", at the parameters {at}" if fixed else f", for all admissible parameters (such as the point {at})"
@@ -1679,7 +1772,7 @@ def verify(certificate: Any, expect: str | None = None, limit: int = LIMIT) -> V
         written = [json.dumps(model, sort_keys=True) for model in models]
         spend(10 * (len(json.dumps(certificate, default=repr)) + (len(parts) - 1) * sum(map(len, written))))
         doubts = Doubts()  # for all the claims, so that one answer from a solver settles them
-        statements = [prove(part["claim"], part["proof"], models, part["point"], doubts) for part in parts]
+        statements = [prove(part["claim"], part["proof"], certificate, part["point"], doubts) for part in parts]
         if certificate["claim"] == "all":
             statements = [f"{part['claim']} ({text})" for part, text in zip(parts, statements, strict=True)]
         statement = "; ".join(statements) + shaping(certificate)
@@ -1697,12 +1790,12 @@ def shaping(certificate: dict[str, Any]) -> str:
             source,
             "a source",
             "",
-            f"file sha256 format set repaired_rows largest_repair remarks weights {READING_KEYS}",
+            f"file sha256 format set repaired_rows largest_repair remarks weights program unexplored {READING_KEYS}",
         )
         need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
-        stated |= {
-            f"{key} of model {i + 1}": value for key, value in source.items() if key not in (*FILE_KEYS, "weights")
-        }
+        need(isinstance(source.get("program", {}), dict), "a source's program is not an object")
+        told_elsewhere = (*FILE_KEYS, "weights", "program", "unexplored")
+        stated |= {f"{key} of model {i + 1}": value for key, value in source.items() if key not in told_elsewhere}
         if "weights" in source:
             tables += f"; model {i + 1} is stated to tabulate a network whose weights have the sha256 "
             tables += f"{show(source['weights'])}, and the claim is about that table, not about the network"
@@ -1710,6 +1803,7 @@ def shaping(certificate: dict[str, Any]) -> str:
 
 
 READING_KEYS = "ignore_rewards no_first_observation observe number_choices reward time_limit"
+READING_KEYS += " ignore_info ignore_time_limit tick python"
 FILE_KEYS = ("file", "sha256", "format")
 
 
@@ -1720,7 +1814,7 @@ def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequen
         verified.doubts
     )
     for i, (model, source) in enumerate(zip(certificate["models"], certificate["sources"], strict=True)):
-        size = f"horizon: {model['horizon']}" if model["format"] == TABLE else f"states: {len(model['states'])}"
+        size = f"steps: {model['horizon'] + 1}" if model["format"] == TABLE else f"states: {len(model['states'])}"
         assumed = f", assuming {json.dumps(model['assume'])}" if model.get("assume") else ""
         lines += [
             f"  model {i + 1}: {size}, actions: {show(model['actions'])}{assumed}",
@@ -1734,6 +1828,8 @@ def describe(certificate: dict[str, Any], verified: Verified, read_again: Sequen
         elif source:
             origin = f"{show(source.get('file'))}, sha256 {show(source.get('sha256'))}"
             lines.append(f"    source {origin}, options and repairs: not verified")
+        if "program" in source:
+            lines.append(f"    program {show(source['program'])}: not verified")
     return "\n".join(lines)
 
 
@@ -1749,143 +1845,137 @@ def decode(data: bytes) -> Any:
         raise UnreadableError(f"not JSON: {error}") from None
 
 
-# ---- Bundles ----
+# ---- What a suite may ask ----
 
-SIZES = "quotient minimal beliefs epsilon minimal-nonnegative nonnegative-bounds infinite-beliefs infinite-epsilon"
-
-
-def verdict_of(certificate: dict[str, Any], states: Any = None) -> str:
-    """What a verified certificate says of an audit's claim. For a construction, that is to have so many `states`."""
-    claim = certificate["claim"]
-    need((claim in SIZES.split()) == (states is not None), "only a construction has a number of states")
-    if claim in ("distance", "risk", "carried-risk"):
-        return "unknown"
-    if states is None:
-        return "fails" if claim.startswith("not-") else "holds"
-    if claim.startswith("infinite-") or states == "infinite":
-        return "holds" if claim.startswith("infinite-") and states == "infinite" else "fails"
-    upper = len(certificate["models"][1]["states"])
-    lower = certificate["proof"].get("lower", upper)
-    return "holds" if lower == states == upper else "unknown" if lower <= states <= upper else "fails"
+Test = Callable[[Any], object]
 
 
-def verify_bundle(
-    folder: Path, read_again: Callable[..., Sequence[str]] = lambda *_: (), limit: int = LIMIT
-) -> tuple[str, bool, str]:
-    """The manifest's digest, whether every claim has a checked proof, and a report. Raises as `verify` does."""
-    paths = (path for pattern in ("[!.]*", "certificates/[!.]*") for path in folder.glob(pattern) if path.is_file())
-    present, lines, EFFORT.left = {path.relative_to(folder).as_posix(): path for path in paths}, [], limit
-    if "manifest.json" not in present:  # a pipe or a device would never end
-        raise UnreadableError("there is no file manifest.json")
-    manifest, digest = decode(data := present["manifest.json"].read_bytes()), hashlib.sha256(data).hexdigest()
-    if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE:
-        raise UnreadableError(f"manifest.json does not have the format {show(BUNDLE)}")
-    with strictly():
-        fields(manifest, "the manifest", "format title sources claims files")
-        claims = items(manifest["claims"], "claims")
-        need(
-            claims and {"suite.toml", "report.html", "junit.xml"} <= set(manifest["files"]),
-            "the manifest is incomplete",
-        )
-        for name, expected in manifest["files"].items():
-            need(name in present, f"{show(name)} is missing")
-            need(
-                hashlib.sha256(present[name].read_bytes()).hexdigest() == expected,
-                f"{show(name)} was altered or swapped",
-            )
-        named = {entry["certificate"] for entry in claims} - {None}
-        need(named <= set(manifest["files"]), "the manifest lacks a certificate's hash")
-        for name in present:
-            need(name in named or "/" not in name, f"{show(name)} belongs to no claim")
-        text = present["suite.toml"].read_text("utf-8-sig")
-        dots = [line.count(".") + 1 for line in text.split("\n")]
-        spend(TERM * max(dots) * sum(dots))  # tomllib is quadratic in the parts of a dotted key
-        suite = tomllib.loads(text, parse_float=lambda x: x.replace("_", "").removeprefix("+"))
-        need(len(suite["claims"]) == len(claims), "the manifest does not list the suite's claims")
-        hashes, proved = {source["name"]: source["sha256"] for source in manifest["sources"]}, 0
-        for number, (entry, question) in enumerate(zip(claims, suite["claims"], strict=True), 1):
-            name, expected = str(question.get("name", f"claim {number}")), str(question.get("expect", "holds"))
-            need((entry["name"], entry["expected"]) == (name, expected), f"claim {number} is not the suite's")
-            lines.append(f"{show(name)}: expected {show(expected)}, stated {show(entry['verdict'])}")
-            if entry["certificate"] is None:
-                need(entry["rests_on"] in (None, "sampling"), f"{show(name)} lacks its certificate")
-                lines.append("  NOT PROVED: it has no certificate.")
-                continue
-            try:
-                spend(len(data := present[entry["certificate"]].read_bytes()))
-                verified = verify(certificate := decode(data), limit=EFFORT.left)
-                answers(certificate, verified, entry, question)
-                readings = is_about(certificate, question, suite, hashes)
-            except (InvalidError, UnreadableError) as error:
-                raise InvalidError(f"{show(entry['certificate'])}: {error}") from None
-            compared = read_again(certificate, readings)
-            proved += not verified.doubts and entry["verdict"] != "unknown"
-            lines += [f"  {line}" for line in describe(certificate, verified, compared).splitlines()]
-        surprises = sum(entry["verdict"] != entry["expected"] for entry in claims)
-    head = (
-        f"{'VALID' if proved == len(claims) else 'INCOMPLETE'}: {proved} of {len(claims)} claims have a checked proof"
-    )
-    head += f"; verdicts that are not as expected: {surprises}.\nmanifest digest {digest}"
-    return digest, proved == len(claims), "\n".join([head, *lines])
+def of_type(*types: type) -> Test:
+    return lambda value: type(value) in types
 
 
-def answers(certificate: Any, verified: Verified, entry: Any, question: Any) -> None:
-    """The certificate is the one that the manifest describes, and settles the question that the suite asks."""
-    stated = [entry[key] for key in ("claim", "statement", "digests", "verdict", "rests_on")]
-    verdict = verdict_of(certificate, None if question["check"] == "homomorphism" else question.get("states"))
-    basis = "z3" if verified.doubts else "checked proof"
-    need(
-        stated == [verified.claim, verified.statement, verified.digests, verdict, basis],
-        "it does not prove what the manifest says",
-    )
-    need(re.fullmatch(f"(not-|infinite-)?({claim_for(question)})", verified.claim), "it answers another question")
-    proof, options, ends = certificate["proof"], certificate["options"], question.get("post_selected")
-    need(proof.get("horizon") == question.get("horizon"), "it has another horizon than the suite")
-    need(
-        "bound" not in proof or same_number(proof["bound"], question["at_most"]), "it has another bound than the suite"
-    )
-    need(proof.get("avoid", []) == texts(question.get("avoid", [])), "it avoids other outputs than the suite")
-    end = None if proof.get("end") is None else set(proof["end"])
-    need(end == (set(texts(ends)) if isinstance(ends, list) else None), "it has other end states")
-    if question["check"] == "homomorphism":
-        maps = {
-            key: {k: str(v) for k, v in table.items()} for key, table in question.items() if isinstance(table, dict)
-        }
-        need(moved(proof) == moved(maps), "it has other maps than the suite")
-    need(
-        options.get("match", "name") == question.get("match", "name")
-        and options.get("rename", []) == [texts(list(pair)) for pair in question.get("rename", {}).items()]
-        and (question.get("shared_actions") or "shared_actions" not in options),
-        "it matches names in another way than the suite",
-    )
+def one_of(*choices: str) -> Test:
+    return lambda value: value in choices
 
 
-def is_about(certificate: Any, question: Any, suite: Any, hashes: Mapping[str, str]) -> list[dict[str, Any]]:
-    """Its sources are the suite's files, read as the suite says. Returns each one's path and options."""
-    readings = []
-    for i, model in enumerate(texts(question["models"])):
-        source, document = certificate["sources"][i], certificate["models"][i]
-        entry = suite.get("models", {}).get(model, model)
-        asked = entry if isinstance(entry, dict) else {"file": entry}
-        readings.append(asked)
-        file = re.split(r"[/\\]", asked["file"])[-1]
-        need(
-            (source.get("file"), source.get("sha256")) == (file, hashes[model]) and "weights" not in source,
-            "it is about other models than the suite names",
-        )
-        if question["check"] in ("reversible", "classify"):  # these always leave out the first observation
-            asked = asked | {"no_first_observation": True}
-        unasked = {key for key in READING_KEYS.split() if key in source and source[key] != asked.get(key)}
-        values = source.get("set", {})
-        need(
-            not unasked
-            and ("ignore_rewards" in source) == asked.get("ignore_rewards", False)
-            and not (asked.get("no_first_observation") and "reset" in document)
-            and values.keys() == asked.get("set", {}).keys()
-            and all(same_number(value, asked["set"][name]) for name, value in values.items())
-            and (asked.get("strict") is False or "repaired_rows" not in source),
-            f"it reads {show(model)} in another way than the suite",
-        )
+def list_of(test: Test) -> Test:
+    return lambda value: type(value) is list and value and all(map(test, value))
+
+
+def table_of(test: Test) -> Test:
+    return lambda value: type(value) is dict and all(map(test, value.values()))
+
+
+def either(*tests: Test) -> Test:
+    return lambda value: any(test(value) for test in tests)
+
+
+def is_count(value: Any) -> bool:
+    return type(value) is int and value >= 0
+
+
+def is_number(value: Any) -> bool:
+    return type(value) in (str, int, Decimal) and bool(re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)))
+
+
+def is_class(value: Any) -> bool:
+    return type(value) is str and value.replace("_", "-") in (*KERNEL_CLASSES, *REMEMBERED, "predictive")
+
+
+class Question(NamedTuple):
+    """One `check` of a suite: how many models it takes, and a test for the value of each of its keys."""
+
+    model_counts: tuple[int, ...]
+    required: dict[str, Test]
+    optional: dict[str, Test]
+
+
+def each(keys: str, test: Test) -> dict[str, Test]:
+    return dict.fromkeys(keys.split(), test)
+
+
+TEXT, FLAG, NAME = of_type(str), of_type(bool), of_type(str, int)
+NAMES = either(TEXT, list_of(NAME))
+WORK, BOUND = each("limit", is_count), each("horizon", is_count) | {"at_most": is_number}
+MATCHING = {"match": one_of("name", "position"), "rename": table_of(NAME), "shared_actions": FLAG} | WORK
+SIZE, GROWTH = {"states": either(is_count, one_of("infinite"))}, each("max_states limit", is_count)
+CONSTRUCTIONS = {
+    "quotient": "quotient",
+    "linear": "minimal",
+    "nonnegative": "minimal-nonnegative|nonnegative-bounds",
+    "epsilon": "epsilon",
+    "beliefs": "beliefs",
+}
+"""For each value of the key `to`, the claims that answer it."""
+ANTICIPATION_KEYS = {
+    "input_moore": "input-moore-interface",
+    "reversed": "reversed-anticipation-free",
+    "lookahead": "lookahead-free",
+    "post_selected": "post-selected-anticipation-free",
+}
+
+QUESTIONS = {
+    "equiv": Question((2,), {}, MATCHING | {"horizon": is_count}),
+    "bisim": Question((2,), {}, MATCHING),
+    "distance": Question((2,), BOUND, MATCHING | {"confidence": is_number}),
+    "safety": Question((1, 2), BOUND | {"avoid": NAMES}, MATCHING | {"allow_absent": FLAG}),
+    "homomorphism": Question((2,), {}, each("states actions outputs", table_of(NAME))),
+    "reversible": Question((1,), {}, WORK | {"horizon": is_count, "one_kernel": FLAG}),
+    "anticipation": Question(
+        (1,), {}, WORK | each("input_moore reversed lookahead", FLAG) | {"post_selected": either(FLAG, list_of(NAME))}
+    ),
+    "valid": Question((1,), {}, each("length limit", is_count)),
+    "classify": Question((1,), {"class": is_class}, WORK),
+    "minimize": Question((1,), SIZE | {"to": one_of(*CONSTRUCTIONS)}, GROWTH),
+    "beliefs": Question((1,), SIZE, GROWTH),
+    "conforms": Question(
+        (1,),
+        {"environment": TEXT},
+        each("steps episode_length", is_count) | {"false_alarm": is_number, "seed": of_type(int)},
+    ),
+    "crosscheck": Question(
+        (1,),
+        {"weights": TEXT, "tolerance": is_number},
+        each("depth max_histories search_depth horizon limit", is_count) | {"measure": TEXT, "seed": of_type(int)},
+    ),
+}
+EVERY_CLAIM = {"name": TEXT, "expect": one_of("holds", "fails"), "solver_limit": is_count}
+MODEL_KEYS = (
+    each("format observe reward", TEXT)
+    | each("strict ignore_rewards no_first_observation number_choices time_limit", FLAG)
+    | each("ignore_info ignore_time_limit python", FLAG)
+    | {"set": table_of(is_number), "tick": is_number, "storm_memory": is_count}
+)
+
+
+def typed(table: Any, what: str, required: dict[str, Test], optional: dict[str, Test]) -> None:
+    fields(table, what, " ".join(required), " ".join(optional))
+    for key, value in table.items():
+        need((required | optional)[key](value), f"{what} may not have {key} = {show(value)}")
+
+
+def read_suite(data: bytes) -> dict[str, Any]:
+    text = data.decode("utf-8-sig")
+    dots = [line.count(".") + 1 for line in text.split("\n")]
+    spend(TERM * max(dots) * sum(dots))  # tomllib is quadratic in the parts of a dotted key
+    suite = tomllib.loads(text, parse_float=Decimal)
+    typed(suite, "the suite", {"claims": list_of(of_type(dict))}, {"title": TEXT, "models": of_type(dict)})
+    return suite
+
+
+def readings_of(question: dict[str, Any], suite: dict[str, Any], what: str) -> dict[str, dict[str, Any]]:
+    """Verify that a claim of the suite is well formed. Returns the file and the options of each of its models."""
+    need(question.get("check") in QUESTIONS, f"{what} has the unknown check {show(question.get('check'))}")
+    model_counts, required, optional = QUESTIONS[question["check"]]
+    typed(question, what, {"check": TEXT, "models": NAMES} | required, EVERY_CLAIM | optional)
+    need(len(texts(question["models"])) in model_counts, f"{what} has the wrong number of models")
+    need(sum(bool(question.get(key)) for key in ANTICIPATION_KEYS) < 2, f"{what} asks two questions at once")
+    readings = {}
+    for name in texts(question["models"]):
+        entry = suite.get("models", {}).get(name, name)
+        reading = entry if isinstance(entry, dict) else {"file": entry}
+        typed(reading, f"the suite's model {show(name)}", {"file": TEXT}, MODEL_KEYS)
+        readings[name] = reading
     return readings
 
 
@@ -1893,26 +1983,298 @@ def texts(value: Any) -> list[str]:
     return list(map(str, value if isinstance(value, list) else [value]))
 
 
-def same_number(stated: Any, asked: Any) -> bool:
-    return bool(re.fullmatch(f"-?({PLAIN_NUMBER})", str(asked))) and rational(stated) == Fraction(str(asked))
-
-
-def claim_for(question: Any) -> str:
-    """A pattern for the claims that answer a suite's question."""
-    flags = {"input_moore": "input-moore-interface", "reversed": "reversed-anticipation-free"}
-    flags |= {"lookahead": "lookahead-free", "post_selected": "post-selected-anticipation-free"}
-    sizes = {"linear": "minimal", "nonnegative": "minimal-nonnegative|nonnegative-bounds"}
+def claims_that_answer(question: dict[str, Any]) -> str:
+    """As a regular expression. The prefixes "not-" and "infinite-" are left out."""
     patterns = {
         "equiv": "equivalent(-through)?",
         "bisim": "bisimilar",
         "distance": "distance(-at-most)?",
         "safety": "carried-" * (len(texts(question["models"])) == 2) + "risk(-at-most)?",
-        "reversible": "one-kernel-" * bool(question.get("one_kernel")) + "reversible(-through)?",
-        "anticipation": next((claim for key, claim in flags.items() if question.get(key)), "anticipation-free"),
-        "classify": re.escape(question.get("class", "").replace("_", "-")),
-        "minimize": sizes.get(question.get("to"), re.escape(question.get("to", ""))),
+        "reversible": "one-kernel-" * question.get("one_kernel", False) + "reversible(-through)?",
+        "anticipation": next((c for key, c in ANTICIPATION_KEYS.items() if question.get(key)), "anticipation-free"),
+        "classify": question.get("class", "").replace("_", "-"),
+        "minimize": CONSTRUCTIONS.get(question.get("to", "")),
     }
-    return str(patterns.get(question["check"], re.escape(question["check"])))
+    return str(patterns.get(question["check"], question["check"]))
+
+
+# ---- Bundles ----
+
+BUNDLE = "exactvat.audit/1"
+SUMMARIES = {"suite.toml", "report.html", "junit.xml"}
+
+
+class VerifiedBundle(NamedTuple):
+    digest: str
+    """The SHA-256 of the manifest."""
+    complete: bool
+    """Whether every claim has a checked proof."""
+    unexpected: int
+    """How many claims hold where the suite expects them to fail, or the other way round."""
+    report: str
+
+    @property
+    def exit_code(self) -> int:
+        return 1 if self.unexpected else 0 if self.complete else 3
+
+
+def verdict_of(certificate: dict[str, Any], states: Any = None, horizon: int | None = None) -> str:
+    """Whether a verified certificate makes a suite's claim hold or fail, or leaves it unknown.
+
+    `states` and `horizon` are the claim's keys. Equivalence through fewer steps than it asks for settles nothing.
+    """
+    claim, proof = certificate["claim"], certificate["proof"]
+    is_size = re.fullmatch(f"(infinite-)?({'|'.join(CONSTRUCTIONS.values())})", claim)
+    need(bool(is_size) == (states is not None), "only a construction has a number of states")
+    if claim in ("distance", "risk", "carried-risk"):
+        return "unknown"
+    if claim == "equivalent-through" and proof.get("horizon", math.inf) < (math.inf if horizon is None else horizon):
+        return "unknown"
+    if states is None:
+        return "fails" if claim.startswith("not-") else "holds"
+    if claim.startswith("infinite-") or states == "infinite":
+        return "holds" if claim.startswith("infinite-") and states == "infinite" else "fails"
+    upper = len(certificate["models"][1]["states"])
+    lower = proof.get("lower", upper)
+    return "holds" if lower == states == upper else "unknown" if lower <= states <= upper else "fails"
+
+
+def verify_bundle(
+    folder: Path, read_again: Callable[..., Sequence[str]] = lambda *_: (), limit: int = LIMIT
+) -> VerifiedBundle:
+    """Raises as `verify` does. `read_again` may compare a certificate's models with their files, and name those."""
+    EFFORT.left = limit
+    if not (folder / "manifest.json").is_file():  # a pipe or a device would never end
+        raise UnreadableError("there is no file manifest.json")
+    manifest = decode(data := (folder / "manifest.json").read_bytes())
+    if not isinstance(manifest, dict) or manifest.get("format") != BUNDLE:
+        raise UnreadableError(f"manifest.json does not have the format {show(BUNDLE)}")
+    with strictly():
+        fields(manifest, "the manifest", "format title sources claims files")
+        entries = items(manifest["claims"], "claims")
+        verify_files(folder, manifest["files"], {entry["certificate"] for entry in entries} - {None})
+        suite = read_suite((folder / "suite.toml").read_bytes())
+        need(len(suite["claims"]) == len(entries), "the manifest does not list the suite's claims")
+        names([source["name"] for source in manifest["sources"]], "sources")
+        hashes = {source["name"]: source["sha256"] for source in manifest["sources"]}
+        lines, listings, proved, absent = list[str](), Listings(), 0, 0
+        for i, (entry, question) in enumerate(zip(entries, suite["claims"], strict=True), 1):
+            lines.append(f"{show(entry['name'])}: expected {show(entry['expected'])}, stated {show(entry['verdict'])}")
+            is_broken = entry["verdict"] in ("error", "fault") and entry["certificate"] is None
+            readings = {} if is_broken else readings_of(question, suite, f"claim {i} of the suite")
+            if entry["certificate"] is None:
+                need(entry["rests_on"] in (None, "sampling"), f"{show(entry['name'])} lacks its certificate")
+                lines.append("  NOT PROVED: it has no certificate.")
+                continue
+            try:
+                spend(len(text := (folder / entry["certificate"]).read_bytes()))
+                verified = verify(certificate := decode(text), limit=EFFORT.left)
+                verify_verdict(certificate, verified, entry, question)
+                verify_question(certificate, question)
+                for side, name in enumerate(texts(question["models"])):
+                    verify_source(certificate, side, question, readings[name], hashes[name])
+                listings.add(certificate, verified, question, readings)
+            except (InvalidError, UnreadableError) as error:
+                raise InvalidError(f"{show(entry['certificate'])}: {error}") from None
+            compared = read_again(certificate, [readings[name] for name in texts(question["models"])])
+            proved += not verified.doubts and entry["verdict"] != "unknown"
+            absent += verified.statement.startswith(ABSENT)
+            lines += [f"  {line}" for line in describe(certificate, verified, compared).splitlines()]
+        listings.compare_parts()
+        for i, (entry, question) in enumerate(zip(entries, suite["claims"], strict=True), 1):
+            verify_entry(entry, question, f"claim {i}")
+    unexpected = sum({entry["verdict"], entry["expected"]} == {"holds", "fails"} for entry in entries)
+    complete, digest = proved == len(entries), hashlib.sha256(data).hexdigest()
+    head = "UNEXPECTED" if unexpected else "VALID" if complete else "INCOMPLETE"
+    head += f": {proved} of {len(entries)} claims have a checked proof"
+    head += f"; verdicts that are not as expected: {unexpected}."
+    if absent:
+        head += f" {ABSENT} in {absent} of the claims: a model lacks an output to avoid, so check its spelling."
+    return VerifiedBundle(digest, complete, unexpected, "\n".join([head, f"manifest digest {digest}", *lines]))
+
+
+def verify_files(folder: Path, hashes: dict[str, str], certificates: set[str]) -> None:
+    """The folder holds just what the manifest lists. Only an audit's own `.records`, which is never read, is exempt."""
+    need(SUMMARIES.issubset(hashes), "the manifest is incomplete")
+    present, folders = set(), [folder]
+    for path in (path for parent in folders for path in parent.iterdir()):
+        name = path.relative_to(folder).as_posix()
+        need(not path.is_symlink(), f"{show(name)} is a link")
+        if name == "certificates" and path.is_dir():
+            folders.append(path)
+        elif not (name == ".records" and path.is_dir()):
+            need(path.is_file(), f"{show(name)} belongs to no claim, and is no plain file")
+            present.add(name)
+    for name, expected in hashes.items():
+        need(name in present, f"{show(name)} is missing")
+        need(
+            hashlib.sha256((folder / name).read_bytes()).hexdigest() == expected, f"{show(name)} was altered or swapped"
+        )
+    need(certificates.issubset(hashes), "the manifest lacks a certificate's hash")
+    for name in sorted(present - {"manifest.json"}):
+        is_wanted = name in certificates or name in (*SUMMARIES, "checker.py")
+        need(is_wanted and name in hashes, f"{show(name)} belongs to no claim, or is not in the manifest")
+
+
+def verify_entry(entry: Any, question: dict[str, Any], default_name: str) -> None:
+    """The manifest repeats what the suite asks. Its `statement` is in the words of its release, and is not read."""
+    required = "name expected verdict rests_on certificate"
+    fields(entry, "a claim of the manifest", required, "check models states outcome claim statement digests")
+    asked = {
+        "name": str(question.get("name", default_name)),
+        "expected": str(question.get("expect", "holds")),
+        "check": str(question.get("check")),
+        "models": texts(question.get("models", [])),
+    }
+    need(all(entry.get(key, value) == value for key, value in asked.items()), f"{default_name} is not the suite's")
+    outcome = verdict = entry["verdict"]
+    if verdict not in ("unknown", "error", "fault"):
+        need(verdict in ("holds", "fails"), f"{default_name} has the unknown verdict {show(verdict)}")
+        outcome = "expected" if verdict == entry["expected"] else "unexpected"
+    need(entry.get("outcome", outcome) == outcome, f"what the manifest says of {default_name} contradicts itself")
+
+
+def verify_verdict(certificate: Any, verified: Verified, entry: Any, question: dict[str, Any]) -> None:
+    states = None if question["check"] == "homomorphism" else question.get("states")
+    proved = {
+        "claim": verified.claim,
+        "digests": verified.digests,
+        "verdict": verdict_of(certificate, states, question.get("horizon")),
+        "rests_on": "z3" if verified.doubts else "checked proof",
+        "states": states,
+    }
+    need(all(entry.get(key, states) == x for key, x in proved.items()), "it does not prove what the manifest says")
+
+
+def verify_question(certificate: Any, question: dict[str, Any]) -> None:
+    """The certificate answers the very question that the suite asks."""
+    claim, proof, options = certificate["claim"], certificate["proof"], certificate["options"]
+    need(re.fullmatch(f"(not-|infinite-)?({claims_that_answer(question)})", claim), "it answers another question")
+    if question["check"] == "equiv":  # `verdict_of` minds the horizon of a yes
+        need(len(proof.get("word", [])) <= question.get("horizon", math.inf), "its word outruns the suite's horizon")
+    else:
+        need(proof.get("horizon") == question.get("horizon"), "it has another horizon than the suite")
+    if "bound" in proof:
+        need(same_number(proof["bound"], question["at_most"]), "it has another bound than the suite")
+    need(proof.get("avoid", []) == texts(question.get("avoid", [])), "it avoids other outputs than the suite")
+    ends = question.get("post_selected")
+    stated_ends = None if proof.get("end") is None else set(proof["end"])
+    need(stated_ends == (set(texts(ends)) if isinstance(ends, list) else None), "it has other end states")
+    if question["check"] == "homomorphism":
+        maps = {key: {old: str(new) for old, new in question.get(key, {}).items()} for key in MAPS}
+        need(changes(proof) == changes(maps), "it has other maps than the suite")
+    need(
+        options.get("match", "name") == question.get("match", "name")
+        and options.get("rename", []) == [[old, str(new)] for old, new in question.get("rename", {}).items()]
+        and (question.get("shared_actions") or "shared_actions" not in options),
+        "it matches names in another way than the suite",
+    )
+
+
+def verify_source(certificate: Any, side: int, question: dict[str, Any], asked: dict[str, Any], sha256: str) -> None:
+    """A model of the certificate is stated to come from the suite's file, read as the suite says."""
+    source, file = certificate["sources"][side], re.split(r"[/\\]", asked["file"])[-1]
+    is_that_file = (source.get("file"), source.get("sha256")) == (file, sha256) and "weights" not in source
+    need(is_that_file, "it is about other models than the suite names")
+    if question["check"] in ("reversible", "classify"):  # these always leave out the first observation
+        asked = asked | {"no_first_observation": True}
+    values = source.get("set", {})
+    need(
+        all(same_option(source[key], asked.get(key), key) for key in READING_KEYS.split() if key in source)
+        and source["format"] == asked.get("format", source["format"])
+        and ("ignore_rewards" in source) == asked.get("ignore_rewards", False)
+        and not (asked.get("no_first_observation") and "reset" in certificate["models"][side])
+        and values.keys() == asked.get("set", {}).keys()
+        and all(same_number(value, asked["set"][name]) for name, value in values.items())
+        and (asked.get("strict") is False or "repaired_rows" not in source),
+        f"it reads {show(file)} in another way than the suite",
+    )
+
+
+def same_number(stated: Any, asked: Any) -> bool:
+    return is_number(stated) and is_number(asked) and Fraction(str(stated)) == Fraction(str(asked))
+
+
+def same_option(stated: Any, asked: Any, key: str) -> bool:
+    return same_number(stated, asked) if MODEL_KEYS[key] is is_number else bool(stated == asked)
+
+
+class Listings:
+    """The models that a bundle's certificates hold for its sources. Two with the same source and options must agree."""
+
+    def __init__(self) -> None:
+        self.facts: dict[Any, Any] = {}
+        self.certificates: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
+
+    def agree(self, origin: tuple[Any, ...], aspect: Any, value: Any) -> None:
+        known = self.facts.setdefault((origin, aspect), value)
+        need(known == value, f"two certificates hold different models for the source with the hash {show(origin[0])}")
+
+    def add(self, certificate: Any, verified: Verified, question: Any, readings: dict[str, dict[str, Any]]) -> None:
+        models, options = texts(question["models"]), certificate["options"]
+        origins = [origin_of(certificate["sources"][side], readings[name]) for side, name in enumerate(models)]
+        assumptions = [text for document in certificate["models"] for text in document.get("assume", [])]
+        shares_equation = len(models) == 2 and any(" == " in text for text in assumptions)
+        for side, own in enumerate(origins):
+            source, document = certificate["sources"][side], certificate["models"][side]
+            # How matching and a shared equation reshape a model depends on its partner.
+            reshaping = show([options, origins, side]) if options or shares_equation else None
+            # A model without a first observation is the same whether or not that is left out.
+            for is_left_out in {"no_first_observation" in source, "reset" not in document}:
+                origin = *own, is_left_out
+                if not source.get("unexplored"):
+                    self.agree(origin, reshaping, verified.digests[side])
+                    if "shared_actions" not in options and not shares_equation:
+                        self.agree(origin, "shape", shape_of(document))
+                if document["format"] == TRANSDUCER and not certificate["point"] and "match" not in options:
+                    self.certificates[*origin, reshaping].append((certificate, side))
+
+    def compare_parts(self) -> None:
+        """A partly listed model agrees with the others for as many steps as both list, and on the witnesses' words."""
+        for origin, found in self.certificates.items():
+            sources = [certificate["sources"][side] for certificate, side in found]
+            if len(found) == 1 or not any(source.get("unexplored") for source in sources):
+                continue
+            models = [Model(c["models"][side], c["sources"][side], 0, {}, Doubts()) for c, side in found]
+            depths = [listed_steps(model) for model in models]
+            words = [c["proof"]["word"] for c, _ in found if "word" in c["proof"]]
+            signatures: dict[Any, int] = {}
+            for model, own_depth in zip(models, depths, strict=True):
+                self.agree(origin, "actions", set(model.actions))
+                for depth in {depth for depth in depths if depth <= own_depth} - {math.inf}:
+                    self.agree(origin, depth, unfolded(model, int(depth), signatures))
+                for word in map(model.word, words):
+                    if lists_word(model, word):
+                        self.agree(origin, tuple(word), model.value(word))
+
+
+def origin_of(source: dict[str, Any], asked: dict[str, Any]) -> tuple[str, str]:
+    """A source's hash and the suite's options for it. A certificate could vary the options that it states itself."""
+    options = {key: asked[key] for key in ("format", *READING_KEYS.split()) if asked.get(key)}
+    options.pop("no_first_observation", None)
+    values = sorted((name, Fraction(str(value))) for name, value in asked.get("set", {}).items())
+    return source["sha256"], show([options, values])
+
+
+def shape_of(document: dict[str, Any]) -> str:
+    """A digest of the model that renaming its actions and outputs does not change."""
+    actions = {action: i for i, action in enumerate(document["actions"])}
+    outputs = {output(y): [i, output(y)[1]] for i, y in enumerate(document["outputs"])}
+    rows = [[s, actions[a], outputs[output(y)], t, p] for s, a, y, t, p in document.get("transitions", [])]
+    rows += [
+        [[actions[a] for a in word], [outputs[output(y)] for y in ys], p] for word, ys, p in document.get("entries", [])
+    ]
+    rest = [document.get(key) for key in ("states", "initial", "final", "reset", "assume")]
+    return hashlib.sha256(show([sorted(rows), rest]).encode()).hexdigest()
+
+
+def unfolded(model: Model, steps: int, signatures: dict[Any, int]) -> Vector:
+    """The start's law over classes of states that act alike for so many steps. State names play no part in it."""
+    classes = dict.fromkeys(model.rows, -1)
+    for _ in range(steps):
+        laws = {s: kept(collected(((x, classes[t]), p) for (x, t), p in row.items())) for s, row in model.rows.items()}
+        classes = {s: signatures.setdefault(frozenset(law.items()), len(signatures)) for s, law in laws.items()}
+    return collected((classes[state], p) for state, p in model.start.items())
 
 
 def main() -> int:
@@ -1926,9 +2288,9 @@ def main() -> int:
         if arguments.certificate.is_dir():
             if arguments.expect or arguments.smtlib:
                 parser.error("--expect and --smtlib are for one certificate")
-            _, complete, report = verify_bundle(arguments.certificate, limit=arguments.limit)
-            print(report)
-            return 0 if complete else 3
+            bundle = verify_bundle(arguments.certificate, limit=arguments.limit)
+            print(bundle.report)
+            return bundle.exit_code
         certificate = decode(arguments.certificate.read_bytes())
         print(describe(certificate, verified := verify(certificate, arguments.expect, arguments.limit)))
         if verified.doubts and arguments.smtlib:

@@ -41,12 +41,14 @@ def check(options: Namespace) -> Report:
 def _bundle(options: Namespace, limit: dict[str, int]) -> Report:
     refuse_unused(options, "with a folder", "expect", "smtlib")
     result = exactvat.check_bundle(options.proof, *options.models, **limit)
+    code = Exit.FAILS if result.unexpected else Exit.HOLDS if result.complete else Exit.UNKNOWN
     data = {
-        "verdict": "holds" if result.complete else "unknown",
-        "valid": result.complete or None,
+        "verdict": code.name.lower(),
+        "valid": {Exit.HOLDS: True, Exit.FAILS: False}.get(code),
+        "unexpected": result.unexpected,
         "digest": result.digest,
     }
-    return Report(str(result), lambda: data, Exit.HOLDS if result.complete else Exit.UNKNOWN)
+    return Report(str(result), lambda: data, code)
 
 
 def checker(options: Namespace) -> Report:

@@ -181,7 +181,7 @@ def test_a_rerun_keeps_only_what_is_unchanged():
 
     def reused():
         result = xv.audit("suite.toml", "out")
-        assert stand_alone("out").returncode == 0
+        assert stand_alone("out").returncode == (0 if result else 1)
         return "".join(entry.name for entry in result.entries if entry.reused)
 
     suite(*claims)
@@ -362,6 +362,8 @@ def test_other_tampering(certificates):
     shutil.copy(certificates[0], "out/certificates/more.json")
     refused("belongs to no claim")
     Path("out/certificates/more.json").rename("out/certificates/.DS_Store")
+    refused("belongs to no claim")
+    Path("out/certificates/.DS_Store").unlink()
     assert run(["check", "out"]) == 0
     rehashed(lambda manifest: manifest["claims"][1].update(verdict="holds"))
     refused("what the manifest says")
@@ -401,7 +403,7 @@ def test_names_stay_text_in_xml_svg_and_dot(hostile):
     assert all(name in "".join(drawn[0].itertext()).replace("\xa0", " ") for name in HOSTILE[:2])
     xv.draw(xv.load("left.json"), "left.dot")
     assert len(pygraphviz.AGraph("left.dot")) == len(HOSTILE) + 1
-    assert stand_alone("out").returncode == 0
+    assert stand_alone("out").stdout.startswith("UNEXPECTED: 5 of 5 claims have a checked proof")
 
 
 @pytest.mark.skipif(not shutil.which("chromedriver") and not os.environ.get("CI"), reason="needs Chromium's driver")
