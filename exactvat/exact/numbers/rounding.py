@@ -8,8 +8,11 @@ from flint import fmpq
 
 from exactvat.errors import InputError, abridged
 from exactvat.exact.numbers.weights import ONE, ZERO, Weight
+from exactvat.wording import option
 
 TOLERANCE = fmpq(1, 10**5)
+NEAR_MISS = fmpq(1, 100)
+"""A row of 16-bit floats, or of a few decimals, misses 1 by less than this."""
 FEWEST_PLACES, MOST_PLACES = 6, 15
 
 
@@ -47,7 +50,7 @@ def simplest_between(low: fmpq, high: fmpq) -> fmpq:
     return result
 
 
-def exact_row(row: Sequence[Literal], strict: bool = False) -> list[fmpq]:
+def exact_row(row: Sequence[Literal], strict: bool = False, tolerance: fmpq = TOLERANCE) -> list[fmpq]:
     """Make `row` sum to exactly 1, or refuse it.
 
     >>> exact_row([Literal(fmpq(333333, 10**6), 6)] * 3)
@@ -58,10 +61,12 @@ def exact_row(row: Sequence[Literal], strict: bool = False) -> list[fmpq]:
     if mass == 1:
         return values
     rounded = sum((literal.value for literal in row if literal.places is not None), ZERO)
-    if abs(mass - 1) > TOLERANCE or rounded <= abs(mass - 1):
-        raise InputError(wrong_sum(mass))
+    if abs(mass - 1) > tolerance or rounded <= abs(mass - 1):
+        can_divide = abs(mass - 1) <= NEAR_MISS and rounded and not strict
+        remedy = ", or divide the row by its sum in float64 and keep every digit" if can_divide else ""
+        raise InputError(wrong_sum(mass) + remedy)
     if strict:
-        raise InputError(f"{wrong_sum(mass)}; without --strict this is repaired as rounding")
+        raise InputError(repaired_unless_strict(f"probabilities sum to {in_both_forms(mass)}, not 1"))
     snapped = [_snapped(literal) for literal in row]
     if sum(snapped, ZERO) == 1:
         return snapped
@@ -77,7 +82,13 @@ def _snapped(literal: Literal) -> fmpq:
 
 
 def wrong_sum(mass: Weight) -> str:
-    return f"probabilities sum to {in_both_forms(mass)}, not 1"
+    is_near = isinstance(mass, fmpq) and abs(mass - 1) <= NEAR_MISS
+    remedy = "; if they are rounded, write them as exact fractions" if is_near else ""
+    return f"probabilities sum to {in_both_forms(mass)}, not 1{remedy}"
+
+
+def repaired_unless_strict(problem: str) -> str:
+    return f"{problem}; without {option('strict', True)} this is repaired as rounding"
 
 
 def in_both_forms(value: Weight) -> str:

@@ -6,7 +6,7 @@ import functools
 import numbers
 import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,10 +15,14 @@ from flint import fmpq
 
 from exactvat.errors import InputError, quoted
 from exactvat.exact.numbers.expressions import MAX_DEGREE, NAME, parse_decimal, parse_weight
-from exactvat.exact.numbers.rounding import Literal, exact_row, simplest_between
-from exactvat.exact.numbers.weights import RationalFunction, Weight, total
+from exactvat.exact.numbers.rounding import NEAR_MISS, TOLERANCE, Literal, exact_row, simplest_between
+from exactvat.exact.numbers.weights import ZERO, RationalFunction, Weight, total
 
 _FLOATS = (float, np.floating)
+_EPSILON_32, _EPSILON_64 = fmpq(1, 2**23), fmpq(1, 2**52)
+"""The gap between 1 and the next float."""
+_MOST_CANCELLATION = fmpq(1, 2**40)
+"""The gap between float64s near 4,096: the largest operands whose difference is recognised."""
 
 
 def to_rational(value: Any) -> fmpq:
@@ -28,8 +32,8 @@ def to_rational(value: Any) -> fmpq:
 def to_weight(value: object) -> Weight:
     """Accepts integers, fractions, decimals, floats, text and sympy expressions.
 
-    >>> to_weight(0.1), to_weight(1 / 3), to_weight("1 - p")
-    (1/10, 1/3, 1 - p)
+    >>> to_weight(0.1), to_weight(1 / 3), to_weight(1 - 0.99), to_weight("1 - p")
+    (1/10, 1/3, 1/100, 1 - p)
     """
     if isinstance(value, fmpq | RationalFunction):
         return value
@@ -38,7 +42,9 @@ def to_weight(value: object) -> Weight:
     if isinstance(value, numbers.Rational):
         return to_rational(value)
     if isinstance(value, _FLOATS):
-        return _float_literal(value).value
+        return _lone_float(value)
+    if (scalar := _unwrapped(value)) is not value:
+        return to_weight(scalar)
     if (sympy := sys.modules.get("sympy")) and isinstance(value, sympy.Expr):
         return _from_sympy(value)
     raise InputError(f"{quoted(value)} is not a number")
@@ -50,34 +56,98 @@ def to_constant(value: object) -> fmpq:
     return weight
 
 
-def to_probability(value: object) -> Weight:
-    if isinstance(weight := to_weight(value), fmpq) and weight < 0:
-        raise InputError(f"the probability {quoted(str(value))} is negative")
-    return weight
+def to_probability(value: object, terms: int = 1) -> Weight:
+    """A float just below 0, such as 1 - 0.8 - 0.2, is 0. The more `terms` were subtracted, the further it may be."""
+    if not isinstance(weight := to_weight(value), fmpq) or weight >= 0:
+        return weight
+    is_float = isinstance(value := _unwrapped(value), _FLOATS)
+    if is_float and -weight <= min(max(terms, 4) * _epsilon(value), NEAR_MISS):
+        return ZERO
+    remedy = "; if that is from rounding, set it to 0" if is_float and -weight <= NEAR_MISS else ""
+    raise InputError(f"the probability {quoted(str(value))} is negative{remedy}")
 
 
 def to_row(values: Sequence[object]) -> tuple[list[Weight], list[Literal]]:
-    """A row's probabilities, and its literals if the rounding rule applied: it does to floats without parameters."""
-    weights = [to_probability(value) for value in values]
-    if any(isinstance(value, _FLOATS) for value in values) and all(isinstance(x, fmpq) for x in weights):
-        literals = [_float_literal(x) if isinstance(x, _FLOATS) else Literal(to_constant(x)) for x in values]
-        return list(exact_row(literals)), literals
-    return weights, []
+    """A row's probabilities, and its literals if the rounding rule applied: it does to floats without parameters.
+
+    >>> to_row([0.8, 0.2, 1 - 0.8 - 0.2])[0]
+    [4/5, 1/5, 0]
+    """
+    values = list(map(_unwrapped, values))
+    weights = [to_probability(value, len(values)) for value in values]
+    floats = [value for value in values if isinstance(value, _FLOATS)]
+    if not floats or not all(isinstance(x, fmpq) for x in weights):
+        return weights, []
+
+    def row(read: Callable[[Any], Literal], tolerance: fmpq) -> tuple[list[Weight], list[Literal]]:
+        literals = [read(x) if isinstance(x, _FLOATS) else Literal(to_constant(x)) for x in values]
+        without_residues = [Literal(ZERO) if x.value < 0 else x for x in literals]
+        return list(exact_row(without_residues, tolerance=tolerance)), literals
+
+    try:
+        return row(_float_literal, TOLERANCE)
+    except InputError:
+        # Fractions are never altered, so reading 0.9999999999999997 as 1 leaves no room for a 3e-16 beside it.
+        # And the sum that a long row was divided by may be off by half a gap for each of its terms.
+        drift = len(floats) * min(map(_epsilon, floats)) / 2
+        return row(_shortest_decimal, min(max(drift, TOLERANCE), NEAR_MISS))
+
+
+def _unwrapped(value: Any) -> Any:
+    """The number in an array or tensor without axes, which is what a loop over a tensor gives."""
+    if getattr(value, "ndim", None) != 0:
+        return value
+    if hasattr(value, "detach"):
+        return np.float32(value.item()) if value.is_floating_point() and value.element_size() < 8 else value.item()
+    return value[()] if isinstance(value, np.ndarray) else value
+
+
+def _epsilon(value: Any) -> fmpq:
+    """A float64 that a float32 holds exactly may have been computed as one, as those of `tensor.tolist()` were."""
+    with np.errstate(all="ignore"):
+        return _EPSILON_32 if float(np.float32(value)) == value else _EPSILON_64
+
+
+def _shortest_decimal(value: Any) -> Literal:
+    if not (decimal := parse_decimal(np.format_float_scientific(value))):  # unlike `str`, it ignores print options
+        raise InputError(f"{value} is not a finite number")
+    return Literal(*decimal)
+
+
+def _is_long(value: Any) -> bool:
+    """Whether it has more digits than people type."""
+    digits = sum(map(str.isdigit, np.format_float_scientific(value).partition("e")[0]))
+    return digits > (12 if np.finfo(type(value)).bits >= 64 else 6)
 
 
 @functools.lru_cache(maxsize=4096, typed=True)
 def _float_literal(value: Any) -> Literal:
     """The shortest decimal if it is short; else a simple fraction within 4 ulps; else that decimal."""
-    if not (decimal := parse_decimal(str(value))):
-        raise InputError(f"{value} is not a finite number")
-    digits, denominator = (12, 10**6) if np.finfo(type(value)).bits >= 64 else (6, 10**3)
-    # The largest float has no next one to measure an ulp by.
-    if len(Decimal(str(value)).normalize().as_tuple().digits) > digits and abs(value) < np.finfo(type(value)).max:
+    decimal, kind = _shortest_decimal(value), np.finfo(type(value))
+    if _is_long(value) and abs(value) < kind.max:  # the largest float has no next one to measure an ulp by
         size, ulp = fmpq(*abs(value).as_integer_ratio()), fmpq(*np.spacing(abs(value)).as_integer_ratio())
         simple = simplest_between(size - 4 * ulp, size + 4 * ulp)
-        if simple and simple.q <= denominator:
+        if simple and simple.q <= (10**6 if kind.bits >= 64 else 10**3):
             return Literal(simple if value > 0 else -simple)
-    return Literal(*decimal)
+    return decimal
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def _lone_float(value: Any) -> fmpq:
+    """A float that no row's sum can correct, such as a reward. It may be a difference, as 1 - 0.99 is.
+
+    A difference keeps the absolute error of its operands, which is many of its own ulps. It is also a multiple of
+    their ulp, so its lowest set bit bounds that error.
+    """
+    literal = _float_literal(value)
+    if literal.places is not None and isinstance(value, float) and _is_long(value):
+        size = fmpq(*abs(value).as_integer_ratio())
+        error = min(max(fmpq(1, size.q), 4 * _EPSILON_64), _MOST_CANCELLATION)
+        simple = simplest_between(size - error, size + error)
+        # About one float in a thousand lies this near to so simple a fraction by chance.
+        if simple and abs(simple - size) < error and 1000 * simple.q**2 * error <= 1:
+            return simple if value > 0 else -simple
+    return literal.value
 
 
 def _from_sympy(value: Any) -> Weight:

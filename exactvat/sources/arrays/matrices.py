@@ -108,7 +108,10 @@ def _product(
         actions=a,
         outputs=outputs,
     )
-    return model._with_provenance(repairs=(*log.provenance().repairs, *model.provenance.repairs))
+    of_arrays, of_start = log.provenance(), model.provenance
+    return model._with_provenance(
+        repairs=(*of_arrays.repairs, *of_start.repairs), rounding=max(of_arrays.rounding, of_start.rounding)
+    )
 
 
 def to_hmm(model: Transducer, dtype: Any = object) -> tuple[NDArray[Any], NDArray[Any]]:

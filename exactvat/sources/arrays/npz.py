@@ -16,6 +16,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from exactvat.errors import InputError, abridged, located, quoted
+from exactvat.exact.numbers.rounding import repaired_unless_strict
 from exactvat.model.transducer import Transducer
 from exactvat.sources.arrays.matrices import from_hmm, from_pomdp
 from exactvat.sources.common.limits import MAX_BYTES, MAX_ENTRIES, MAX_ROWS
@@ -42,9 +43,7 @@ def read(data: bytes, reading: Reading) -> Transducer:
         raise InputError(f"the arrays stand for {count:,} transitions; the limit is {MAX_ENTRIES:,}")
     model: Transducer = build(**{key: str(x) if _RANKS.get(key) == 0 else x for key, x in arrays.items()})
     for repair in model.provenance.repairs[: reading.strict]:
-        raise InputError(
-            f"{repair.place}: probabilities do not sum to 1; without --strict this is repaired as rounding"
-        )
+        raise InputError(repaired_unless_strict(f"{repair.place}: probabilities do not sum to 1"))
     return model
 
 
