@@ -27,8 +27,7 @@ def test_console_examples(page):
     for block in re.findall(r"```console\n(.*?)```", page.read_text(), re.DOTALL):
         for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE):
             result = shell(command)
-            # The Fontconfig in Graphviz's wheel complains of a newer system's settings.
-            printed = result.stdout + re.sub("Fontconfig warning.*\n", "", result.stderr)
+            printed = result.stdout + result.stderr
             assert doctest.OutputChecker().check_output(shown, printed, doctest.ELLIPSIS), f"$ {command}\n{printed}"
 
 

@@ -5,6 +5,7 @@ same source and give the same result.
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -84,7 +85,27 @@ def _compiled(function: Callable[..., Any]) -> Any:
         _teach_prefetch()
     while _helpers:
         register_jitable(forceinline=True)(_helpers.pop())
-    try:
-        return numba.njit(cache=True, nogil=True, error_model="numpy")(function)
-    except RuntimeError:  # no folder to cache in, as in a read-only container
-        return numba.njit(nogil=True, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder to cache in, as in a read-only container
+        dispatcher._cache = _forgiving_cache(function)
+    return dispatcher
+
+
+def _forgiving_cache(function: Callable[..., Any]) -> Any:
+    """What numba's `cache=True` sets up, except that a damaged file or a full disk only costs a compilation."""
+    from numba.core.caching import FunctionCache
+
+    class Forgiving(FunctionCache):  # type: ignore[misc]
+        def load_overload(self, *arguments: Any) -> Any:
+            try:
+                return super().load_overload(*arguments)
+            except Exception:  # unpickling a damaged file can raise anything
+                with suppress(OSError):
+                    self.flush()
+                return None
+
+        def save_overload(self, *arguments: Any) -> None:
+            with suppress(Exception):  # it reads the index first, which may still be damaged
+                super().save_overload(*arguments)
+
+    return Forgiving(function)

@@ -5,8 +5,11 @@ from __future__ import annotations
 import colorsys
 import html
 import os
+import tempfile
+import threading
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +21,13 @@ from exactvat.model.native.files import FilePath, write_files
 from exactvat.model.table import InterfaceTable
 from exactvat.theory.inference.filtering import History
 from exactvat.theory.minimal.quotients import quotient
-from exactvat.wording import printable
+from exactvat.wording import by_caller, printable
 
 MOST_ARROWS = 600
 """Beyond this, a layout takes minutes and nobody can read it."""
 MOST_ARROWS_AT_A_GLANCE = 80
 MARK, INK, FAINT = "#c62828", "#37474f", "#b0bec5"
+_REDIRECTING = threading.Lock()
 
 
 def draw(model: Model, path: FilePath, *, blocks: bool = False, word: History | None = None) -> None:
@@ -53,7 +57,8 @@ def diagram(model: Model, format: str, *, blocks: bool = False, word: History | 
     import pygraphviz
 
     if isinstance(checked_model(model), InterfaceTable):
-        raise InputError("a table has no states to draw; convert it --to history first")
+        remedy = by_caller(python="draw its history_transducer", shell="convert it --to history first")
+        raise InputError(f"a table has no states to draw; {remedy}")
     if format != "dot" and _arrows(model) > MOST_ARROWS:
         raise InputError(
             f"{_arrows(model):,} arrows are over the limit of {MOST_ARROWS}; draw the quotient, or write .dot"
@@ -88,7 +93,23 @@ def diagram(model: Model, format: str, *, blocks: bool = False, word: History | 
     for (source, target), lines in _edge_labels(model, marked).items():
         emphasis = {"color": MARK, "penwidth": "2"} if any(line.startswith("<font") for line in lines) else {}
         picture.add_edge(source, target, label=_label(lines), **emphasis)
-    return picture.string().encode() if format == "dot" else bytes(picture.draw(format=format, prog="dot"))
+    if format == "dot":
+        return str(picture.string()).encode()
+    with _without_font_warnings():
+        return bytes(picture.draw(format=format, prog="dot"))
+
+
+@contextmanager
+def _without_font_warnings() -> Iterator[None]:
+    """The Fontconfig in Graphviz's wheel complains of a newer system's settings, straight to file descriptor 2."""
+    with _REDIRECTING, tempfile.TemporaryFile() as printed, os.fdopen(os.dup(2), "wb") as errors:
+        os.dup2(printed.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(errors.fileno(), 2)
+            printed.seek(0)
+            errors.writelines(line for line in printed if not line.startswith(b"Fontconfig warning"))
 
 
 def _arrows(model: Model) -> int:

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from exactvat.errors import UndecidedError
+from exactvat.wording import model_option
 
 ZERO, ONE = fmpq(0), fmpq(1)
 MAX_TERM_PRODUCTS = 4_000_000
@@ -148,7 +149,9 @@ def _product(left: fmpq_mpoly, right: fmpq_mpoly) -> fmpq_mpoly:
     """A sum of thirty small fractions can have a billion terms, and flint ends the process when memory runs out."""
     if len(left) * len(right) > MAX_TERM_PRODUCTS:
         sizes = f"{len(left):,} and {len(right):,} terms"
-        raise UndecidedError(f"polynomials of {sizes} are too large to multiply; fix some parameters with --set")
+        raise UndecidedError(
+            f"polynomials of {sizes} are too large to multiply; fix some parameters with {model_option('set')}"
+        )
     return left * right
 
 

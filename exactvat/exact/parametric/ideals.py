@@ -19,6 +19,7 @@ from exactvat.exact.numbers.weights import (
     parameters_of,
     substituted,
 )
+from exactvat.wording import model_option
 
 BASIS_LIMITS = (300, 20_000, 20_000)
 """The most polynomials, terms in one, and bits in a coefficient."""
@@ -38,7 +39,7 @@ class Ideal:
         whole = [ring.from_dict({k: x.p for k, x in _cleared(top).to_dict().items()}) for top in tops]
         found: Any = fmpz_mpoly_vec(whole, ring).buchberger_naive(limits=BASIS_LIMITS)
         if not found[1]:
-            raise UndecidedError("the equations on the parameters grew too large; fix some with --set")
+            raise UndecidedError(f"the equations on the parameters grew too large; fix some with {model_option('set')}")
         basis = [tops[0].context().from_dict(part.to_dict()) for part in found[0].autoreduction()]
         equations = (from_polynomial(self.names, _cleared(part)) for part in basis)
         return Ideal(self.names, tuple(sorted(equations, key=str)))

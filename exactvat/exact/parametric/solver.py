@@ -21,6 +21,7 @@ from exactvat.exact.numbers.weights import (
     substituted,
     to_number,
 )
+from exactvat.wording import option
 
 DEFAULT_SOLVER_LIMIT = 5_000_000
 """In z3's own units of work for one question: a few seconds."""
@@ -125,7 +126,7 @@ def _solve(names: Sequence[str], clauses: Sequence[Clause], effort: int) -> Solu
     if answer != z3.sat:
         if "interrupted" in solver.reason_unknown():
             raise KeyboardInterrupt
-        raise UndecidedError(f"z3 reached its limit of {_limit.get():,} units; raise it with --solver-limit")
+        raise UndecidedError(f"z3 reached its limit of {_limit.get():,} units; raise it with {option('solver_limit')}")
     solution = {
         name: _number(solver.model().eval(unknown, model_completion=True)) for name, unknown in unknowns.items()
     }

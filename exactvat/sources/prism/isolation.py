@@ -10,10 +10,14 @@ import contextlib
 import os
 import pickle
 import resource
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
 from typing import Any, TypeVar
+
+from exactvat import wording
+from exactvat.exact.numbers.expressions import one_file
 
 Outcome = TypeVar("Outcome")
 
@@ -22,18 +26,20 @@ _idle: dict[int, list[subprocess.Popen[bytes]]] = {}
 
 
 def isolated(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) -> Outcome:
-    """Raises what `function` does, and `MemoryError` at the cap or if the process dies."""
+    """Raises what `function` does, `MemoryError` at the cap, and `ChildProcessError` if the process crashes."""
     worker = _worker()
     assert worker.stdin and worker.stdout
     try:
-        pickle.dump((gigabytes, function, arguments), worker.stdin)
+        pickle.dump((gigabytes, wording._caller.get(), function, arguments), worker.stdin)
         worker.stdin.flush()
         outcome: Outcome
         error, outcome = pickle.load(worker.stdout)
-    except BaseException as trouble:
+    except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        cause = _cause_of_death(worker, gigabytes)
         _end(worker)
-        if isinstance(trouble, EOFError | BrokenPipeError | pickle.UnpicklingError):
-            raise MemoryError from None
+        raise cause from None
+    except BaseException:
+        _end(worker)
         raise
     if isinstance(error, MemoryError):
         _end(worker)
@@ -42,6 +48,16 @@ def isolated(gigabytes: int, function: Callable[..., Outcome], *arguments: Any) 
     if error:
         raise error
     return outcome
+
+
+def _cause_of_death(worker: subprocess.Popen[bytes], gigabytes: int) -> Exception:
+    """C code may abort when it is refused memory. An array that doubles is refused at a third of the cap."""
+    _, status, usage = os.wait4(worker.pid, 0)
+    worker.returncode = code = os.waitstatus_to_exitcode(status)
+    peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    if code == -signal.SIGKILL or 3 * peak >= gigabytes * 10**9:
+        return MemoryError()
+    return ChildProcessError(signal.strsignal(-code) if code < 0 else f"exit status {code}")
 
 
 def _worker() -> subprocess.Popen[bytes]:
@@ -71,11 +87,12 @@ def _serve() -> None:
     answers, (soft, hard) = os.fdopen(os.dup(1), "wb"), resource.getrlimit(resource.RLIMIT_DATA)
     os.dup2(2, 1)  # so that nothing which the foreign code prints gets among the answers
     while True:
-        gigabytes, function, arguments = pickle.load(sys.stdin.buffer)
+        gigabytes, caller, function, arguments = pickle.load(sys.stdin.buffer)
         most = min(gigabytes * 10**9, 2**62 if soft == resource.RLIM_INFINITY else soft)
         resource.setrlimit(resource.RLIMIT_DATA, (most, hard))
         try:
-            answer: Any = None, function(*arguments)
+            with wording.called_from(caller), one_file():
+                answer: Any = None, function(*arguments)
         except Exception as error:
             answer = error.with_traceback(None), None
         resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))

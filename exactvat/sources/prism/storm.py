@@ -26,7 +26,7 @@ from exactvat.sources.prism.storm_prism import PrismProgram
 from exactvat.sources.prism.storm_shapes import check_shapes
 from exactvat.sources.prism.storm_terms import Term
 from exactvat.sources.prism.storm_values import Valuation, valuations, written
-from exactvat.wording import listed
+from exactvat.wording import listed, option, option_name
 
 
 def read(data: bytes, reading: Reading) -> Transducer:
@@ -34,9 +34,10 @@ def read(data: bytes, reading: Reading) -> Transducer:
     try:
         text, states, seen, fixed = isolated(reading.storm_memory, _explored, data, reading)
     except MemoryError:
-        raise UndecidedError(
-            f"Storm gave up within {reading.storm_memory} GB. If the states are finitely many, raise --storm-memory"
-        ) from None
+        remedy = f"If the states are finitely many, raise {option('storm_memory')}"
+        raise UndecidedError(f"Storm gave up within {reading.storm_memory} GB. {remedy}") from None
+    except ChildProcessError as error:
+        raise UndecidedError(f"Storm crashed on this program ({error})") from None
     try:
         model = drn.read(text, reading, states, seen)
     except InputError as error:
@@ -91,7 +92,7 @@ class _Storm:
                 raise
             raise InputError(
                 "beside a parameter, Storm cannot evaluate min, max, floor, ceil or mod in a probability or a reward; "
-                f"give {listed([c.name for c in program.constants if not c.defined])} with --set"
+                f"give {listed([c.name for c in program.constants if not c.defined])} with {option('set')}"
             ) from None
 
     def exported(self, built: Any) -> bytes:
@@ -131,7 +132,7 @@ def _rewritten(storm: _Storm, text: str, reading: Reading) -> tuple[PrismProgram
     undefined = [constant for constant in parsed.constants if not constant.defined]
     fixed = {c.name: _value(c, reading.set[c.name]) for c in undefined if c.name in reading.set}
     if missing := [c.name for c in undefined if c.name not in fixed and not c.type.is_rational]:
-        raise InputError(f"missing constant: give {listed(missing)} a value with --set NAME=VALUE")
+        raise InputError(f"missing constant: give {listed(missing)} a value with {option('set')}")
     known: dict[str, Term] = {name: x == "true" if x.isalpha() else Fraction(x) for name, x in fixed.items()}
     if storm.is_jani:
         return JaniProgram(text, known), fixed
@@ -161,12 +162,12 @@ def _check_rewards(
 def _value(constant: Any, given: object) -> str:
     if constant.type.is_boolean:
         if (text := str(given).lower()) not in ("true", "false"):
-            raise InputError(f"--set: {constant.name} is true or false, not {quoted(given)}")
+            raise InputError(f"{option_name('set')}: {constant.name} is true or false, not {quoted(given)}")
         return text
     if len(str(value := to_constant(given))) > MAX_DIGITS:
-        raise InputError(f"--set: {constant.name} has more than {MAX_DIGITS:,} digits")
+        raise InputError(f"{option_name('set')}: {constant.name} has more than {MAX_DIGITS:,} digits")
     if value.q != 1 and not constant.type.is_rational:
-        raise InputError(f"--set: {constant.name} is a whole number, not {quoted(given)}")
+        raise InputError(f"{option_name('set')}: {constant.name} is a whole number, not {quoted(given)}")
     return str(value)
 
 

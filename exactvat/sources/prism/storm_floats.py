@@ -33,7 +33,7 @@ from exactvat.sources.prism.storm_terms import (
     variables,
 )
 from exactvat.sources.prism.storm_values import Valuation, points, written
-from exactvat.wording import listed
+from exactvat.wording import listed, option
 
 _MOST_WHOLE = 2**53
 _MOST_DIVIDED = 2**40  # leaves room for thousands of roundings in one quotient
@@ -71,7 +71,7 @@ class Rewriter:
     def discrete(self, term: Term, given: Term = True) -> Term:
         """A condition, or a value for a variable."""
         if unknown := [name for name in variables(term) if name not in self.declared]:
-            raise InputError(f"{_named(term)} has a parameter; give {listed(unknown)} with --set")
+            raise InputError(f"{_named(term)} has a parameter; give {listed(unknown)} with {option('set')}")
         try:
             plain = self._condition(term) if self._is_boolean(term) else self._whole(term)
         except _TooLargeError:

@@ -18,7 +18,7 @@ from exactvat.sources.prism.storm_floats import Rewriter, Variable, check_start,
 from exactvat.sources.prism.storm_limits import spend
 from exactvat.sources.prism.storm_terms import AND, NOT, OR, ZERO, Term, apply, at, is_value, joined, shown, variables
 from exactvat.sources.prism.storm_values import Valuation, exact, written
-from exactvat.wording import listed
+from exactvat.wording import listed, option
 
 _NAME = re.compile(r"(?<!\w)(?<!\d\.)[A-Za-z_]\w*")
 _MODULE = re.compile(r"\bmodule\s+(\w+)\b(?:\s*=\s*(\w+)\s*\[([^\]]*)\])?(.*?)\bendmodule\b", re.DOTALL)
@@ -295,7 +295,7 @@ def _literal(x: Fraction) -> str:
 def _evaluated(title: str, term: Term, states: list[Valuation]) -> Iterator[Term]:
     names = variables(term)
     if unknown := set(names) - states[0].keys():
-        raise InputError(f"{title} has a parameter; give {listed(sorted(unknown))} with --set")
+        raise InputError(f"{title} has a parameter; give {listed(sorted(unknown))} with {option('set')}")
 
     @functools.cache
     def value(*point: Any) -> Term:

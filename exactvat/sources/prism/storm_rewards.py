@@ -6,8 +6,11 @@ import itertools
 from typing import Any
 
 from exactvat.errors import InputError, quoted
+from exactvat.wording import option
 
-_AVERAGED = "have different rewards, which Storm would average; use --ignore-rewards"
+
+def _averaged(what: str) -> InputError:
+    return InputError(f"{what} have different rewards, which Storm would average; use {option('ignore_rewards', True)}")
 
 
 def refuse_by_command(as_mdp: Any, rewards: list[str]) -> None:
@@ -15,7 +18,7 @@ def refuse_by_command(as_mdp: Any, rewards: list[str]) -> None:
     for name in rewards:
         paid = list(map(str, as_mdp.reward_models[name].state_action_rewards))
         if any(len(set(paid[a:b])) > 1 for a, b in itertools.pairwise(as_mdp.nondeterministic_choice_indices)):
-            raise InputError(f"commands that are enabled together {_AVERAGED}")
+            raise _averaged("commands that are enabled together")
 
 
 def refuse_by_destination(jani: Any, rewards: list[str]) -> None:
@@ -26,12 +29,12 @@ def refuse_by_destination(jani: Any, rewards: list[str]) -> None:
                 for to in edge["destinations"]
             ]
             if any(payment != paid[0] for payment in paid):
-                raise InputError(f"automaton {quoted(automaton['name'])}, edge {number}: its destinations {_AVERAGED}")
+                raise _averaged(f"automaton {quoted(automaton['name'])}, edge {number}: its destinations")
 
 
 def refuse_in_deadlocks(rewarded: list[str]) -> None:
     for state in rewarded:
         raise InputError(
             f"state {quoted(state, 120)} is a deadlock, whose reward Storm would drop; "
-            "give it a self-loop, or use --ignore-rewards"
+            f"give it a self-loop, or use {option('ignore_rewards', True)}"
         )

@@ -7,6 +7,7 @@ from fractions import Fraction
 from typing import Any
 
 from exactvat.errors import InputError
+from exactvat.wording import option
 
 Valuation = dict[str, Any]
 
@@ -15,7 +16,9 @@ def valuations(built: Any) -> list[Valuation]:
     known = built.state_valuations
     columns = {variable.name: known.get_values_states(variable) for variable in known.get_all_variables()}
     if any(columns.pop("_OutOfBoundsBit", [])):
-        raise InputError("an update takes a variable out of its range; give the parameters with --set to see which")
+        raise InputError(
+            f"an update takes a variable out of its range; give the parameters with {option('set')} to see which"
+        )
     return [{name: column[state] for name, column in columns.items()} for state in range(built.nr_states)]
 
 
