@@ -18,15 +18,19 @@ from exactvat.model.names import parts_of
 from exactvat.model.transducer import Transducer
 from exactvat.sources.common.aliases import aliases_of, legend
 from exactvat.sources.common.narrowing import Factored, entered_by_output, with_one_start
-from exactvat.wording import listed
+from exactvat.wording import listed, model_option
 
 Written: TypeAlias = tuple[list[str], list[str]]
 """Lines, and notes."""
 
+_ROUNDED = f"Some probabilities are rounded to {MOST_PLACES} decimal places."
+
 
 def _need_numbers(model: Transducer, format: str) -> None:
     if not model._graph.rational:
-        raise InputError(f"{format} cannot hold the parameters {listed(model.parameters)}; fix them with --set")
+        raise InputError(
+            f"{format} cannot hold the parameters {listed(model.parameters)}; fix them with {model_option('set')}"
+        )
 
 
 def _decimal(value: fmpq) -> tuple[str, bool]:
@@ -72,7 +76,9 @@ def dot(original: Transducer) -> Written:
         '__start0 [label="", shape=none];\n',
         f'__start0 -> {states[next(iter(model.initial))]} [label=""];\n}}\n',
     ]
-    return lines, _notes(original, model, states, actions, outputs) + _discount_note(model)
+    rounded = any(not _decimal(p)[1] for p in {row[4] for row in rows})
+    notes = [f"{_ROUNDED} The attribute exact gives exactvat the fractions, but other tools ignore it."] * rounded
+    return lines, notes + _notes(original, model, states, actions, outputs) + _discount_note(model)
 
 
 def drn(original: Transducer) -> Written:
@@ -128,7 +134,7 @@ def _for_storm(weight: Weight) -> str:
 
 def pomdp(original: Transducer) -> Written:
     _need_numbers(original, ".pomdp")
-    form, fractions = Factored.of(original), set[fmpq]()
+    form, notes = Factored.of(original), set[str]()
     model = form.model
     states, actions, seen = (
         aliases_of(names, x) for names, x in zip((model.states, model.actions, model.observations), "sao", strict=True)
@@ -138,9 +144,12 @@ def pomdp(original: Transducer) -> Written:
         """Decimals if they, or the rounding rule, give the row back; or else fractions."""
         texts, exact = zip(*map(_decimal, values := list(row)), strict=True)
         literals = [Literal(*parse_decimal(text) or (ONE,)) for text in texts]
-        if all(exact) or (sums_to_one and exact_row(literals) == values):
+        if all(exact):
             return list(texts)
-        fractions.update(values)
+        if sums_to_one and exact_row(literals) == values:
+            notes.add(f"{_ROUNDED} The rounding rule gives exactvat the fractions back, but other tools do not.")
+            return list(texts)
+        notes.add("Some numbers are fractions, which keep the model exact but which other .pomdp readers refuse.")
         return list(map(str, values))
 
     start, discount = model._graph.start_vector(), ONE if model.discount is None else to_rational(model.discount)
@@ -160,7 +169,4 @@ def pomdp(original: Transducer) -> Written:
     for (action, state, target, observation), reward in form.rewards.items():
         place = f"{actions[action]} : {states[state]} : {states[target]} : {seen[observation]}"
         lines += [f"R: {place} {numbers([to_rational(reward)], False)[0]}\n"] * bool(reward)
-    notes = ["Some numbers are fractions, which keep the model exact but which other .pomdp readers refuse."] * bool(
-        fractions
-    )
-    return lines, notes + _notes(original, model, states, actions, seen)
+    return lines, sorted(notes) + _notes(original, model, states, actions, seen)

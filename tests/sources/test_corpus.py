@@ -95,7 +95,7 @@ def test_the_two_tag_avoid_files_are_equivalent_after_repairs():
     decision = equivalent(published("gym_tag_avoid.pomdp"), published("sarsop_TagAvoid.pomdp"))
     assert decision
     assert "after repairs of at most" in str(decision).splitlines()[0]
-    with pytest.raises(InputError, match="--strict"):
+    with pytest.raises(InputError, match="strict=True"):
         published("sarsop_TagAvoid.pomdp", strict=True)
 
 
@@ -122,13 +122,14 @@ REFUSED = {
 }
 # What the error asks for, one message at a time.
 ASKS = {
-    "paynt_dec-tiger.drn": [("--observe", {"observe": "state"}), ("--number-choices", {"number_choices": True})],
-    "paynt_mdp_frozenlake_4x4.drn": [("--observe", {"observe": "state"})],
-    "storm_mdp_two_dice.drn": [("--observe", {"observe": "labels"})],
+    "paynt_dec-tiger.drn": [("observe=", {"observe": "state"}), ("number_choices=", {"number_choices": True})],
+    "paynt_mdp_frozenlake_4x4.drn": [("observe=", {"observe": "state"})],
+    "storm_dtmc_brp-16-2.drn.gz": [("shows nothing", {"observe": "labels"})],
+    "storm_mdp_two_dice.drn": [("observe=", {"observe": "labels"})],
     "prophesy_network2K-2_T-2_extended-simple_full.drn": [("reward .* has a parameter", {"ignore_rewards": True})],
     "prism_network2.prism": [("missing constant: give 'K', 'T'", {"set": {"K": 2, "T": 3}})],
     "storm_refuel.prism": [("missing constant: give 'N'", {"set": {"N": 4}})],
-    "storm_coin2-2.nm": [("--observe", {"observe": "state"}), ("nondeterminism", {"number_choices": True})],
+    "storm_coin2-2.nm": [("observe=", {"observe": "state"}), ("nondeterminism", {"number_choices": True})],
 }
 
 

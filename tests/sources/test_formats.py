@@ -102,7 +102,7 @@ def test_drn(both_kernels):
     assert (door.probability(word), door.reset) == (Fraction(1, 3), "(reset)")
     assert read("m.drn", DOOR, no_first_observation=True).probability(word[1:]) == Fraction(1, 3)
     assert read("m.drn", DOOR, observe="labels", ignore_rewards=True).outputs == ('""', "open", "⊥")
-    with pytest.raises(xv.InputError, match=r"line 13: .*--strict"):
+    with pytest.raises(xv.InputError, match=r"line 13: .*strict=True"):
         read("m.drn", DOOR, strict=True)
 
 
@@ -192,7 +192,7 @@ def dot(body):
             TURNSTILE.replace("push / blocked", "coin / blocked"),
             "state 'locked', action 'coin': nondeterminism",
         ),
-        ("m.dot", dot('a -> a [label="x"]'), "state 'a' has no label"),
+        ("m.dot", dot('a -> a [label="x:1.0"]'), "state 'a' has no label"),
         ("m.dot", dot('a -> a [label="x/y:0.5", exact="1/3"]'), "attribute exact says"),
         ("m.prism", DIE.replace("endmodule", ""), 'Storm says: .*20:1: expecting "endmodule"'),
         ("m.prism", DIE.replace("dtmc", "ctmc"), "continuous time"),
@@ -293,7 +293,10 @@ def test_a_plain_graph():
 def test_a_long_chain_keeps_its_state_numbers():
     size = 2345
     body = "".join(f"state {i}{' init' * (not i)}\naction 0\n{(i + 1) % size} : 1\n" for i in range(size))
-    assert read("ring.drn", f"@type: DTMC\n@model\n{body}").states == (*map(str, range(size)), "(reset)")
+    assert read("ring.drn", f"@type: DTMC\n@model\n{body}", observe="state").states == (
+        *map(str, range(size)),
+        "(reset)",
+    )
 
 
 def test_each_observable_has_its_own_value():
@@ -339,8 +342,18 @@ def test_dot_as_people_write_it(body, options, first):
 @pytest.mark.parametrize(
     ("body", "options", "message"),
     [
-        ('a [label=x]; a -> a [label="1/3"]; a -> a [label="2/3"]', {}, "dot-mc or dot-mealy"),
-        ('a [label=a]; a -> a [label="i"]', {}, "dot-moore or dot-dfa"),
+        ('a [label=x]; a -> a [label="1/3"]; a -> a [label="2/3"]', {}, "dot-mc' or format='dot-mealy"),
+        ('a [label=a]; a -> a [label="i"]', {}, "dot-moore' or format='dot-dfa"),
+        ("s0 [label=0]; s1 [label=1]; s0 -> s1 [label=a]", {}, "dot-moore' or format='dot-dfa"),
+        ("a [label=ok, shape=doublecircle]; a -> a [label=i]", {}, "dot-moore' or format='dot-dfa"),
+        ('a [label=ok]; a -> a [label="GET/x"]', {}, "dot-mealy' or format='dot-moore"),
+        ('s0 [label="0 / ok"]; s0 -> s0 [label="GET /x"]', {}, "dot-mealy' or format='dot-moore"),
+        ('a [label=ok]; a -> a [label="GET/x:1.0"]', {}, "dot-smm' or format='dot-mdp"),
+        ('a -> a [label="set/x:1"]', {}, "dot-smm' or format='dot-mealy"),
+        ("a [label=ok]; a -> a [label=1]", {}, "dot-mc' or format='dot-moore"),
+        ('a [label="a|ok", shape=record]; a -> a [label="i:1.0"]', {}, "dot-moore' or format='dot-mdp"),
+        ('a [shape=doublecircle]; a -> b [label="i/x"]; b -> b [label="i/y"]', {}, "dot-dfa' or format='dot-mealy"),
+        ('a -> a [label="GET /home / 200"]; a -> a [label="i/x"]', {}, "either slash"),
         ('a -> a [key=0, label="i/x"]; a -> a [key=0, label="j/x"]', {}, "share a key"),
         ("a -> a [label=<<table><tr><td>i/x</td></tr></table>>]", {}, "HTML table"),
         ('a [label=x]; a -> a [label="i:1"]', {"format": "dot-mc"}, "a Markov chain has none"),
@@ -351,6 +364,71 @@ def test_dot_as_people_write_it(body, options, first):
 def test_dot_is_never_guessed_at(body, options, message):
     with pytest.raises(xv.InputError, match=message):
         read("m.dot", f"digraph {{ {body} }}", **options)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "same"),
+    [
+        (
+            'a [shape=doublecircle]; a -> a [label="GET/x"]',
+            'b [shape=doublecircle]; a -> a [label="GET/x"]; b -> b [label="GET/x"]',
+            False,
+        ),
+        (
+            'a [label="a|ok", shape=record]; a -> a [label="GET /x"]',
+            'a [label="a|crash", shape=record]; a -> a [label="GET /x"]',
+            False,
+        ),
+        (
+            "a [label=go]; b [label=end]; a -> b [label=1.0]",
+            "a [label=go]; b [label=end]; a -> b [label=1.0]; b -> b [label=1.0]",
+            True,
+        ),
+        (
+            "q [shape=doublecircle]; p -> q [label=a]; q -> r [label=b]",
+            "q [shape=doublecircle]; p -> q [label=a]; p -> r [label=b]",
+            True,
+        ),
+    ],
+    ids=["double circle", "record", "a chain's leaf", "a DFA's missing edge"],
+)
+def test_what_the_states_of_dot_mean(left, right, same):
+    assert bool(xv.equivalent(read("a.dot", dot(left)), read("b.dot", dot(right)))) == same
+
+
+@pytest.mark.parametrize(
+    ("label", "output"), [("GET /home / 200", "200"), ("GET /home / a / b", "a / b"), ("GET /home / ", "")]
+)
+def test_a_spaced_slash_ends_the_input(label, output):
+    model = read("m.dot", dot(f's0 [label=0]; s0 -> s0 [label="{label}"]'))
+    assert (model.actions, model.outputs) == (("GET /home",), (output,))
+
+
+def test_a_bracket_in_a_name_is_no_reward():
+    text = "@type: MDP\n@reward_models\n\n@model\nstate 0 init on[3]\naction go[1]\n0 : 1\n"
+    model = read("m.drn", text, observe="labels")
+    assert (model.actions, model.outputs) == (("go[1]",), ("on[3]",))
+    with pytest.raises(xv.InputError, match="may be one name, or a name and rewards"):
+        read("m.drn", paid := text.replace("models\n", "models\ncost"), observe="labels")
+    assert Rewarded("on[3]", 4) in read("m.drn", paid.replace("]", "] [2]"), observe="labels").outputs
+
+
+@pytest.mark.parametrize(
+    "rest", ["[] x > 0 -> true; endmodule", "endmodule", "[] x > 0 -> true; endmodule rewards true: 1; endrewards"]
+)
+def test_a_model_that_shows_nothing_asks_what_to_observe(rest):
+    often, seldom = (
+        f"dtmc module m x: [0..2]; [] x = 0 -> {p}: (x' = 1) + 1 - {p}: (x' = 2); {rest}" for p in (0.99, 0.01)
+    )
+    for observe in [None] if rest == "endmodule" else [None, "labels"]:  # deadlocks show if that is asked for
+        with pytest.raises(xv.InputError, match=r"shows nothing.*observe='state'"):
+            read("m.prism", often, observe=observe)
+    assert not xv.equivalent(read("a.prism", often, observe="state"), read("b.prism", seldom, observe="state"))
+
+
+@pytest.mark.parametrize("name", ["m.dot", "m.pomdp"])
+def test_a_writer_that_rounds_says_so(name):
+    assert "rounded" in saved(zoo.golden_mean("1/3"), name) and "rounded" not in saved(zoo.golden_mean("1/4"), name)
 
 
 def test_a_mistyped_attribute_or_start_is_refused():
@@ -384,7 +462,7 @@ def test_a_chain_whose_rewards_would_be_averaged_is_refused():
         rewards [a] true: 1; [b] true: 3; endrewards"""
     with pytest.raises(xv.InputError, match="enabled together have different rewards"):
         read("m.prism", program)
-    assert Rewarded('""', 1) in read("m.prism", program.replace(": 3", ": 1")).outputs
+    assert Rewarded("x=true", 1) in read("m.prism", program.replace(": 3", ": 1"), observe="state").outputs
 
 
 def test_a_reward_in_a_deadlock_is_not_dropped():

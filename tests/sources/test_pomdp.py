@@ -154,7 +154,7 @@ def test_later_statements_overwrite_earlier_ones(file):
 def test_repairs_are_listed_or_refused():
     text = HEADER + PLAIN + "T: go : b\n0.333333 0.333333 0.333333"
     assert read(text).provenance.repairs == (("T row of action 'go', state 'b'", Fraction(1, 3_000_000)),)
-    with pytest.raises(InputError, match=r"m\.pomdp: line 6: T row of action 'go', state 'b'.*--strict"):
+    with pytest.raises(InputError, match=r"m\.pomdp: line 6: T row of action 'go', state 'b'.*strict=True"):
         read(text, strict=True)
 
 
@@ -209,3 +209,20 @@ def test_no_cut_of_a_file_crashes_the_reader():
         except InputError:
             continue
     assert 0 < loaded < 40  # only cuts between or after reward values can go unnoticed
+
+
+@pytest.mark.parametrize(
+    ("statement", "reward"),
+    [
+        ("R:0:*:*:*-1", -1),
+        ("R: 0 : * : * : * - 1", -1),
+        ("R:0:*:*:0-1e-1", "-1/10"),
+        ("R:0:*:*:a-1+2", 2),
+        ("R:0:*:* +\n2", 2),
+    ],
+)
+def test_signs_and_wildcards_are_tokens_of_their_own(statement, reward):
+    header = "states: Goal\nStart\nactions: 1\nobservations: a-1\nT:*identity\nO: 0 uniform\n"
+    Path("m.pomdp").write_text(header + statement)
+    model = load("m.pomdp")
+    assert (model.states, model.outputs) == (("Goal", "Start"), (Rewarded("a-1", reward),))

@@ -21,9 +21,18 @@ def _scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def loaded(name, **options):
+    try:
+        return xv.load(name, **options)
+    except xv.InputError as error:
+        if "shows nothing" not in str(error):
+            raise
+        return xv.load(name, observe="state", **options)
+
+
 def prism(text, **options):
     Path("m.prism").write_text(text, encoding="utf-8")
-    return xv.load("m.prism", **options)
+    return loaded("m.prism", **options)
 
 
 def steps(model):
@@ -71,7 +80,7 @@ def jani(edges=None, label=False, reward=None, variables=None, local=(), default
     }
     text = json.dumps(model | more, ensure_ascii=False).replace('"#', "").replace('#"', "")  # "#1.5#" is a number
     Path("m.jani").write_text(text, encoding="utf-8")
-    return xv.load("m.jani", **options or {})
+    return loaded("m.jani", **options or {})
 
 
 TRUE_AT_ONE = [
@@ -232,7 +241,7 @@ def test_a_parametric_jani_model_keeps_to_its_ranges():
         step["destinations"][0]["probability"] = {"exp": "p"}
         step["destinations"].append({"location": "l", "probability": {"exp": op("-", 1, "p")}})
         Path("p.jani").write_text(json.dumps(model | {"automata": [model["automata"][0] | {"edges": [step]}]}))
-        return xv.load("p.jani")
+        return xv.load("p.jani", observe="state")
 
     jani()
     model = json.loads(Path("m.jani").read_text(encoding="utf-8")) | {"constants": [{"name": "p", "type": "real"}]}
@@ -341,10 +350,10 @@ def branching(guard, *branches):
         (f"{OPEN} [] x=0->-1:(x'=1)+2:(x'=2); [] x=0->(x'=1); endmodule", "negative"),
         (f"{OPEN} [s] x=0->0.5:(x'=1); endmodule module b [s] true->2:true; endmodule", "sum to '1/2'"),
         *(
-            (f"{OPEN} [] x=0->p*{x}/2:(x'=1)+1-p*{x}/2:true; endmodule", "p.* with --set")
+            (f"{OPEN} [] x=0->p*{x}/2:(x'=1)+1-p*{x}/2:true; endmodule", "p.* with set=")
             for x in ("min(x+1,2)", "max(x,1)", "floor(x/2+1)", "ceil(x/2+1)", "mod(x+1,2)")
         ),
-        (f"{OPEN} [] x=0->(x'=1); endmodule rewards true:min(x,1); endrewards", "p.* with --set"),
+        (f"{OPEN} [] x=0->(x'=1); endmodule rewards true:min(x,1); endrewards", "p.* with set="),
         ("smg player one a endplayer module a x:[0..1]; [] true->true; endmodule", "not a DTMC"),
     ],
 )

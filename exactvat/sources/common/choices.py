@@ -22,7 +22,7 @@ from exactvat.model.numbered_states import frozen
 from exactvat.model.provenance import Repair, RepairLog
 from exactvat.sources.common.limits import MAX_ENTRIES
 from exactvat.sources.options import Reading
-from exactvat.wording import row_place
+from exactvat.wording import option, row_place
 
 
 @dataclass
@@ -44,6 +44,8 @@ class Choices:
     """What the agent is shown before its first action, if anything."""
     place: Callable[[int], str]
     """Of a choice, for messages."""
+    dead_end: tuple[Output, int] | None = None
+    """The output and the next state of an action that a state lacks. By default it gives ⊥, and the state stays."""
 
     def parts(self, reading: Reading) -> Parts:
         self._name_choices(reading)
@@ -51,7 +53,7 @@ class Choices:
         weight = self._exact_weights(table, log, reading.strict)
         states, outputs, width = self.states, self.outputs, len(self.actions)
         choice = self.branch_choice
-        columns = [
+        columns: list[tuple[Ints, ...]] = [
             (self.choice_state[choice], self.choice_action[choice], self.branch_output, self.branch_target, weight)
         ]
         if (missing := len(states) * width - len(self.choice_state)) > MAX_ENTRIES:
@@ -60,8 +62,10 @@ class Choices:
             enabled = np.zeros(len(states) * width, bool)
             enabled[pair_keys(self.choice_state, self.choice_action, width)] = True
             state, action = np.divmod(np.flatnonzero(~enabled), width)
-            outputs = list(dict.fromkeys([*outputs, NOTHING]))
-            columns.append((state, action, np.full(missing, outputs.index(NOTHING)), state, np.full(missing, ONE_ID)))
+            shown, entered = self.dead_end or (NOTHING, state)
+            outputs = list(dict.fromkeys([*outputs, shown]))
+            filled = (np.broadcast_to(x, missing) for x in (outputs.index(shown), entered, ONE_ID))
+            columns.append((state, action, *filled))
         start, reset = self.start, None
         if self.first_output is not None:
             start, reset = len(states), unused_name(RESET, states)
@@ -89,7 +93,8 @@ class Choices:
             for choice in np.sort(order[1:][np.diff(keys[order]) == 0])[:1]:
                 raise InputError(
                     f"{self.place(choice)}: nondeterminism: the state has two choices named "
-                    f"{quoted(self.actions[self.choice_action[choice]])}; --number-choices names them by position"
+                    f"{quoted(self.actions[self.choice_action[choice]])}; "
+                    f"{option('number_choices', True)} names them by position"
                 )
 
     def _exact_weights(self, table: WeightTable, log: RepairLog, strict: bool) -> Ints:

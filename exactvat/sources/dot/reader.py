@@ -1,4 +1,4 @@
-"""Reading automata in DOT, as AALpy and LearnLib write them. The file never says its kind, so the labels must."""
+"""Reading automata in DOT, as AALpy and LearnLib write them."""
 
 from __future__ import annotations
 
@@ -11,25 +11,21 @@ import numpy as np
 
 from exactvat.errors import InputError, abridged, located, quoted
 from exactvat.exact.graphs.index_arrays import indices
-from exactvat.exact.numbers.expressions import DECIMAL, FRACTION, parse_decimal, parse_fraction
+from exactvat.exact.numbers.expressions import parse_decimal, parse_fraction
 from exactvat.exact.numbers.rounding import TOLERANCE, Literal
 from exactvat.exact.numbers.weights import ONE
 from exactvat.model.names import NO_ACTION
 from exactvat.model.transducer import Transducer
-from exactvat.sources.common.choices import Choices, deduplicated
+from exactvat.sources.common.choices import Choices, deduplicated, unused_name
+from exactvat.sources.dot.kinds import BREAK, MOORE_BAR, NO_LABEL, Edge, kind_of
 from exactvat.sources.dot.syntax import Source
 from exactvat.sources.options import Reading
-from exactvat.wording import row_place
+from exactvat.wording import option, row_place
 
 MAX_DEFAULT_TEXT = 10_000_000
 """Characters of attributes, beyond ten times the file's length: each node or edge gets a copy of a default."""
 
-_BREAK = re.compile(r"<br\s*/?>", re.IGNORECASE)
-_MOORE_BAR = re.compile(r"\|| / ")
-_PROBABILITY = re.compile(rf"\s*(?:{DECIMAL.pattern}|{FRACTION.pattern})\s*")
-
-
-_Edge = tuple[str, str, dict[str, str]]
+_SPACED_SLASH = re.compile(r"\s/(?:\s|$)")
 
 
 class _Branch(NamedTuple):
@@ -45,7 +41,9 @@ def read(data: bytes, reading: Reading) -> Transducer:
     nodes, edges = _contents(file.graph(), 10 * len(file.text) + MAX_DEFAULT_TEXT)
     ordered = _in_file_order(edges, file.tokens)
     if ordered is None and reading.number_choices:
-        raise InputError("--number-choices needs the order of the edges; write each as 'source -> target'")
+        raise InputError(
+            f"{option('number_choices', True)} needs the order of the edges; write each as 'source -> target'"
+        )
     starts = {target for source, target, _ in edges if source not in nodes}
     if not (edges := [edge for edge in ordered or edges if edge[0] in nodes]):
         raise InputError("the graph has no edges between states")
@@ -57,13 +55,18 @@ def read(data: bytes, reading: Reading) -> Transducer:
         starts = {edges[0][0]} if len(starts) != 1 and ordered else starts
     if len(starts) != 1 or not starts <= nodes.keys():
         raise InputError(f"expected one start state, marked by '__start0 -> state'; found {quoted(sorted(starts))}")
-    kind = str(reading.format).partition("-")[2] or _kind(nodes, edges)
+    kind = str(reading.format).partition("-")[2] or kind_of(nodes, edges)
+    if kind in ("mealy", "smm"):
+        _check_slashes(edges)
     shown = {} if kind in ("mealy", "smm") else _shown(nodes, kind)
     branches = [branch for edge in edges for branch in _branches(*edge, kind, shown)]
-    return _model(list(nodes), starts.pop(), branches, shown, kind in ("mealy", "moore", "dfa"), reading)
+    if kind == "mc":  # in AALpy, a state that no edge leaves repeats its output
+        left = {branch.source for branch in branches}
+        branches += [_Branch(x, NO_ACTION, shown[x], x, Literal(ONE)) for x in nodes if x not in left]
+    return _model(list(nodes), starts.pop(), branches, shown, kind, reading)
 
 
-def _contents(graph: Any, characters: int) -> tuple[dict[str, dict[str, str]], list[_Edge]]:
+def _contents(graph: Any, characters: int) -> tuple[dict[str, dict[str, str]], list[Edge]]:
     def attributes(item: Any, *keys: str) -> dict[str, str]:
         """By key, because iterating leaves out what `node [...]` and `edge [...]` set."""
         nonlocal characters
@@ -81,7 +84,7 @@ def _contents(graph: Any, characters: int) -> tuple[dict[str, dict[str, str]], l
     return nodes, [(str(edge[0]), str(edge[1]), attributes(edge, "label", "exact")) for edge in graph.edges()]
 
 
-def _in_file_order(edges: list[_Edge], tokens: list[str]) -> list[_Edge] | None:
+def _in_file_order(edges: list[Edge], tokens: list[str]) -> list[Edge] | None:
     """Graphviz gives edges by node. None if some are not written one by one, as in `a -> {b c}`."""
     arrows = []
     for at in (at for at, token in enumerate(tokens) if token == "->"):
@@ -93,38 +96,19 @@ def _in_file_order(edges: list[_Edge], tokens: list[str]) -> list[_Edge] | None:
         raise InputError("two edges between the same states share a key, which makes Graphviz drop one")
     if Counter(arrows) != Counter(edge[:2] for edge in edges):
         return None
-    parallel: dict[tuple[str, ...], list[_Edge]] = {}
+    parallel: dict[tuple[str, ...], list[Edge]] = {}
     for edge in reversed(edges):
         parallel.setdefault(edge[:2], []).append(edge)
     return [parallel[arrow].pop() for arrow in arrows]
 
 
-def _kind(nodes: dict[str, dict[str, str]], edges: list[_Edge]) -> str:
-    def kind_of(label: str) -> str:
-        before, colon, after = label.rpartition(":")
-        if colon and _PROBABILITY.fullmatch(after) and not _BREAK.search(label):
-            return "smm" if "/" in before else "mdp"
-        return "mealy" if "/" in label or _BREAK.search(label) else "moore"
-
-    labels = [attributes["label"] for _, _, attributes in edges]
-    kinds = {kind_of(label): label for label in labels}
-    if len(kinds) > 1:
-        examples = " and ".join(f"{quoted(label)} ({kind})" for kind, label in kinds.items())
-        raise InputError(
-            f"the edge labels are of different kinds, as in {examples}; if they are right, give --format dot-KIND"
-        )
-    ratios = [re.fullmatch(r"([0-9]{1,99})/([0-9]{1,99})", label) for label in labels]
-    if all(ratio and 0 < int(ratio[1]) <= int(ratio[2]) for ratio in ratios):
-        raise InputError(f"{quoted(labels[0])} may be a probability or input/output; give --format dot-mc or dot-mealy")
-    if all(map(DECIMAL.fullmatch, labels)) and not all(map(str.isdigit, labels)):  # whole numbers are inputs
-        return "mc"
-    if "moore" not in kinds or any(_MOORE_BAR.search(x["label"]) for x in nodes.values()):
-        return kinds.popitem()[0]
-    if any(x["shape"] == "doublecircle" for x in nodes.values()):
-        return "dfa"
-    if all(x["label"] == node for node, x in nodes.items()):
-        raise InputError("the states' labels may be outputs or mere names; give --format dot-moore or dot-dfa")
-    return "moore"
+def _check_slashes(edges: list[Edge]) -> None:
+    """LearnLib joins input and output with a spaced slash, and AALpy with the first bare one."""
+    labels = [x["label"] for _, _, x in edges if not BREAK.search(x["label"])]
+    if not all(map(_SPACED_SLASH.search, labels)):
+        for label in labels:
+            if (spaced := _SPACED_SLASH.search(label)) and "/" in label[: spaced.start()]:
+                raise InputError(f"the input of {quoted(label)} may end at either slash; write ' / ' in every label")
 
 
 def _shown(nodes: dict[str, dict[str, str]], kind: str) -> dict[str, str]:
@@ -132,11 +116,11 @@ def _shown(nodes: dict[str, dict[str, str]], kind: str) -> dict[str, str]:
         return {node: "accept" if x["shape"] == "doublecircle" else "reject" for node, x in nodes.items()}
     shown = {}
     for node, attributes in nodes.items():
-        if (label := attributes["label"]) in ("", "\\N"):
+        if (label := attributes["label"]) in NO_LABEL:
             raise InputError(f"state {quoted(node)} has no label, which in this kind of machine ({kind}) is its output")
         if kind == "moore":
             label = label[1:-1] if label[0] + label[-1] == "{}" else label
-            label = _MOORE_BAR.split(label, maxsplit=1)[-1].strip()
+            label = MOORE_BAR.split(label, maxsplit=1)[-1].strip()
             label += " (accept)" * (attributes["shape"] == "doublecircle")
         shown[node] = label
     return shown
@@ -156,9 +140,10 @@ def _branches(source: str, target: str, attributes: dict[str, str], kind: str, s
             raise InputError("its label is an HTML table; write 'input/output'")
         if kind not in ("mealy", "smm"):
             return [_Branch(source, NO_ACTION if kind == "mc" else label.strip(), shown[target], target, probability)]
-        is_html = _BREAK.search(label)
+        is_html = BREAK.search(label)
         bare = label.strip("<>") if label[:1] + label[-1:] == "<>" else label
-        if len(sides := _BREAK.split(bare, maxsplit=1) if is_html else label.split("/", 1)) != 2:
+        sides = BREAK.split(bare, maxsplit=1) if is_html else _SPACED_SLASH.split(label, maxsplit=1)
+        if len(sides := sides if len(sides) == 2 else label.split("/", 1)) != 2:
             raise InputError(f"expected 'input/output', found {quoted(label)}")
         try:
             actions, output = (
@@ -182,9 +167,9 @@ def _probability(text: str, exact: str) -> Literal:
 
 
 def _model(
-    states: list[str], start: str, branches: list[_Branch], shown: dict[str, str], certain: bool, reading: Reading
+    states: list[str], start: str, branches: list[_Branch], shown: dict[str, str], kind: str, reading: Reading
 ) -> Transducer:
-    number = {state: i for i, state in enumerate(states)}
+    number, certain = {state: i for i, state in enumerate(states)}, kind in ("mealy", "moore", "dfa")
     # Without probabilities each distinct edge is a choice of its own, so two under one input are nondeterminism.
     choices: dict[tuple[str, ...], list[_Branch]] = {}
     for branch in sorted(dict.fromkeys(branches) if certain else branches, key=lambda branch: number[branch.source]):
@@ -195,6 +180,9 @@ def _model(
     numbers, which = deduplicated([branch.probability for branch in branches])
     choice = np.repeat(np.arange(len(keys)), [len(group) for group in choices.values()])
     targets = indices([number[branch.target] for branch in branches])
+    dead_end = None
+    if kind == "dfa" and len(keys) < len(states) * len(actions) and not reading.number_choices:
+        dead_end, states = ("reject", len(states)), [*states, unused_name("(dead)", states)]
     return Transducer._from_parts(
         Choices(
             states,
@@ -210,5 +198,6 @@ def _model(
             start=number[start],
             first_output=int(output[-1]) if shown else None,
             place=lambda i: row_place(*keys[i][:2]),
+            dead_end=dead_end,
         ).parts(reading)
     )

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -20,19 +20,21 @@ from exactvat.exact.numbers.expressions import parse_decimal, parse_weight
 from exactvat.exact.numbers.rounding import Literal
 from exactvat.exact.numbers.weights import ZERO, Weight, parameters_of, substituted
 from exactvat.model.building.unchecked import Parts
-from exactvat.model.names import NO_ACTION, Output, unknown_name, with_reward
+from exactvat.model.names import NO_ACTION, NOTHING, Output, unknown_name, with_reward
 from exactvat.model.numbered_states import numerals
 from exactvat.model.transducer import Transducer
 from exactvat.progress import report
 from exactvat.sources.common.choices import Choices, deduplicated
 from exactvat.sources.drn.scanner import ACTION, BRANCH, OTHER, STATE, scan
 from exactvat.sources.options import Reading
+from exactvat.wording import option, option_name
 
 _SECTIONS = ("type", "value_type", "parameters", "placeholders", "reward_models", "nr_states", "nr_choices")
 _STATE_PART = re.compile(
-    r'\s*(?:\{(?P<observation>[^}]*)\}|\[(?P<rewards>[^\]]*)\]|"(?P<quoted>[^"]*)"|(?P<label>[^\s"\[\]{}!]+))'
+    r'\s*(?:\{(?P<observation>[^}]*)\}|\[(?P<rewards>[^\]]*)\]|"(?P<quoted>[^"]*)"|(?P<label>[^\s"\[\]{}!][^\s"]*))'
 )
-_ACTION = re.compile(r"action\s++([^\[\]]*+)(?:\[([^\]]*)\])?")
+_ACTION = re.compile(r"action\s++((?:[^\s\[\]]\S*+\s*+)*+)(?:\[([^\]]*)\])?")
+"""Here and in a state's line, only a bracket that begins a word opens the rewards: `on[3]` is a name."""
 
 Rewards = tuple[fmpq, ...]
 
@@ -89,14 +91,14 @@ class _Reader:
     def _reward_names(self, header: str) -> list[str]:
         named = self.header.get("reward_models", "").split()
         if self.reading.reward is not None and self.reading.reward not in named:
-            raise InputError(f"--reward: {unknown_name('reward model', self.reading.reward, named)}")
+            raise InputError(f"{option_name('reward')}: {unknown_name('reward model', self.reading.reward, named)}")
         # Storm ends each name with a space, and that is all that shows of a reward model without a name.
         written = re.search(r"@reward_models[ \t\r]*\n([^\r\n]*)", header)
         spaced = written[1].removesuffix(" ").split(" ") if written else []
         if not len(spaced) > len(named) > 0:
             return named
         # A stray space looks the same, so the first list of rewards decides.
-        lists = (re.search(r"\[([^][]*)\]", re.sub('"[^"]*"', "", text)) for text in self.lines.texts)
+        lists = (re.search(r"(?<![^\s}])\[([^][]*)\]", re.sub('"[^"]*"', "", text)) for text in self.lines.texts)
         first = next(filter(None, lists), None)
         return spaced if first and first[1].count(",") + 1 == len(spaced) else named
 
@@ -122,7 +124,8 @@ class _Reader:
         for value in values:
             if not isinstance(value, fmpq):
                 raise InputError(
-                    f"the reward {value} has a parameter; give its value with --set, or use --ignore-rewards"
+                    f"the reward {value} has a parameter; give its value with {option('set')}, "
+                    f"or use {option('ignore_rewards', True)}"
                 )
         return tuple(value for value in values if isinstance(value, fmpq))
 
@@ -136,6 +139,7 @@ class _Reader:
             else:
                 found[kind] = part[kind].strip()
             at = part.end()
+        self._check_brackets(labels, found.get("rewards"))
         if ("observation" in found) != (self.kind == "POMDP"):
             raise InputError("a state has an {observation} in a POMDP, and only there")
         return _State(frozenset(labels), found.get("observation"), self._rewards(found.get("rewards")))
@@ -143,7 +147,14 @@ class _Reader:
     def _action(self, text: str) -> tuple[str, Rewards]:
         if not (match := _ACTION.fullmatch(text)):
             raise InputError(f"expected 'action NAME', found {quoted(text)}")
+        self._check_brackets([match[1]], match[2])
         return NO_ACTION if self.kind == "DTMC" else match[1].rstrip(), self._rewards(match[2])
+
+    def _check_brackets(self, names: Iterable[str], rewards: str | None) -> None:
+        for name in sorted(names) if self.reward_names and rewards is None else ():
+            if name.endswith("]"):
+                remedy = "give this line's rewards after a space"
+                raise InputError(f"{quoted(name)} may be one name, or a name and rewards; {remedy}")
 
     def _branch(self, text: str) -> Literal | Weight:
         if not text.startswith(":"):
@@ -191,11 +202,19 @@ class _Reader:
         if self.reading.observe == "state":
             return names, np.arange(len(names))
         if self.reading.observe is None and self.kind == "MDP":
-            raise InputError("an MDP does not say what the agent sees; give --observe state or --observe labels")
+            ways = f"{option('observe', 'state')} or {option('observe', 'labels')}"
+            raise InputError(f"an MDP does not say what the agent sees; give {ways}")
         if self.reading.observe is None and self.kind == "POMDP":
             return deduplicated(observations) if observations else ([str(s.observation) for s in kinds], kind)
         labels = ([f'"{x}"' if x.split() != [x] else x for x in sorted(s.labels - {"init"})] for s in kinds)
         return [" ".join(names) or '""' for names in labels], kind
+
+    def _is_blank(self, kinds: list[_State], observations: Sequence[str]) -> bool:
+        """Whether the file gives its states nothing to show. Storm adds the labels init and deadlock by itself."""
+        if self.reading.observe is None and self.kind == "POMDP":
+            return bool(observations) and not any(observations)
+        unmeant = {"init"} if self.reading.observe else {"init", "deadlock"}
+        return self.reading.observe != "state" and all(state.labels <= unmeant for state in kinds)
 
     def _output(self, observation: str, *rewards: Rewards) -> Output:
         """An output has one reward, so those of several reward models become part of the observation."""
@@ -249,6 +268,12 @@ class _Reader:
             first_output=int(output[-1]),
             place=lambda choice: f"line {lines.line[actions[choice]]}",
         ).parts(self.reading)
+        blank = len(states) > 1 and self._is_blank(state_kinds, observations) and NOTHING not in parts.outputs
+        if blank and len({self._output("", *rewards) for rewards in paid}) == 1:
+            raise InputError(
+                "the model shows nothing: no label, observation or reward tells its states apart; "
+                f"give {option('observe', 'state')}, or add labels"
+            )
         fixed = tuple((name, str(value)) for name, value in sorted(self.point.items()))
         choices = parts.provenance.choices + self.reading.stated("observe", "reward")
         parameters = [name for name in self.parameters if name not in self.point]

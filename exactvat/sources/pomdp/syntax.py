@@ -28,6 +28,9 @@ _AXES = {
 }
 _END = ""
 _LINE_BREAK = r"\r\n?|\n"
+_FIRST_ENTRY = re.compile(r"(?<!\S)(?:T|OO?|R)\s+:|\Z")
+_SEAM = re.compile(r"(?<=^\*)(?=.)|(?<=[0-9.])(?=[-+])")
+"""Where a word that is no name falls into two tokens, as `*-1` and `0-1` do."""
 
 
 class Entry(NamedTuple):
@@ -57,12 +60,27 @@ class Statements:
     """Entries hold positions in this list."""
 
 
+def _tokenised(text: str) -> tuple[str, list[str]]:
+    """The text with white space between its tokens and nowhere else, and those tokens. Line numbers are kept.
+
+    To pomdp-solve a sign and `*` are tokens of their own. Words of the header are names, and stay as they are.
+    """
+    words, first_entry = text.split(), next(_FIRST_ENTRY.finditer(text)).start()
+    undeclared = set(words) - (names := set(text[:first_entry].split()))
+    apart = {word: word.replace("+", " +") if word[0].isalpha() else _SEAM.sub(" ", word) for word in undeclared}
+    if not undeclared & {"-", "+"} and all(word == parts for word, parts in apart.items()):
+        return text, words
+    entries = re.sub(r"\S+", lambda word: apart.get(word[0], word[0]), text[first_entry:])
+    entries = re.sub(r"(?<!\S)([-+])(\s+)(?=[0-9.])", lambda x: x[0] if x[1] in names else x[2] + x[1], entries)
+    return (text := text[:first_entry] + entries), text.split()
+
+
 class Parser:
     def __init__(self, data: bytes) -> None:
         # Comments may be in any encoding; a name that is not UTF-8 is refused below.
         text = data.decode("utf-8-sig", errors="replace")
-        self._text = re.sub("#[^\r\n]*", "", text).replace(":", " : ")
-        self.tokens, self.at = [*self._text.split(), _END, _END, _END], 0
+        self._text, words = _tokenised(re.sub("#[^\r\n]*", "", text).replace(":", " : "))
+        self.tokens, self.at = [*words, _END, _END, _END], 0
         self.result = Statements()
         self._literal_numbers: dict[str, int] = {}
 
@@ -142,7 +160,7 @@ class Parser:
         positions = list(map(str, range(count)))
         for i, name in enumerate(() if counted else names):
             bad_count = len(names) == 1 and DECIMAL.fullmatch(name.partition("e")[0])
-            if i and (name.lower() in _HEADERS) and begin + i in self._line_starts:
+            if i and name in _HEADERS and begin + i in self._line_starts:
                 hint = "if it is a name, put it on the line before"
                 raise self.error(f"expected ':' after {quoted(name)}; {hint}", begin + i)
             if name.startswith(("//", "/*", "%", "--", ";")):
