@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.model.names import Word, parts_of
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.neural.episodes import Episodes
-from exactvat.wording import listed
+from exactvat.wording import listed, model_option
 
 LEAST = 1e-150
 """No positive number is held as less. So no product underflows, and a zero always means impossible."""
@@ -30,7 +30,9 @@ class Reference:
     def __init__(self, model: Transducer) -> None:
         self.model = model = ordinary(model, "a network's reference")
         if model.parameters:
-            raise InputError(f"a reference needs values for the parameters {listed(model.parameters)}; use --set")
+            raise InputError(
+                f"a reference needs values for the parameters {listed(model.parameters)}; use {model_option('set')}"
+            )
         self.actions, self.outputs, self.size = model.actions, model.outputs, len(model.states)
         self.shape = len(self.actions), len(self.outputs)
         self.rewards = torch.tensor([float(parts_of(y)[1]) for y in self.outputs], dtype=torch.float64)
@@ -40,7 +42,7 @@ class Reference:
         width = max(self.size, self.shape[0] * self.shape[1])
         self.batch = max(1, min(8192, MOST_ENTRIES // width))
         self._emissions = self._matrix(self._step, self.shape[0] * self.shape[1], slice(None))
-        self._kernel = cache(self._moves)
+        self._kernels: dict[tuple[int, bool], Tensor] = {}
 
     def _matrix(self, rows: Tensor, height: int, edges: Tensor | slice) -> Tensor:
         places = torch.stack([rows[edges], self._source[edges]])
@@ -48,8 +50,12 @@ class Reference:
             places, self._weight[edges], (height, self.size), check_invariants=False
         ).coalesce()
 
-    def _moves(self, step: int, seen: bool) -> Tensor:
-        return self._matrix(self._target, self.size, (self._step if seen else self._step // self.shape[1]) == step)
+    def _kernel(self, step: int, seen: bool) -> Tensor:
+        """The moves of one step or, if its output was not seen, of one action."""
+        if (step, seen) not in self._kernels:
+            edges = (self._step if seen else self._step // self.shape[1]) == step
+            self._kernels[step, seen] = self._matrix(self._target, self.size, edges)
+        return self._kernels[step, seen]
 
     def dense(self, vector: Vector) -> Tensor:
         result = torch.zeros(self.size, dtype=torch.float64)

@@ -15,7 +15,7 @@ from exactvat.neural.puck.world import Puck
 from exactvat.neural.reference import Reference
 from exactvat.neural.world_model import WorldModel
 from exactvat.progress import report
-from exactvat.wording import whole_number
+from exactvat.wording import option_name, whole_number
 
 LEARNING_RATE = 1e-2
 BATCHES_AT_ONCE = 16
@@ -45,7 +45,7 @@ def train(
         ("batch", batch, 1),
         ("imagination", imagination, 1),
     ):
-        whole_number(name, value, least)
+        whole_number(option_name(name), value, least)
     if imagination >= window:
         raise InputError(f"imagination must be shorter than the window, which has {window} steps")
     world = reference if isinstance(reference, Puck) else Reference(reference)

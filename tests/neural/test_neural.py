@@ -3,9 +3,11 @@
 import hashlib
 import json
 import math
+import pickle
 from fractions import Fraction
 from pathlib import Path
 
+import matplotlib.image
 import numpy as np
 import pytest
 import safetensors.torch
@@ -227,6 +229,53 @@ def test_no_sequence_is_longer_than_the_search():
     assert "extraction" in str(neural.crosscheck(network, TIGER, search_depth=3)) and max(lengths) == 3
 
 
+class Positioned(Transformer):
+    def __init__(self, model, context):
+        super().__init__(model)
+        self.position = nn.Embedding(context, 16)
+
+    def hidden(self, actions, outputs):
+        return super().hidden(actions, outputs) + self.position(torch.arange(actions.shape[1]))
+
+
+def test_a_transformer_with_a_short_context():
+    network = Positioned(TIGER, 3)
+    result = neural.crosscheck(network, TIGER)
+    assert (result.depth, result.search_depth, result.context) == (3, 3, 3)
+    assert "fails on more than 3 steps" in str(result)
+    with pytest.raises(xv.InputError, match=r"takes 3 steps .*IndexError.* search_depth=3"):
+        neural.crosscheck(network, TIGER, depth=2, search_depth=10)
+    assert neural.crosscheck(network, TIGER, depth=2, search_depth=3).context is None
+    with pytest.raises(xv.InputError, match="takes 3 steps"):
+        neural.extract(network, TIGER)
+    with pytest.raises((IndexError, RuntimeError)):
+        neural.crosscheck(Positioned(TIGER, 0), TIGER)
+
+
+def test_results_can_be_pickled():
+    result = neural.crosscheck(Filter(zoo.even()), zoo.even(), tolerance=1e-9, depth=3, horizon=2)
+    unmeasured, text = pickle.loads(pickle.dumps(result)), str(result)
+    assert unmeasured and str(unmeasured) == text == str(copy := pickle.loads(pickle.dumps(result)))
+    assert xv.check(copy.certificate) and copy.extraction.equivalence
+    puck = neural.crosscheck(neural.train(neural.Puck(), steps=0, latent=2, width=2), neural.Puck())
+    for part in (result.geometry, result.extraction, puck):
+        assert str(pickle.loads(pickle.dumps(part))) == str(part)
+
+
+def test_the_report_counts_steps_in_words():
+    door = xv.load(ROOT / "models" / "door.drn")
+    with_reset, without = (neural.crosscheck(Filter(x), x, depth=2, search_depth=0).summary() for x in (door, TIGER))
+    assert "the first 2 steps" in without and "reset" not in without and "the reset is the first" in with_reset
+
+
+@pytest.mark.parametrize("model", [TIGER, zoo.even(), zoo.mess3()], ids=repr)
+def test_the_probes_picture_shows_its_points(model):
+    neural.crosscheck(Filter(model), model, depth=2).geometry.plot("probe.png")
+    pixels = matplotlib.image.imread("probe.png")[..., :3]
+    rows, columns = np.nonzero(np.ptp(pixels, axis=2) > 0.3)
+    assert np.ptp(rows) > len(pixels) / 3 and np.ptp(columns) > pixels.shape[1] / 2
+
+
 def test_imagining_in_place_changes_nothing():
     class Drifting:
         def __init__(self, imagine):
@@ -276,7 +325,7 @@ def test_bad_networks(method, damage, message):
         (lambda: neural.crosscheck(Filter(TIGER), TIGER, tolerance=-1), "negative"),
         (lambda: neural.crosscheck(Filter(TIGER), TIGER, policy=lambda history: "jump"), "unknown action"),
         (lambda: neural.crosscheck(Filter(TIGER), TIGER, policy=lambda history: {"listen": 2}), "no distribution"),
-        (lambda: neural.train(zoo.tiger("p")), "--set"),
+        (lambda: neural.train(zoo.tiger("p")), "substitute"),
         (lambda: neural.train(TIGER, latent=10**6), "over the limit"),
         (lambda: neural.train(TIGER, device="abacus"), "device"),
         (lambda: neural.planner(Filter(TIGER), TIGER), "gives rewards"),
@@ -288,9 +337,9 @@ def test_bad_requests(call, message):
 
 
 def test_limits():
-    with pytest.raises(xv.UndecidedError, match="--max-histories, or use --depth 8"):
+    with pytest.raises(xv.UndecidedError, match="max_histories=, or use depth=8"):
         neural.crosscheck(Filter(TIGER), TIGER, depth=30)
-    with pytest.raises(xv.UndecidedError, match="--horizon 7"):
+    with pytest.raises(xv.UndecidedError, match="horizon=7"):
         neural.tabulate(Filter(TIGER), TIGER, 30)
     result = neural.crosscheck(Filter(TIGER), TIGER, max_histories=43, search_depth=0)
     assert (result.depth, result.accuracy.histories) == (3, 1 + 6 + 36)

@@ -24,7 +24,7 @@ from exactvat.neural.crosschecking.imagination import Drift, drift
 from exactvat.neural.crosschecking.leaks import Leak, leak
 from exactvat.neural.crosschecking.protocols import Network, evaluating
 from exactvat.neural.crosschecking.tabulation import tabulate
-from exactvat.neural.crosschecking.tolerance import Measurement, probe_sentence
+from exactvat.neural.crosschecking.tolerance import Measurement
 from exactvat.neural.episodes import seeded
 from exactvat.neural.puck.crosscheck import PuckCheck, check_puck
 from exactvat.neural.puck.world import Puck
@@ -34,8 +34,9 @@ from exactvat.theory.agents.certified_interval import between
 from exactvat.theory.agents.distance import Distance, distance
 from exactvat.theory.comparison.equivalence import Equivalence, equivalent
 from exactvat.theory.core import caveats, layout
+from exactvat.theory.core.decision import Result
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import counted, whole_number
+from exactvat.wording import counted, option, option_name, whole_number
 
 DEPTH, SEARCH_DEPTH, HORIZON = 8, 32, 5
 MAX_HISTORIES = 1_000_000
@@ -45,10 +46,17 @@ TABLE_ENTRIES = 20_000
 
 
 @dataclass(frozen=True)
-class Extraction:
+class Extraction(Result):
+    """A model that was read off the latents. Whether it is right is the question of `equivalence`."""
+
     model: Transducer
     equivalence: Equivalence
     distance: Distance
+
+    def __str__(self) -> str:
+        verdict = {"holds": "equivalent", "fails": "not equivalent", "unknown": "equivalence unknown"}
+        apart = f"{between(self.distance.lower, self.distance.upper)} in {counted(self.distance.horizon, 'step')}"
+        return f"{counted(len(self.model.states), 'state')}, {verdict[self.equivalence.verdict]}, distance {apart}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -59,6 +67,8 @@ class CrossCheck(Measurement):
     depth: int
     search_depth: int
     horizon: int
+    context: int | None
+    """The most steps that the network takes, if that cut the search short."""
     accuracy: Accuracy = field(repr=False)
     anticipation: Leak | None
     """None for a recurrent network, which is never given the future."""
@@ -151,16 +161,8 @@ class CrossCheck(Measurement):
                 f"{between(self.advantage.lower, self.advantage.upper)} in {steps} (of the outputs' table)",
             ),
         ]
-        rows += [("belief probe", probe_sentence(self.geometry))] if self.geometry else []
-        if found := self.extraction:
-            verdict = {"holds": "equivalent", "fails": "not equivalent", "unknown": "equivalence unknown"}
-            apart = f"distance {between(found.distance.lower, found.distance.upper)} in {steps}"
-            rows += [
-                (
-                    "extraction",
-                    f"{counted(len(found.model.states), 'state')}, {verdict[found.equivalence.verdict]}, {apart}",
-                )
-            ]
+        rows += [("belief probe", str(self.geometry))] if self.geometry else []
+        rows += [("extraction", str(self.extraction))] if self.extraction is not None else []
         return self._report(rows + [("weights", f"SHA-256 {self.weights_sha256}")] * bool(self.weights_sha256))
 
     def _report(self, more: list[tuple[str, str]]) -> str:
@@ -181,9 +183,13 @@ class CrossCheck(Measurement):
         heads = ["mean (exhaustive)", "worst (exhaustive)", *["worst (search)"] * bool(errors.searched_histories)]
         figures = {"total variation": errors.total_variation, "impossible outputs": errors.impossible}
         figures |= {"reward": errors.reward} if self.network.reference.rewards.any() else {}
-        basis = f"Exhaustive: all {errors.histories:,} histories, to step {self.depth}."
+        basis = f"Exhaustive: all {errors.histories:,} histories, for the first {counted(self.depth, 'step')}."
         if errors.searched_histories:
             basis += f" Search: {errors.searched_histories:,} more, to step {self.search_depth}; a worse one may exist."
+        if self.context is not None:
+            basis += f" The network fails on more than {counted(self.context, 'step')}, so none later was tried."
+        if self.network.reference.model.reset is not None:
+            basis += " In every count of steps here, the reset is the first."
         laws = zip(exact_law(self.network, worst).items(), worst.predicted, strict=True)
         shown = sorted(laws, key=lambda entry: -abs(float(entry[0][1]) - entry[1]))[:6]
         body = [
@@ -229,13 +235,13 @@ def crosscheck(
     - `policy` (uniform): the agent under which means are taken.
     - `horizon` (5, or what fits) and `limit`: for the exact advantage and the extracted model's distance.
     """
-    with located("--tolerance"):
+    with located(option_name("tolerance")):
         if (allowed := None if tolerance is None else to_fraction(to_constant(tolerance))) and allowed < 0:
             raise InputError("it cannot be negative")
     if not isinstance(reference, Puck):
         return _against_transducer(network, Reference(reference), allowed, seed, **options)
-    for option in options:
-        raise InputError(f"--{option.replace('_', '-')} has no use with the puck")
+    for name in options:
+        raise InputError(f"{option_name(name)} has no use with the puck")
     return check_puck(network, reference, allowed, seed)
 
 
@@ -247,7 +253,7 @@ def _against_transducer(
     *,
     measure: Literal["worst", "mean"] = "worst",
     depth: int | None = None,
-    search_depth: int = SEARCH_DEPTH,
+    search_depth: int | None = None,
     policy: Agent | None = None,
     horizon: int | None = None,
     max_histories: int = MAX_HISTORIES,
@@ -255,17 +261,20 @@ def _against_transducer(
 ) -> CrossCheck:
     if measure not in ("worst", "mean"):
         raise unknown_name("measure", measure, ["worst", "mean"])
-    whole_number("max_histories", max_histories, least=1)
+    whole_number(option_name("max_histories"), max_histories, least=1)
     for name, value, least in (("depth", depth, 1), ("search_depth", search_depth, 0), ("horizon", horizon, 1)):
         if value is not None:
-            whole_number(name, value, least)
+            whole_number(option_name(name), value, least)
             if value > MOST_STEPS:
-                raise InputError(f"a {name} of {value:,} steps is over the limit of {MOST_STEPS:,}")
+                raise InputError(f"{option(name, value)} is over the limit of {MOST_STEPS:,} steps")
+    queried, context = Network(network, reference), None
+    if search_depth is None:
+        with evaluating(network), seeded(seed):
+            search_depth = queried.context(SEARCH_DEPTH)
+        context = search_depth if search_depth < SEARCH_DEPTH else None
     if (fits := reference.deepest(depth or min(DEPTH, search_depth or DEPTH), max_histories)) < (depth or 0):
-        raise UndecidedError(
-            f"{depth} steps have over {max_histories:,} histories; raise --max-histories, or use --depth {fits}"
-        )
-    queried = Network(network, reference)
+        remedy = f"raise {option('max_histories')}, or use {option('depth', fits)}"
+        raise UndecidedError(f"{depth} steps have over {max_histories:,} histories; {remedy}")
     with evaluating(network), seeded(seed):
         anticipation = leak(queried, max(fits, search_depth)) if queried.sequence else None
         errors = accuracy(queried, fits, search_depth, policy)
@@ -276,6 +285,7 @@ def _against_transducer(
         search_depth=search_depth,
         horizon=horizon
         or reference.deepest(min(HORIZON, fits), TABLE_ENTRIES // (reference.shape[0] * reference.shape[1])),
+        context=context,
         accuracy=errors,
         anticipation=anticipation,
         weights_sha256=weights_hash(network),

@@ -16,6 +16,7 @@ from exactvat.neural.crosschecking.protocols import Network, device_of, evaluati
 from exactvat.neural.reference import MOST_ENTRIES, Reference
 from exactvat.pictures.diagrams import picture_format
 from exactvat.pictures.figures import new_figure, rendered
+from exactvat.theory.core.decision import Result
 from exactvat.theory.minimal.linear import canonical_dimension
 
 EPISODES = 1024
@@ -23,7 +24,7 @@ FEWEST_HISTORIES = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Probe:
+class Probe(Result):
     """An affine map from the latent, fitted on half of some distinct histories and scored on the other half."""
 
     r_squared: float
@@ -33,23 +34,42 @@ class Probe:
     points: dict[str, Tensor] = field(repr=False)
     """On the held-out histories: the targets, and each probe's estimates."""
 
+    def __str__(self) -> str:
+        control = "" if self.control_r_squared is None else f", and {self.control_r_squared:.4f} untrained"
+        return f"R² = {self.r_squared:.4f} on {self.held_out:,} held-out histories{control}"
+
     def picture(self, format: str) -> bytes:
-        """The targets' first two principal components, with each point in the colour of its exact position."""
+        """The targets' first two principal components, with each point in the colour of its exact position.
+
+        Targets on a line, as those of two states are, have only one. It is then drawn against its exact value.
+        """
         exact, figure = self.points["exact"], new_figure(4 * len(self.points), 4.2)
         centre = exact.mean(0)
-        plane = torch.nn.functional.pad(torch.linalg.svd(exact - centre, full_matrices=False).Vh.T, (0, 1))[:, :2]
-        flat = (exact - centre) @ plane
+        _, spreads, components = torch.linalg.svd(exact - centre, full_matrices=False)
+        on_a_line = len(spreads) < 2 or bool(spreads[1] < 1e-6 * spreads[0])
+
+        def placed(points: Tensor) -> Tensor:
+            across, up = (exact, points) if on_a_line else (points, points)
+            return torch.stack(
+                [(across - centre) @ components[0], (up - centre) @ components[0 if on_a_line else 1]], 1
+            )
+
+        flat = placed(exact)
         x, y = ((flat - flat.amin(0)) / (flat.amax(0) - flat.amin(0)).clamp(min=1e-9)).T
         colours = (torch.stack([x, y, 1 - x], 1) * 0.85).clamp(0, 1).numpy()
+        area = min(max(2000 / len(flat.round(decimals=3).unique(dim=0)), 4), 40)
         scores = {"trained": self.r_squared, "untrained": self.control_r_squared}
         panels = figure.subplots(1, len(self.points), sharex=True, sharey=True)
         for axes, (name, points) in zip(panels, self.points.items(), strict=True):
-            axes.scatter(*((points - centre) @ plane).T.numpy(), c=colours, s=4, linewidths=0, rasterized=True)
+            axes.scatter(*placed(points).T.numpy(), c=colours, s=area, linewidths=0, rasterized=True)
             axes.set_title(
                 f"probe of the {name} latent: R² = {scores[name]:.4f}" if name in scores else name, fontsize=11
             )
             axes.set_aspect("equal")
-            axes.set_axis_off()
+            if on_a_line:
+                axes.set(xlabel="exact position", ylabel="estimate" if name in scores else "", xticks=[], yticks=[])
+            else:
+                axes.set_axis_off()
         return rendered(figure, format)
 
     def plot(self, path: FilePath) -> None:

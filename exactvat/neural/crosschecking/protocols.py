@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,10 +16,12 @@ from exactvat.model.names import to_output
 from exactvat.neural.episodes import threads_for
 from exactvat.neural.reference import Reference
 from exactvat.theory.core import layout
-from exactvat.wording import listed
+from exactvat.wording import counted, listed, model_option, option
 
 SLACK = 0.02
 """By which a row of probabilities may miss 1, which allows for 16-bit floats."""
+_TOO_LONG = AssertionError, IndexError, RuntimeError, ValueError
+"""What a table of positions, a mask or a check of the length raises at a sequence that is too long."""
 
 
 @runtime_checkable
@@ -44,6 +47,12 @@ class WholeSequence(Protocol):
         """From two of shape [batch, steps]: each step's probabilities, given its action and the steps before it."""
 
 
+class ShortContextError(InputError):
+    """A whole-sequence network failed on a sequence, and takes its first `steps` steps."""
+
+    steps: int
+
+
 class _AsRecurrent:
     """The state of a whole-sequence network is its history."""
 
@@ -56,16 +65,35 @@ class _AsRecurrent:
     def update(self, state: tuple[Tensor, ...], action: Tensor, output: Tensor) -> tuple[Tensor, ...]:
         return tuple(torch.cat([past, now[:, None]], 1) for past, now in zip(state, (action, output), strict=True))
 
+    def _call(self, method: str, actions: Tensor, outputs: Tensor, width: int | None) -> Tensor:
+        def fails_on(steps: int) -> bool:
+            try:
+                getattr(self.network, method)(actions[:, :steps], outputs[:, :steps])
+            except _TOO_LONG:
+                return True
+            return False
+
+        try:
+            value = getattr(self.network, method)(actions, outputs)
+        except _TOO_LONG as error:
+            if not (steps := bisect.bisect_left(range(1, actions.shape[1]), True, key=fails_on)):
+                raise  # no length works, so the length is not the cause
+            short = ShortContextError(
+                f"the network's {method} takes {counted(steps, 'step')} but fails on more ({quoted(error, 100)}); "
+                f"ask for no more steps than that, as with {option('search_depth', steps)} in a cross-check"
+            )
+            short.steps = steps
+            raise short from error
+        return checked(method, value, *actions.shape, width)
+
     def whole(self, actions: Tensor, outputs: Tensor) -> Tensor:
-        return checked(
-            "predict_sequence", self.network.predict_sequence(actions, outputs), *actions.shape, self.outputs
-        )
+        return self._call("predict_sequence", actions, outputs, self.outputs)
 
     def predict(self, state: tuple[Tensor, ...], action: Tensor) -> Tensor:
         return self.whole(*self.update(state, action, torch.zeros_like(action)))[:, -1]
 
     def latent(self, state: tuple[Tensor, ...]) -> Tensor:
-        return checked("latents", self.network.latents(*state), *state[0].shape, None)[:, -1]
+        return self._call("latents", state[0], state[1], None)[:, -1]
 
 
 def checked(method: str, value: Any, *shape: int | None) -> Tensor:
@@ -195,6 +223,15 @@ class Network:
     def latent(self, batch: Batch) -> Tensor:
         return flattened(self.inner, batch.state, len(batch))
 
+    def context(self, most: int) -> int:
+        """The longest sequence that the network takes, up to `most` steps."""
+        try:
+            if self.sequence:
+                self.sequence.whole(*self._own(*torch.zeros(2, 1, most, dtype=torch.int64)))
+        except ShortContextError as error:
+            return error.steps
+        return most
+
     def whole(self, actions: Tensor, outputs: Tensor) -> Tensor:
         """Of a whole-sequence network: the law of every step."""
         assert self.sequence is not None
@@ -232,6 +269,6 @@ def _positions(network: Any, kind: str, names: Sequence[Any]) -> Tensor:
         return torch.arange(len(names))
     own = [to_output(name) for name in own]
     if len(own) != len(names) or set(own) != set(names):
-        hint = "; if only rewards differ, use --ignore-rewards as in training" * (kind == "outputs")
+        hint = f"; if only rewards differ, use {model_option('ignore_rewards')} as in training" * (kind == "outputs")
         raise InputError(f"the network has the {kind} {listed(own)}, but the reference has {listed(names)}{hint}")
     return torch.tensor([own.index(name) for name in names])

@@ -15,7 +15,7 @@ from exactvat.neural.crosschecking.protocols import Network, evaluating
 from exactvat.neural.reference import Reference
 from exactvat.neural.weights import weights_hash
 from exactvat.progress import report
-from exactvat.wording import whole_number
+from exactvat.wording import option, whole_number
 
 MOST_ENTRIES = 1_000_000
 _END = "end"
@@ -31,7 +31,7 @@ def tabulate(network: Any, reference: Transducer, horizon: int) -> Transducer:
     world = Reference(reference)
     if (most := world.deepest(horizon, MOST_ENTRIES // (world.shape[0] * world.shape[1]))) < horizon:
         raise UndecidedError(
-            f"a table of {horizon} steps has over {MOST_ENTRIES:,} entries; use --horizon {most} or less"
+            f"a table of {horizon} steps has over {MOST_ENTRIES:,} entries; use {option('horizon', most)} or less"
         )
     laws: dict[tuple[int, ...], list[list[float]]] = {}
     with evaluating(network):

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from fractions import Fraction
 
 from exactvat.errors import InputError
-from exactvat.neural.crosschecking.geometry import Probe
 from exactvat.theory.core import layout
 from exactvat.theory.core.decision import Result, Verdict
 
@@ -26,7 +25,7 @@ class Measurement(Result):
     def verdict(self) -> Verdict | None:
         return None if self.tolerance is None else Verdict.HOLDS if self.passes else Verdict.FAILS
 
-    def __bool__(self) -> bool:
+    def _holds(self) -> bool:
         if self.verdict is None:
             raise InputError("a measurement is neither true nor false; give a tolerance")
         return self.verdict is Verdict.HOLDS
@@ -39,8 +38,3 @@ class Measurement(Result):
         if self.tolerance is None:
             return finding[0].upper() + finding[1:]
         return f"{'Within' if self else 'Past'} the tolerance of {layout.brief(self.tolerance)}: {finding}"
-
-
-def probe_sentence(probe: Probe) -> str:
-    control = "" if probe.control_r_squared is None else f", and {probe.control_r_squared:.4f} untrained"
-    return f"R² = {probe.r_squared:.4f} on {probe.held_out:,} held-out histories{control}"

@@ -13,7 +13,7 @@ from torch import Tensor
 from exactvat.errors import InputError, quoted
 from exactvat.neural.crosschecking.geometry import Probe, fitted, untrained
 from exactvat.neural.crosschecking.protocols import Recurrent, checked, device_of, evaluating, finite, flattened, offers
-from exactvat.neural.crosschecking.tolerance import Measurement, probe_sentence
+from exactvat.neural.crosschecking.tolerance import Measurement
 from exactvat.neural.episodes import Episodes, seeded
 from exactvat.neural.puck.world import Puck
 from exactvat.theory.core import layout
@@ -46,7 +46,7 @@ class PuckCheck(Measurement):
         rows = [("squared error", f"{self.mean_error:.4g}; the Kalman filter's is {float(self.optimum):.4g}")]
         rows += [("reward error", f"{self.reward_error:.3g}")] if self.reward_error is not None else []
         rows += [("imagination", " ".join(f"{x:.2g}" for x in self.imagination))] if self.imagination else []
-        rows += [("velocity probe", probe_sentence(self.geometry))] if self.geometry else []
+        rows += [("velocity probe", str(self.geometry))] if self.geometry else []
         finding = f"on the puck, the network's error is {self.ratio:.3f} times the least possible"
         basis = f"This rests on {EPISODES:,} sampled episodes, from step {WARM_UP + 1} to step {LENGTH}."
         return layout.report(self._headline(finding), [], [*layout.table(rows), basis])
