@@ -31,7 +31,7 @@ import numpy as np
 
 with atheris.instrument_imports(include=["exactvat", "tomllib"]):
     import exactvat as xv
-    from exactvat.auditing import questions, sources, suite
+    from exactvat.auditing import claims, sources, suite
     from exactvat.cli import histories, inputs
     from exactvat.errors import InputError, UndecidedError
     from exactvat.exact import compiled
@@ -39,16 +39,14 @@ with atheris.instrument_imports(include=["exactvat", "tomllib"]):
     from exactvat.model.native import document, scanning
     from exactvat.model.native.files import encoded
     from exactvat.model.parameters.assumptions import parse_conditions
-    from exactvat.sources import (
-        READERS,
-        written,
-    )
     from exactvat.sources.arrays import npz  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.common import archives  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.dot import reader as dot  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.drn import reader as drn  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.loading import READERS
     from exactvat.sources.pomdp import reader as pomdp  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.prism import storm
+    from exactvat.sources.saving import written
 
 ROOT = Path(__file__).resolve().parents[1]
 MEMORY, CPU_SECONDS = 6 * 2**30, 5
@@ -222,7 +220,7 @@ def suite_target():
         read = suite.read_suite(stored("suite.toml", data))
         for claim in read.claims:
             with contextlib.suppress(InputError):
-                questions.question_of(claim)
+                claims.question_of(claim)
                 json.dumps(claim.table)  # it holds no dates or numbers too long to print
                 for source in (sources.Source.named(name, read) for name in claim.models):
                     json.dumps(source.options)

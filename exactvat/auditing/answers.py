@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from exactvat.auditing.questions import own_keys, question_of
+from exactvat.auditing.claims import ask, question_of
 from exactvat.auditing.suite import Claim
 from exactvat.certificate import checker
 from exactvat.errors import InputError, UndecidedError
@@ -43,7 +43,7 @@ def settle(claim: Claim, models: Sequence[Model], files: dict[str, bytes]) -> tu
     """The answer, and its certificate if it has one."""
     try:
         with _ONE_AT_A_TIME, solver_limit(claim.table.get("solver_limit", DEFAULT_SOLVER_LIMIT)):
-            return _answered(claim, question_of(claim).ask(*models, **own_keys(claim) | files))
+            return _answered(claim, ask(claim, models, files))
     except Exception as error:
         return mishap(error), None
 
@@ -60,7 +60,7 @@ def mishap(error: Exception) -> Answer:
 
 def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
     """A verdict is read from the verified certificate, never from the search."""
-    if claim.table["check"] in ("conforms", "crosscheck"):
+    if not question_of(claim).certified:
         return _tested(result), None
     answer = Answer("unknown", str(result), pictures=_pictures(result))
     try:
@@ -68,7 +68,7 @@ def _answered(claim: Claim, result: Any) -> tuple[Answer, bytes | None]:
     except UndecidedError as error:
         return replace(answer, text=f"{answer.text}\nThere is no certificate: {error}."), None
     verified = checker.verify(document := checker.decode(certificate))
-    verdict = checker.verdict_of(document, claim.size)
+    verdict = checker.verdict_of(document, claim.size, claim.table.get("horizon"))
     proved = {"claim": verified.claim, "statement": verified.statement, "digests": verified.digests}
     return replace(
         answer, verdict=verdict, rests_on="z3" if verified.doubts else "checked proof", proved=proved

@@ -10,14 +10,15 @@ from typing import Any
 
 from exactvat.auditing import reports
 from exactvat.auditing.answers import Answer, mishap, settle
+from exactvat.auditing.claims import question_of
 from exactvat.auditing.folder import CERTIFICATES, CHECKER, JUNIT, MANIFEST, REPORT, SUITE, Folder, file_name, sha256
-from exactvat.auditing.questions import question_of
 from exactvat.auditing.results import Audit, Entry
 from exactvat.auditing.sources import Source
 from exactvat.auditing.suite import Claim, Suite, read_suite
 from exactvat.auditing.workers import completed, workers
 from exactvat.errors import InputError, UndecidedError
 from exactvat.model.native.files import FilePath, json_text, read_bytes
+from exactvat.options import Kind
 from exactvat.progress import report
 from exactvat.wording import called_from, option_name, whole_number
 
@@ -56,9 +57,10 @@ class _Run:
         report(f"reading the models of {claim.name}")
         try:
             question, sources = question_of(claim), list(map(self.source, claim.models))
-            files = {key: read_bytes(self.suite.folder / claim.table[key]) for key in question.files}
+            keys = (key.name for key in question.suite_keys if key.kind is Kind.FILE and key.name in claim.table)
+            files = {key: read_bytes(self.suite.folder / claim.table[key]) for key in keys}
             asked = {key: value for key, value in claim.table.items() if key != "expect"}
-            inputs = [(s.file, s.sha256, s.options) for s in sources], list(map(sha256, files.values()))
+            inputs = [(s.file, s.snapshot.sha256, s.options) for s in sources], list(map(sha256, files.values()))
             key = self.keys[claim.name] = self.folder.key(asked, inputs)
             repeatable = all(source.is_file for source in sources) and "environment" not in asked
             if repeatable and (kept := self.folder.recall(file_name(claim.name), key)):
@@ -83,10 +85,10 @@ class _Run:
         )
 
     def _described(self, source: Source) -> dict[str, Any]:
-        name, key = _record_of(source.name), self.folder.key(source.file, source.sha256, source.options)
+        name, key = _record_of(source.name), self.folder.key(source.file, source.snapshot.sha256, source.options)
         if not source.is_file or (description := self.folder.recall(name, key)) is None:
             self.folder.store(name, key, description := source.description())
-        return {"file": source.file, "sha256": source.sha256, **description}
+        return {"file": source.file, "sha256": source.snapshot.sha256, **description}
 
     @called_from("suite")
     def close(self) -> Audit:
@@ -99,8 +101,7 @@ class _Run:
         files = {REPORT: reports.page(result), JUNIT: reports.junit(result), CHECKER: self.folder.checker}
         files[SUITE] = self.suite.data
         hashes = {name: sha256(data) for name, data in files.items()}
-        certificates = filter(None, (entry.certificate for entry in result.entries))
-        hashes |= {path: sha256(read_bytes(self.folder.path / path)) for path in certificates}
+        hashes |= {e.certificate: self.folder.hashes[file_name(e.name)] for e in result.entries if e.certificate}
         kept = {*(file_name(claim.name) for claim in claims), *map(_record_of, models)}
         self.folder.close(kept, {**files, MANIFEST: json_text(reports.manifest(result, hashes))})
         return result

@@ -7,19 +7,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from exactvat.auditing.suite import Suite, Types, check_number, check_types
+from exactvat.auditing.suite import Suite, check_keys
 from exactvat.errors import InputError, located
 from exactvat.model.base import Model
 from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import unknown_name
+from exactvat.options import Kind, Option
 from exactvat.pictures.diagrams import small_svg
-from exactvat.sources import GYM, digest, load
+from exactvat.sources.loading import GYM, Snapshot, read_all
+from exactvat.sources.options import READING, Reading
 from exactvat.theory.core import caveats
 
 MOST_REPAIRS_SHOWN = 50
-_FLAGS = "strict", "ignore_rewards", "no_first_observation", "number_choices", "time_limit"
-_KEYS: Types = {"set": (dict,), "storm_memory": (int,), **dict.fromkeys(_FLAGS, (bool,))}
-_KEYS = {**dict.fromkeys(("file", "format", "observe", "reward"), (str,)), **_KEYS}
+MODEL_KEYS = (Option("file", Kind.TEXT, required=True), *READING)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +36,7 @@ class Source:
         entry = suite.models.get(name, name)
         options = dict(entry) if isinstance(entry, dict) else {"file": entry}
         with located(f"model {name}"):
-            check_types(options, _KEYS)
-            if "file" not in options:
-                raise InputError('the key "file" is missing')
-            for key, value in options.get("set", {}).items():
-                check_number(key, value)
+            check_keys(options, MODEL_KEYS)
         if (file := options.pop("file")).startswith(GYM):
             return cls(name, file, file, options)
         if name not in suite.models and not Path(name).suffix:
@@ -48,8 +44,8 @@ class Source:
         return cls(name, file, suite.folder.absolute() / file, options)
 
     @cached_property
-    def sha256(self) -> str:
-        return digest(self.path)
+    def snapshot(self) -> Snapshot:
+        return Snapshot(self.path)
 
     @property
     def is_file(self) -> bool:
@@ -59,19 +55,19 @@ class Source:
     @cached_property
     def model(self) -> Model:
         try:
-            model: Model = load(self.path, **{"strict": True, **self.options})
+            return self._read(strict=True)
         except InputError as error:
             message = str(error).replace(str(self.path), self.file, 1)
             if "strict" in self.options or not self._loads_with_repairs():
                 raise InputError(message) from None
             raise InputError(f"{message}; to allow repairs, give this model strict = false") from None
-        if model.provenance.sha256 != self.sha256:
-            raise InputError(f"{self.file}: it changed while the audit was running")
-        return model
+
+    def _read(self, **defaults: Any) -> Model:
+        return read_all([self.snapshot], Reading(**defaults | self.options))[0]
 
     def _loads_with_repairs(self) -> bool:
         try:
-            return bool(load(self.path, **self.options))
+            return bool(self._read(strict=False))
         except InputError:
             return False
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from exactvat.errors import InputError, abridged, located, quoted
 from exactvat.exact.numbers.expressions import MAX_DEPTH
 from exactvat.model.names import numbered, unknown_name
 from exactvat.model.native.files import FilePath, read_bytes
+from exactvat.options import Kind, Option
 from exactvat.sources.common.limits import bounded_nesting
+from exactvat.wording import whole_number
 
 _TYPES = {str: "text in quotes", int: "a whole number", bool: "true or false", list: "a list", dict: "a table"}
-Types = Mapping[str, tuple[type, ...]]
 _MAX_NUMBER_LENGTH = 1_000
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_DEPTH}}}""")
 """tomllib's memory grows with the square of a dotted key's length."""
@@ -26,6 +27,19 @@ _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*
 
 class Decimal(str):
     """A TOML float, which stays text so that no float ever holds it."""
+
+
+_KINDS: dict[Kind, tuple[type, ...]] = {
+    Kind.FLAG: (bool,),
+    Kind.COUNT: (int,),
+    Kind.TEXT: (str,),
+    Kind.FILE: (str,),
+    Kind.NUMBER: (str, int, Decimal),
+    Kind.NAMES: (str, list),
+    Kind.PAIRS: (dict,),
+    Kind.FLAG_OR_NAMES: (bool, list),
+    Kind.COUNT_OR_INFINITE: (int, str),
+}
 
 
 @dataclass(frozen=True)
@@ -59,7 +73,7 @@ def read_suite(path: FilePath) -> Suite:
     data = read_bytes(path)
     with located(os.fspath(path)), bounded_nesting():
         document = _parsed(data)
-        check_types(document, {"title": (str,), "models": (dict,), "claims": (list,)})
+        _check_types(document, {"title": (str,), "models": (dict,), "claims": (list,)})
         if not document.get("claims"):
             raise InputError("there are no claims; begin each with the line [[claims]]")
         claims = [_claim(number, table) for number, table in enumerate(document["claims"], 1)]
@@ -101,13 +115,41 @@ def _claim(number: int, table: object) -> Claim:
     return Claim(str(table.get("name", f"claim {number}")), table)
 
 
-def check_number(key: str, value: object) -> None:
+def check_keys(table: Mapping[str, Any], options: Sequence[Option]) -> None:
+    _check_types(table, {option.name: _KINDS[option.kind] for option in options})
+    for option in options:
+        if option.name in table:
+            _check_value(option, table[option.name])
+        elif option.required:
+            raise InputError(f'the key "{option.name}" is missing')
+
+
+def _check_value(option: Option, value: Any) -> None:
+    key = option.name
+    if option.choices and value not in option.choices:
+        raise unknown_name(f"value of {key}", value, option.choices)
+    if option.kind is Kind.COUNT_OR_INFINITE and isinstance(value, str) and value != "infinite":
+        raise InputError(f'{key}: expected a whole number or "infinite", found {quoted(value)}')
+    if option.kind is Kind.NUMBER:
+        _check_number(key, value)
+    elif type(value) is int and key != "seed":
+        whole_number(key, value)
+    elif key == "set":
+        for name, number in value.items():
+            _check_number(name, number)
+    elif isinstance(value, list | dict):
+        for name in value.values() if isinstance(value, dict) else value:
+            if type(name) not in (str, int):
+                raise InputError(f"{key}: expected a name in quotes, found {quoted(name)}")
+
+
+def _check_number(key: str, value: object) -> None:
     """The checker compares it with the certificate's, and reads no expressions."""
     if len(str(value)) > _MAX_NUMBER_LENGTH or not re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)):
         raise InputError(f"{key}: expected a decimal or a fraction, found {quoted(value)}")
 
 
-def check_types(table: Mapping[str, Any], types: Types) -> None:
+def _check_types(table: Mapping[str, Any], types: Mapping[str, tuple[type, ...]]) -> None:
     for key, value in table.items():
         if key not in types:
             raise unknown_name("key", key, types)

@@ -3,16 +3,26 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable
-from typing import Any, NoReturn
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, NoReturn
 
 import exactvat
 from exactvat.errors import InputError, quoted
-from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT
-from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
-from exactvat.sources.options import STORM_MEMORY
-
-Group = Callable[[argparse.ArgumentParser], object]
+from exactvat.options import Kind, Option
+from exactvat.questions import (
+    CERTIFICATE,
+    HISTORY,
+    LAST_STEP,
+    LIMIT,
+    MATCHING,
+    MAX_STATES,
+    OUTPUT,
+    QUESTIONS,
+    SOLVER_LIMIT,
+    Question,
+)
+from exactvat.sources.options import READING
 
 
 class _Parser(argparse.ArgumentParser):
@@ -42,301 +52,160 @@ def _count(text: str) -> int:
     return int(text.replace("_", ""))
 
 
-def _argument(*names: str, **keywords: Any) -> Group:
-    return lambda parser: parser.add_argument(*names, **keywords)
+_KINDS: dict[Kind, dict[str, Any]] = {
+    Kind.FLAG: {"action": "store_true"},
+    Kind.COUNT: {"type": _count, "metavar": "N"},
+    Kind.NAMES: {"action": "append"},
+    Kind.PAIRS: {"type": _assignment, "action": "append", "default": []},
+    Kind.STEPS: {"nargs": "*", "action": "extend"},
+    Kind.FLAG_OR_NAMES: {"nargs": "*", "action": "extend"},
+}
 
 
-def _repeatable(option: str, form: str, help: str) -> dict[str, Any]:
-    return {"dest": option, "metavar": form, "type": _assignment, "action": "append", "default": [], "help": help}
+def _add(parser: Any, option: Option) -> None:
+    flags = option.flags or (f"--{option.name.replace('_', '-')}",)
+    default = f"{option.default:_}" if isinstance(option.default, int) else option.default
+    help = option.help if default is None else f"{option.help} ({default})"
+    declared = {"help": help, "metavar": option.placeholder, "default": option.default, "choices": option.choices}
+    keywords = _KINDS.get(option.kind, {}) | {key: value for key, value in declared.items() if value is not None}
+    if flags[0].startswith("-"):
+        keywords |= {"dest": option.name, "required": option.required is True}
+    elif not option.required:
+        keywords |= {"nargs": "*", "action": "store", "default": []} if option.kind is Kind.NAMES else {"nargs": "?"}
+    parser.add_argument(*flags, **keywords)
 
 
-def _models(*names: str) -> Group:
-    def add(parser: argparse.ArgumentParser) -> None:
-        for name in names:
-            parser.add_argument("models", metavar=name, action="append", help="a model's file, or gym:ID")
-        add = parser.add_argument_group("reading models").add_argument
-        add("--format", help="json, pomdp, drn, prism, jani, npz, dot or dot-KIND, if the suffix does not say")
-        add("--strict", action="store_true", help="refuse rounded rows instead of repairing them")
-        add("--ignore-rewards", action="store_true", help="the agent sees observations alone")
-        add("--no-first-observation", action="store_true", help="leave out what is shown before the first action")
-        add("--observe", choices=["state", "labels"], help="what the agent sees of a DRN, PRISM or JANI model")
-        add("--number-choices", action="store_true", help="name a state's choices by position")
-        add("--reward", metavar="NAME", help="keep only this one of several reward models")
-        add("--time-limit", action="store_true", help="model a Gymnasium environment's time limit")
-        add("--set", **_repeatable("set", "NAME=VALUE", "fix a parameter or constant"))
-        add(
-            "--storm-memory",
-            type=_count,
-            metavar="GB",
-            default=STORM_MEMORY,
-            help=f"for exploring a program ({STORM_MEMORY})",
-        )
-        add("--solver-limit", type=_count, metavar="N", help=f"z3's work for each question ({DEFAULT_SOLVER_LIMIT:_})")
-
-    return add
+def _positional(name: str, placeholder: str, help: str, kind: Kind = Kind.TEXT, required: bool = True) -> Option:
+    return Option(name, kind, help, placeholder, required=required, flags=(name,))
 
 
-def _matching(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("matching names").add_argument
-    add("--match", choices=["name", "position"], default="name", help="how actions and observations pair up")
-    add("--rename", **_repeatable("rename", "OLD=NEW", "rename an action or observation"))
-    add("--shared-actions", action="store_true", help="offer only the actions that both models have")
+def _models(*placeholders: str) -> list[Option]:
+    models = (_positional("models", name, "a model's file, or gym:ID", Kind.NAMES) for name in placeholders)
+    return [*models, *READING, SOLVER_LIMIT]
 
 
-_output = _argument("-o", "--output", metavar="FILE", help="write the model here")
-_certificate = _argument("--certificate", metavar="FILE", help="write the proof here")
-_limit = _argument(
-    "--limit", type=_count, default=DEFAULT_LIMIT, help=f"work before the verdict is unknown ({DEFAULT_LIMIT:_})"
-)
-
-_horizon = _argument(
-    "--horizon", type=_count, metavar="T", help="the last step that counts; they count from 0, so this is T + 1 steps"
-)
-_steps = _argument(
-    "--horizon", type=_count, metavar="T", required=True, help="how many steps an agent takes; a reset is one"
-)
-_at_most = _argument("--at-most", metavar="E", help="give a verdict: exit 0 if it is at most E, and 1 if it is more")
-_narrowing = _argument(
-    "--limit", type=_count, default=DISTANCE_LIMIT, help=f"work before it settles for an interval ({DISTANCE_LIMIT:_})"
-)
-_max_states = _argument(
-    "--max-states", type=_count, metavar="N", default=100_000, help="the most states to build (100_000)"
-)
+class Command(NamedTuple):
+    summary: str
+    runner: str
+    """The module in this package, and its function from the parsed arguments to the report."""
+    options: Sequence[Option]
 
 
-def _history(purpose: str, required: bool = False) -> Group:
-    help = f"{purpose}: steps as ACTION:OUTPUT, or ACTION if the output is not known"
-    return _argument("--history", nargs="*", action="extend", metavar="STEP", required=required, help=help)
+_OWN_RUNNERS = {
+    "homomorphism": "commands:homomorphism",
+    "classify": "commands:classify",
+    "minimize": "constructions:minimize",
+    "beliefs": "constructions:beliefs",
+    "crosscheck": "networks:crosscheck",
+}
+"""For the questions whose command does more than call the function and show its result."""
 
-
-def _flag(option: str, help: str) -> Group:
-    return _argument(option, action="store_true", help=help)
-
-
-def _number(option: str, help: str) -> Group:
-    return _argument(option, type=_count, metavar="N", help=help)
-
-
-COMMANDS: dict[str, tuple[str, list[Group]]] = {
-    "equiv": (
-        "prove that no agent can tell two models apart, or give the shortest experiment that does",
-        [_models("LEFT", "RIGHT"), _matching, _certificate, _limit],
-    ),
-    "bisim": (
-        "decide whether two models have the same mechanism, once states that act alike are merged",
-        [_models("LEFT", "RIGHT"), _matching, _certificate, _limit],
-    ),
-    "distance": (
-        "find the best advantage of any agent in telling two models apart, and the policy that has it",
-        [
-            _models("LEFT", "RIGHT"),
-            _steps,
-            _at_most,
-            _argument("--confidence", metavar="C", default="19/20", help="for the numbers of episodes (0.95)"),
-            _matching,
-            _certificate,
-            _narrowing,
-        ],
-    ),
-    "safety": (
-        "find the greatest probability that any agent meets an output, and carry it to the real world",
-        [
-            _models("SANDBOX"),
-            _argument("--avoid", metavar="OUTPUT", action="append", required=True, help="repeat it for several"),
-            _steps,
-            _argument("--real", metavar="MODEL", help="bound it here too, through the distance"),
-            _flag("--allow-absent", "the real model is meant to lack an output to avoid"),
-            _at_most,
-            _matching,
-            _certificate,
-            _narrowing,
-        ],
-    ),
-    "homomorphism": (
-        "decide whether maps of states, actions and outputs carry one model into another",
-        [
-            _models("SOURCE", "TARGET"),
-            _argument(
-                "--map", metavar="FILE", required=True, help='JSON with any of "states", "actions" and "outputs"'
-            ),
-            _certificate,
-        ],
-    ),
-    "minimize": (
-        "build a smallest model of one kind, or show the sizes of all",
-        [
-            _models("MODEL"),
-            _argument("--to", choices=["quotient", "linear", "epsilon", "nonnegative"]),
-            _output,
-            _certificate,
-            _max_states,
-            _limit,
-        ],
-    ),
-    "reversible": (
-        "decide whether a model can be run backwards",
-        [
-            _models("MODEL"),
-            _horizon,
-            _flag("--one-kernel", "ask for one reverse kernel for all steps"),
-            _certificate,
-            _limit,
-        ],
-    ),
-    "reverse": (
+_TOOLS = {
+    "reverse": Command(
         "build the model that runs a reversible one backwards",
-        [
-            _models("MODEL"),
-            _horizon,
-            _argument("--end", metavar="STATE", help="the state to go back from"),
-            _output,
-            _limit,
-        ],
+        "commands:reverse",
+        [*_models("MODEL"), LAST_STEP, Option("end", Kind.TEXT, "the state to go back from", "STATE"), OUTPUT, LIMIT],
     ),
-    "anticipation": (
-        "decide whether outputs ignore later actions",
-        [
-            _models("MODEL"),
-            _flag("--input-moore", "and their own step's action too"),
-            _flag("--reversed", "with time reversed"),
-            _flag("--lookahead", "read a generalised transducer as one table for each length"),
-            _argument(
-                "--post-selected",
-                nargs="*",
-                action="extend",
-                metavar="STATE",
-                help="given that runs end in these states, or by the final weights",
-            ),
-            _certificate,
-            _limit,
-        ],
-    ),
-    "valid": (
-        "decide whether a generalised transducer's values are probabilities",
-        [
-            _models("MODEL"),
-            _argument(
-                "--length", type=_count, default=12, metavar="L", help="look for negative words of up to L steps (12)"
-            ),
-            _output,
-            _certificate,
-            _limit,
-        ],
-    ),
-    "classify": ("decide which of the paper's classes a model is in", [_models("MODEL"), _certificate, _limit]),
-    "beliefs": (
-        "build the transducer of an agent's beliefs, or follow them along a history or to a depth",
-        [
-            _models("MODEL"),
-            _history("filter along these"),
-            _argument("--depth", type=_count, metavar="N", help="list the beliefs after at most N steps"),
-            _argument("--plot", metavar="FILE", help="draw those in the simplex, as .svg or .png"),
-            _output,
-            _certificate,
-            _max_states,
-            _limit,
-        ],
-    ),
-    "retrodict": (
+    "retrodict": Command(
         "say where a history came from: the posterior of each earlier state, and the likeliest paths",
+        "commands:retrodict",
         [
-            _models("MODEL"),
-            _history("what happened", required=True),
-            _argument("--end", metavar="STATE", action="append", help="it ended here; repeat it for one of several"),
-            _argument("--paths", type=_count, metavar="N", default=3, help="how many paths to give (3)"),
+            *_models("MODEL"),
+            replace(HISTORY, required=True),
+            Option("end", Kind.NAMES, "it ended here; repeat it for one of several", "STATE"),
+            Option("paths", Kind.COUNT, "how many paths to give", default=3),
         ],
     ),
-    "draw": (
+    "draw": Command(
         "draw a model's state diagram",
+        "commands:draw",
         [
-            _models("MODEL"),
-            _argument("-o", "--output", metavar="FILE", required=True, help="a .svg, .png or .dot file"),
-            _flag("--blocks", "give bisimilar states one colour"),
-            _history("mark these"),
-            _argument("--against", metavar="OTHER", help="mark the shortest experiment that tells it from this model"),
-            _matching,
+            *_models("MODEL"),
+            replace(OUTPUT, help="a .svg, .png or .dot file", required=True),
+            Option("blocks", Kind.FLAG, "give bisimilar states one colour"),
+            replace(HISTORY, help=f"mark these {HISTORY.help}"),
+            Option("against", Kind.MODEL, "mark the shortest experiment that tells it from this model", "OTHER"),
+            *MATCHING,
         ],
     ),
-    "info": ("validate a model, and show its sizes and any repairs", [_models("MODEL")]),
-    "convert": (
+    "info": Command("validate a model, and show its sizes and any repairs", "commands:info", _models("MODEL")),
+    "convert": Command(
         "write a model in another format, or as another kind",
+        "commands:convert",
         [
-            _models("IN"),
-            _argument("output", metavar="OUT", help="the .json, .pomdp, .drn or .dot file to write"),
-            _argument("--to", choices=["table", "history", "prophet"], help="a model's table, or a table's transducer"),
-            _horizon,
-            _max_states,
-        ],
-    ),
-    "zoo": (
-        "list the classic models, or write one",
-        [
-            _argument("name", metavar="NAME", nargs="?"),
-            _output,
-            _argument("--set", **_repeatable("set", "NAME=VALUE", "such as size=8 or slip=p")),
-        ],
-    ),
-    "train": (
-        "train a world model on random episodes of MODEL, which may be `puck`",
-        [
-            _models("MODEL"),
-            _argument("-o", "--output", metavar="WEIGHTS", required=True, help="the safetensors file to write"),
-            _number("--steps", "of the optimiser (5000)"),
-            _number("--seed", "(0)"),
-            _number("--latent", "the size of the latent (32)"),
-            _number("--width", "of the hidden layers (64)"),
-            _number("--window", "steps in a window (16)"),
-            _number("--batch", "windows in a batch (256)"),
-            _number("--imagination", "train the prior on so many steps from its own output (1)"),
-            _flag("--memoryless", "the ablation without recurrence"),
-            _argument("--device", help="such as cuda (cpu)"),
-        ],
-    ),
-    "crosscheck": (
-        "measure how wrong a trained world model is against MODEL, which may be `puck`",
-        [
-            _argument("weights", metavar="WEIGHTS", help="a file that `train` wrote"),
-            _models("MODEL"),
-            _argument("--tolerance", metavar="E", help="exit with 1 if the error is larger"),
-            _argument("--measure", choices=["worst", "mean"], help="the error that the tolerance is for (worst)"),
-            _number("--depth", "try every history for so many steps (8, or what fits)"),
-            _number("--max-histories", "for that (1_000_000)"),
-            _number("--search-depth", "search for bad histories up to this step (32)"),
-            _number("--planner", "take means under an agent that plans so many steps ahead with the network"),
-            _number("--horizon", "steps for the exact advantage (5, or what fits)"),
-            _number("--limit", f"work for that ({DISTANCE_LIMIT:_})"),
-            _number("--seed", "(0)"),
-            _argument("--plot", metavar="FILE", help="draw the linear probe, as .svg or .png"),
-            _argument("-o", "--output", metavar="FILE", help="write the extracted transducer here"),
-            _argument("--certificate", metavar="FILE", help="write the proof of the exact advantage here"),
-        ],
-    ),
-    "audit": (
-        "settle a suite of claims, and write a bundle of certificates and reports that an outsider can verify",
-        [
-            _argument("suite", metavar="SUITE", help="a TOML file of models and claims"),
-            _argument(
-                "-o", "--output", metavar="DIR", required=True, help="the bundle's folder; a rerun resumes there"
+            *_models("IN"),
+            _positional("output", "OUT", "the .json, .pomdp, .drn or .dot file to write"),
+            Option(
+                "to", Kind.TEXT, "a model's table, or a table's transducer", choices=("table", "history", "prophet")
             ),
-            _argument("--jobs", type=_count, metavar="N", default=1, help="run claims in so many processes (1)"),
-            _argument("--scheduler", metavar="ADDRESS", help="run claims on this Dask cluster"),
+            LAST_STEP,
+            MAX_STATES,
         ],
     ),
-    "check": (
-        "verify a certificate or an audit's folder: exit 0 if it proves its claim, whatever that is, and 1 if not",
+    "zoo": Command(
+        "list the classic models, or write one",
+        "catalogue:zoo",
         [
-            _argument("proof", metavar="CERTIFICATE"),
-            _argument("models", metavar="MODEL", nargs="*", default=[], help="also verify that it is about these"),
-            _argument("--expect", metavar="CLAIM", help="fail unless it proves this claim"),
-            _argument("--smtlib", metavar="FILE", help="write here the query that a conditional certificate rests on"),
-            _argument("--limit", type=_count, metavar="UNITS", help="the checker's most effort (10_000_000_000)"),
+            _positional("name", "NAME", "the model to write", required=False),
+            OUTPUT,
+            Option("set", Kind.PAIRS, "such as size=8 or slip=p", "NAME=VALUE"),
         ],
     ),
-    "checker": (
+    "train": Command(
+        "train a world model on random episodes of MODEL, which may be `puck`",
+        "networks:train",
+        [
+            *_models("MODEL"),
+            replace(OUTPUT, help="the safetensors file to write", placeholder="WEIGHTS", required=True),
+            Option("steps", Kind.COUNT, "steps of the optimiser (5000)"),
+            Option("seed", Kind.COUNT, "(0)"),
+            Option("latent", Kind.COUNT, "the size of the latent (32)"),
+            Option("width", Kind.COUNT, "the size of the hidden layers (64)"),
+            Option("window", Kind.COUNT, "steps in a window (16)"),
+            Option("batch", Kind.COUNT, "windows in a batch (256)"),
+            Option("imagination", Kind.COUNT, "train the prior on so many steps from its own output (1)"),
+            Option("memoryless", Kind.FLAG, "the ablation without recurrence"),
+            Option("device", Kind.TEXT, "such as cuda (cpu)"),
+        ],
+    ),
+    "audit": Command(
+        "settle a suite of claims, and write a bundle of certificates and reports that an outsider can verify",
+        "commands:audit",
+        [
+            _positional("suite", "SUITE", "a TOML file of models and claims"),
+            replace(OUTPUT, help="the bundle's folder; a rerun resumes there", placeholder="DIR", required=True),
+            Option("jobs", Kind.COUNT, "run claims in so many processes", default=1),
+            Option("scheduler", Kind.TEXT, "run claims on this Dask cluster", "ADDRESS"),
+        ],
+    ),
+    "check": Command(
+        "verify a certificate or an audit's folder: exit 0 if it proves its claim, whatever that is, and 1 if not",
+        "checking:check",
+        [
+            _positional("proof", "CERTIFICATE", "its file, or the folder"),
+            _positional("models", "MODEL", "also verify that it is about these", Kind.NAMES, required=False),
+            Option("expect", Kind.TEXT, "fail unless it proves this claim", "CLAIM"),
+            Option("smtlib", Kind.TEXT, "write here the query that a conditional certificate rests on", "FILE"),
+            Option("limit", Kind.COUNT, "the checker's most effort (10_000_000_000)", "UNITS"),
+        ],
+    ),
+    "checker": Command(
         "print checker.py, which verifies certificates with Python alone",
-        [_argument("--for", dest="claim", metavar="CLAIM", help="only the rules that this claim needs")],
+        "checking:checker",
+        [Option("claim", Kind.TEXT, "only the rules that this claim needs", "CLAIM", flags=("--for",))],
     ),
 }
+
+
+def _command_for(question: Question) -> Command:
+    own = [option for option in question.options if option.only != "suite"]
+    certificate = [CERTIFICATE] if question.certified else []
+    runner = _OWN_RUNNERS.get(question.name, "commands:ask")
+    return Command(question.summary, runner, [*own, *certificate, *_models(*question.models)])
+
+
+def all_commands() -> dict[str, Command]:
+    return {name: _command_for(question) for name, question in QUESTIONS.items() if question.command} | _TOOLS
 
 
 def parse(words: list[str]) -> argparse.Namespace:
@@ -347,13 +216,15 @@ def parse(words: list[str]) -> argparse.Namespace:
     )
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (summary, groups) in COMMANDS.items():
+    for name, (summary, runner, options) in all_commands().items():
         parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:])
         if words[:1] == [name]:
-            for group in groups:
-                group(parser)
-            parser.add_argument("--json", action="store_true", help="print one JSON object; exact numbers are strings")
-            parser.set_defaults(command=name)
+            titles = dict.fromkeys(option.group for option in options)
+            groups = {title: parser.add_argument_group(title) if title else parser for title in titles}
+            for option in options:
+                _add(groups[option.group], option)
+            _add(parser, Option("json", Kind.FLAG, "print one JSON object; exact numbers are strings"))
+            parser.set_defaults(command=name, runner=runner)
             # Only a command's own parser can take options between its file names.
             # The space keeps a step of the action "-" from looking like an option.
             return parser.parse_intermixed_args([f" {word}" if word.startswith("-:") else word for word in words[1:]])

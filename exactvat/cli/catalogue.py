@@ -6,7 +6,7 @@ import inspect
 from argparse import Namespace
 from typing import Any
 
-from exactvat.cli.inputs import settings
+from exactvat.cli.inputs import refuse_unused, settings
 from exactvat.cli.reports import Report, model_report, write
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.names import unknown_name
@@ -17,7 +17,10 @@ def _defaults(name: str) -> dict[str, Any]:
     return {key: parameter.default for key, parameter in inspect.signature(MODELS[name]).parameters.items()}
 
 
-def listing() -> Report:
+def zoo(options: Namespace) -> Report:
+    if options.name is not None:
+        return _build(options)
+    refuse_unused(options, "without a model's name", "output")
     entries = [
         {"name": name, "description": str(function.__doc__).partition("\n")[0], "settings": _defaults(name)}
         for name, function in MODELS.items()
@@ -29,7 +32,7 @@ def listing() -> Report:
     return Report("\n".join(lines), lambda: {"models": entries})
 
 
-def build(options: Namespace) -> Report:
+def _build(options: Namespace) -> Report:
     name = options.name
     if name not in MODELS:
         raise unknown_name("model", name, MODELS)

@@ -1,4 +1,4 @@
-"""One function for each command, from its parsed arguments to its report."""
+"""Commands, each from its parsed arguments to its report."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ from typing import Any
 import exactvat
 from exactvat.cli.histories import parse_history
 from exactvat.cli.inputs import matching, read_maps, read_models, refuse_unused
-from exactvat.cli.reports import Exit, Report, context, decision_report, estimate_report, model_report, plain, write
+from exactvat.cli.reports import Exit, Report, context, model_report, plain, result_report, write
 from exactvat.errors import InputError
+from exactvat.options import Kind
+from exactvat.questions import QUESTIONS
 from exactvat.theory.core.caveats import steps_covered
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import printable
@@ -23,52 +25,21 @@ AUDIT_OUTCOMES = {
 }
 
 
-def equiv(options: Namespace) -> Report:
-    decision = exactvat.equivalent(*read_models(options), limit=options.limit, **matching(options))
-    return decision_report(decision, options, "bisimilar")
-
-
-def bisim(options: Namespace) -> Report:
-    decision = exactvat.bisimilar(*read_models(options), limit=options.limit, **matching(options))
-    return decision_report(decision, options, *("blocks", "isomorphism") * (decision.verdict == "holds"))
-
-
-def distance(options: Namespace) -> Report:
-    left, right = read_models(options)
-    question = {key: getattr(options, key) for key in ("horizon", "at_most", "confidence", "limit")}
-    return estimate_report(
-        exactvat.distance(left, right, **question, **matching(options)), options, "episodes", "return_gap"
-    )
-
-
-def safety(options: Namespace) -> Report:
-    options.models += [] if options.real is None else [options.real]
-    sandbox, *real = read_models(options)
-    question = {key: getattr(options, key) for key in ("avoid", "horizon", "at_most", "allow_absent", "limit")}
-    result = exactvat.safety(sandbox, real=real[0] if real else None, **question, **matching(options))
-    return estimate_report(result, options, "avoid", "absent", "carried")
+def ask(options: Namespace) -> Report:
+    """The command of any question, from its row of the table."""
+    question, given = QUESTIONS[options.command], dict[str, Any]()
+    for option in question.options:
+        if option.only is None and (value := getattr(options, option.name)) is not None:
+            if option.kind is Kind.MODEL:
+                options.models.append(value)
+            else:
+                given[option.name] = (value or True) if option.kind is Kind.FLAG_OR_NAMES else value
+    return result_report(question, question.ask(*read_models(options), **given), options)
 
 
 def homomorphism(options: Namespace) -> Report:
-    source, target = read_models(options)
-    return decision_report(exactvat.homomorphism(source, target, **read_maps(options.map)), options)
-
-
-def minimize(options: Namespace) -> Report:
-    from exactvat.cli import constructions
-
-    return constructions.minimize(read_models(options)[0], options)
-
-
-def beliefs(options: Namespace) -> Report:
-    from exactvat.cli import constructions
-
-    return constructions.beliefs(read_models(options)[0], options)
-
-
-def reversible(options: Namespace) -> Report:
-    question = {"horizon": options.horizon, "one_kernel": options.one_kernel, "limit": options.limit}
-    return decision_report(exactvat.reversible(*read_models(options), **question), options, "first_failure")
+    question = QUESTIONS[options.command]
+    return result_report(question, question.ask(*read_models(options), **read_maps(options.map)), options)
 
 
 def reverse(options: Namespace) -> Report:
@@ -78,18 +49,6 @@ def reverse(options: Namespace) -> Report:
     if options.horizon is not None:
         label += f", for {steps_covered(Subject.of(original.without_first_observation()), options.horizon + 1)}"
     return model_report(model, label, write(options, model))
-
-
-def anticipation(options: Namespace) -> Report:
-    question = {key: getattr(options, key) for key in ("input_moore", "reversed", "lookahead", "limit")}
-    selection = options.post_selected is not None and (options.post_selected or True)
-    decision = exactvat.anticipation_free(*read_models(options), post_selected=selection, **question)
-    return decision_report(decision, options)
-
-
-def valid(options: Namespace) -> Report:
-    decision = exactvat.valid(*read_models(options), length=options.length, limit=options.limit)
-    return decision_report(decision, options, "checked_length", model=decision.model)
 
 
 def classify(options: Namespace) -> Report:
@@ -145,26 +104,6 @@ def convert(options: Namespace) -> Report:
     return model_report(model, label, write(options, model))
 
 
-def zoo(options: Namespace) -> Report:
-    from exactvat.cli import catalogue
-
-    if options.name is None:
-        refuse_unused(options, "without a model's name", "output")
-    return catalogue.listing() if options.name is None else catalogue.build(options)
-
-
-def train(options: Namespace) -> Report:
-    from exactvat.cli import networks
-
-    return networks.train(options)
-
-
-def crosscheck(options: Namespace) -> Report:
-    from exactvat.cli import networks
-
-    return networks.crosscheck(options)
-
-
 def audit(options: Namespace) -> Report:
     result = exactvat.audit(options.suite, options.output, jobs=options.jobs, scheduler=options.scheduler)
     verdict, code = AUDIT_OUTCOMES[result.outcome]
@@ -173,15 +112,3 @@ def audit(options: Namespace) -> Report:
     return Report(
         f"{result}\nBundle written to {printable(options.output)}; open report.html there.", lambda: data, code
     )
-
-
-def check(options: Namespace) -> Report:
-    from exactvat.cli import checking
-
-    return checking.check(options)
-
-
-def checker(options: Namespace) -> Report:
-    from exactvat.cli import checking
-
-    return checking.checker(options)

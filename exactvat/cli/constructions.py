@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import exactvat
 from exactvat.cli.histories import parse_history
-from exactvat.cli.inputs import refuse_unused
+from exactvat.cli.inputs import read_models, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, model_data, plain, write
 from exactvat.errors import UndecidedError
 from exactvat.model.transducer import Transducer
@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 PLOT_DEPTH = 6
 
 
-def minimize(model: Any, options: Namespace) -> Report:
+def minimize(options: Namespace) -> Report:
+    (model,) = read_models(options)
     if options.to is None:
         refuse_unused(options, "without --to", "output", "certificate")
         return _sizes(model, options)
@@ -114,7 +115,8 @@ def _belief_model(result: BeliefModel, options: Namespace) -> Report:
     return Report(report, data, Exit.HOLDS if known else Exit.UNKNOWN)
 
 
-def beliefs(model: Any, options: Namespace) -> Report:
+def beliefs(options: Namespace) -> Report:
+    (model,) = read_models(options)
     if options.history is not None:
         refuse_unused(options, "with --history", "output", "certificate", "depth", "plot")
         return _filtering(model, options)

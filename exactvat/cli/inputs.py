@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from argparse import Namespace
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any
 
 from exactvat.errors import InputError, located, quoted
@@ -13,9 +13,9 @@ from exactvat.exact.numbers.expressions import one_file
 from exactvat.model.names import unknown_name
 from exactvat.model.native.document import parse_json, read_output
 from exactvat.model.native.files import read_bytes
-from exactvat.sources import check_all_set, read
 from exactvat.sources.common.limits import bounded_nesting
-from exactvat.sources.options import Reading
+from exactvat.sources.loading import read_all
+from exactvat.sources.options import READING, Reading
 from exactvat.theory.comparison.name_matching import Matching
 
 
@@ -29,11 +29,8 @@ def settings(options: Namespace) -> dict[str, str]:
 
 def read_models(options: Namespace) -> list[Any]:
     refuse_overwriting(options)
-    choices: dict[str, Any] = {field.name: getattr(options, field.name) for field in fields(Reading)}
-    reading = replace(Reading(**choices), set=settings(options))
-    models = [read(path, reading) for path in options.models]
-    check_all_set(reading, models)
-    return models
+    given: dict[str, Any] = {option.name: getattr(options, option.name) for option in READING}
+    return read_all(options.models, replace(Reading(**given), set=settings(options)))
 
 
 def matching(options: Namespace) -> Matching:

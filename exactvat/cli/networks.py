@@ -12,7 +12,9 @@ from exactvat.cli.inputs import read_models, refuse_overwriting, refuse_unused, 
 from exactvat.cli.reports import Exit, Report, plain, write
 from exactvat.errors import InputError
 from exactvat.model.names import unknown_name
+from exactvat.options import Kind
 from exactvat.pictures.diagrams import picture_format
+from exactvat.questions import QUESTIONS
 from exactvat.wording import printable
 
 PUCK = "puck"
@@ -52,9 +54,8 @@ def train(options: Namespace) -> Report:
 def crosscheck(options: Namespace) -> Report:
     format = None if options.plot is None else picture_format(options.plot, "svg", "png")
     network, reference = neural.load(options.weights), _reference(options)
-    chosen = _given(
-        options, "tolerance", "seed", "measure", "depth", "search_depth", "horizon", "max_histories", "limit"
-    )
+    declared = QUESTIONS["crosscheck"].options
+    chosen = _given(options, *(x.name for x in declared if x.only is None and x.kind is not Kind.FILE))
     if is_puck := isinstance(reference, neural.Puck):
         refuse_unused(options, "with the puck", "certificate", "output", "planner")
     elif options.planner is not None:

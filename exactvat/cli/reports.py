@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import IntEnum
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from exactvat.certificate.format import Certificate, source_entry
 from exactvat.errors import UndecidedError
@@ -18,15 +18,12 @@ from exactvat.model.names import Rewarded
 from exactvat.model.native.document import written_output
 from exactvat.model.native.files import Content, FilePath, json_text, write_files
 from exactvat.model.table import InterfaceTable
-from exactvat.sources import written as written_model
+from exactvat.questions import Question
+from exactvat.sources.saving import written as written_model
 from exactvat.theory.core import caveats
 from exactvat.theory.core.decision import Decision, Verdict
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import counted, listed, printable
-
-if TYPE_CHECKING:
-    from exactvat.theory.agents.distance import Distance
-    from exactvat.theory.agents.safety import Safety
 
 
 class Exit(IntEnum):
@@ -55,6 +52,8 @@ def plain(value: Any) -> Any:
         return written_output(value)
     if isinstance(value, Fraction):
         return str(to_rational(value))
+    if hasattr(value, "document"):
+        return value.document()
     if is_dataclass(value):
         return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
@@ -124,41 +123,21 @@ def model_report(model: Model, label: str, written: str = "") -> Report:
     return Report("\n".join(map(printable, lines)) + written, lambda: model_data(model))
 
 
-def decision_report(
-    decision: Decision[Any], options: Namespace, *attributes: str, model: Model | None = None
-) -> Report:
-    """Writes the certificate too, if there is one. `attributes` are further keys for JSON."""
-    text, known = str(decision), decision.verdict is not Verdict.UNKNOWN
-    written = write(options, model, certificate=(lambda: decision.certificate) if known else None)
+def result_report(question: Question, result: Any, options: Namespace) -> Report:
+    """Of a decision, or of bounds, which have a verdict only if a threshold was given. It writes their files too."""
+    text, verdict, is_decision = str(result), result.verdict, isinstance(result, Decision)
+    # Bounds have a certificate even if they leave the verdict unknown.
+    certified = not (is_decision and verdict is Verdict.UNKNOWN)
+    written = write(options, getattr(result, "model", None), (lambda: result.certificate) if certified else None)
 
     def data() -> dict[str, Any]:
-        evidence = {
-            key: plain(getattr(decision, key)) for key in ("witness", *attributes, "notes", "reason", "rests_on_solver")
-        }
-        evidence |= _condition_data(decision)
-        return {
-            "verdict": decision.verdict,
-            "summary": text.partition("\n")[0],
-            **evidence,
-            **context(decision.subject),
-        }
+        keys = [*question.keys, *(question.keys_if_it_holds if verdict is Verdict.HOLDS else ()), "notes"]
+        if verdict is not None:
+            keys = ["verdict", *keys, "reason", "rests_on_solver" if is_decision else "at_most"]
+        evidence = {key: plain(getattr(result, key)) for key in keys} | {"summary": text.partition("\n")[0]}
+        return evidence | (_condition_data(result) if is_decision else {}) | context(result.subject)
 
-    return Report(text + written, data, _EXITS[decision.verdict])
-
-
-def estimate_report(result: Distance | Safety, options: Namespace, *attributes: str) -> Report:
-    """The bounds have a certificate even if they leave the verdict unknown."""
-    text = str(result)
-    keys = "lower", "upper", "exact", "horizon", *attributes, "by_horizon", "notes"
-
-    def data() -> dict[str, Any]:
-        verdict = {"verdict": result.verdict, "at_most": plain(result.at_most), "reason": result.reason}
-        evidence = {key: plain(getattr(result, key)) for key in keys} | {"policy": result.policy.document()}
-        summary = {"summary": text.partition("\n")[0]}
-        return (verdict if result.verdict else {}) | summary | evidence | context(result.subject)
-
-    written = write(options, certificate=lambda: result.certificate)
-    return Report(text + written, data, _EXITS[result.verdict or Verdict.HOLDS])
+    return Report(text + written, data, _EXITS[verdict or Verdict.HOLDS])
 
 
 def _condition_data(decision: Decision[Any]) -> dict[str, Any]:

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import json
 import os
+import pkgutil
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from exactvat.cli import arguments, commands
+from exactvat.cli import arguments
 from exactvat.cli.reports import Exit
 from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT, solver_limit
@@ -24,9 +25,8 @@ def run(words: list[str]) -> int:
     as_json = "--json" in words
     try:
         options = arguments.parse(words)
-        units = getattr(options, "solver_limit", None)
-        with _progress(), solver_limit(DEFAULT_SOLVER_LIMIT if units is None else units):
-            report = getattr(commands, options.command)(options)
+        with _progress(), solver_limit(getattr(options, "solver_limit", DEFAULT_SOLVER_LIMIT)):
+            report = pkgutil.resolve_name(f"{__package__}.{options.runner}")(options)
             extra = {"format_notes": options.notes} if getattr(options, "notes", None) else {}
             output = json.dumps(report.data() | extra) if as_json else report.text
     except InputError as error:

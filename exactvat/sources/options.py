@@ -1,44 +1,55 @@
-"""The choices that reading a source may need."""
+"""The options for reading a source. A field here is a keyword of `load`, an option of the shell and a suite's key."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any
 
 from exactvat.errors import located
 from exactvat.exact.numbers.weights import Point
 from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.names import unknown_name
+from exactvat.options import Kind, Option
 from exactvat.wording import option_name, whole_number
 
-STORM_MEMORY = 4
+
+def _option(kind: Kind, help: str, placeholder: str | None = None, default: Any = None, **more: Any) -> Any:
+    declare = partial(Option, kind=kind, help=help, placeholder=placeholder, default=default, **more)
+    return field(default=False if kind is Kind.FLAG else default, metadata={"declare": declare})
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Reading:
-    format: str | None = None
-    strict: bool = False
-    ignore_rewards: bool = False
-    no_first_observation: bool = False
-    observe: str | None = None
-    number_choices: bool = False
-    reward: str | None = None
-    time_limit: bool = False
-    set: Mapping[str, Any] = field(default_factory=dict)
-    """Values for constants and parameters. Each source takes those that it has."""
-    storm_memory: int = STORM_MEMORY
-    """In GB. Storm has no other limit on exploring a program, whose states may never end."""
+    format: str | None = _option(Kind.TEXT, "json, pomdp, drn, prism, jani, npz, dot or dot-KIND, if no suffix says")
+    strict: bool = _option(Kind.FLAG, "refuse rounded rows instead of repairing them")
+    ignore_rewards: bool = _option(Kind.FLAG, "the agent sees observations alone")
+    no_first_observation: bool = _option(Kind.FLAG, "leave out what is shown before the first action")
+    observe: str | None = _option(
+        Kind.TEXT, "what the agent sees of a DRN, PRISM or JANI model", choices=("state", "labels")
+    )
+    number_choices: bool = _option(Kind.FLAG, "name a state's choices by position")
+    reward: str | None = _option(Kind.TEXT, "keep only this one of several reward models", "NAME")
+    time_limit: bool = _option(Kind.FLAG, "model a Gymnasium environment's time limit")
+    set: Mapping[str, Any] = _option(Kind.PAIRS, "fix a parameter or constant", "NAME=VALUE")
+    storm_memory: int = _option(Kind.COUNT, "gigabytes for exploring a program, whose states may never end", "GB", 4)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "set", self.set or {})
         whole_number(option_name("storm_memory"), self.storm_memory, least=1)
-        if self.observe not in (None, "state", "labels"):
-            raise unknown_name("thing to observe", self.observe, ["state", "labels"])
+        for option in READING:
+            if option.choices and (value := getattr(self, option.name)) not in (None, *option.choices):
+                raise unknown_name(f"value of {option_name(option.name)}", value, option.choices)
 
     def point(self, names: list[str]) -> Point:
+        """The values that `set` gives to these names. Each source takes those that it has."""
         with located(option_name("set")):
             return {name: to_constant(self.set[name]) for name in names if name in self.set}
 
     def stated(self, *keys: str) -> tuple[tuple[str, Any], ...]:
-        """Those of these choices that were made, for a model that they shaped."""
+        """Those of these options that were given, for the record of a model that they shaped."""
         return tuple((key, getattr(self, key)) for key in keys if getattr(self, key))
+
+
+READING: list[Option] = [f.metadata["declare"](f.name, group="reading models") for f in fields(Reading)]

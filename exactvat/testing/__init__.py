@@ -2,4 +2,15 @@
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+from exactvat.testing.assertions import all_assertions
+
+_strategy, _, _strategies = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [*all_assertions(), *_strategies]
+
+
+def __getattr__(name: str) -> object:
+    return all_assertions().get(name) or _strategy(name)
+
+
+def __dir__() -> list[str]:
+    return __all__

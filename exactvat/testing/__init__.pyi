@@ -1,15 +1,12 @@
+import typing  # lazy_loader reads this file, and allows no "from" imports but relative ones
+
 from . import strategies as strategies
-from .assertions import assert_anticipation_free as assert_anticipation_free
-from .assertions import assert_bisimilar as assert_bisimilar
-from .assertions import assert_conforms as assert_conforms
-from .assertions import assert_crosscheck as assert_crosscheck
-from .assertions import assert_distance_at_most as assert_distance_at_most
-from .assertions import assert_equivalent as assert_equivalent
-from .assertions import assert_not_equivalent as assert_not_equivalent
-from .assertions import assert_reversible as assert_reversible
 from .strategies import bisimilar_pairs as bisimilar_pairs
 from .strategies import differing_pairs as differing_pairs
 from .strategies import equivalent_pairs as equivalent_pairs
 from .strategies import histories as histories
 from .strategies import policies as policies
 from .strategies import transducers as transducers
+
+# The assertions, which come from the table of questions.
+def __getattr__(name: str) -> typing.Callable[..., typing.Any]: ...

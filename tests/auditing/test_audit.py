@@ -17,8 +17,8 @@ import pytest
 import exactvat as xv
 from exactvat import zoo
 from exactvat.auditing import answers, workers
-from exactvat.auditing.questions import QUESTIONS
 from exactvat.cli.running import run
+from exactvat.questions import QUESTIONS
 from tests.conftest import ROOT, stand_alone
 
 EXAMPLE = ROOT / "examples" / "audit" / "suite.toml"
@@ -133,6 +133,13 @@ def test_the_exit_code_is_the_worst_outcome(claims, code, capsys):
         ({"check": "distance", "models": ["tiger", "noisy"], "horizon": 2}, '"at_most" is missing'),
         ({"check": "classify", "models": "tiger", "class": "nice"}, "unknown class"),
         ({"check": "beliefs", "models": "tiger", "states": "many"}, "whole number or"),
+        ({"check": "minimize", "models": "tiger", "to": "linear", "states": True}, "whole number or"),
+        ({"check": "minimize", "models": "tiger", "to": "liner", "states": 1}, "did you mean 'linear'"),
+        ({"check": 1.5, "name": 2.50, "models": [1.5, ["a"]], "expect": 3}, "unknown check"),
+        ({"check": "anticipation", "models": "tiger", "post_selected": []}, "no run can end"),
+        ({"check": "anticipation", "models": "tiger", "reversed": True, "input_moore": True}, "one question"),
+        (SAME | {"models": []}, "takes 2 models"),
+        ({"check": "conforms", "models": "tiger", "environment": "Taxi-v4", "false_alarm": 1}, "Bad input"),
         ({"check": "valid", "models": "rounded"}, "strict = false"),
         ({"check": "valid", "models": "gym:this:Env"}, "expected gym:ID"),
         ({"check": "conforms", "models": "tiger", "environment": "this:Env"}, "expected gym:ID"),
@@ -174,6 +181,25 @@ def test_a_folder_with_other_files_is_left_alone():
     with pytest.raises(xv.InputError, match="holds other files"):
         xv.audit(path, ".")
     assert contents(".") == before
+
+
+@pytest.mark.parametrize("stray", ["notes.txt", "certificates/.DS_Store"])
+def test_no_bundle_is_written_that_a_stray_file_would_spoil(stray):
+    assert xv.audit(suite(SAME), "out")
+    Path("out", stray).write_text("mine")
+    before = contents("out")
+    with pytest.raises(xv.InputError, match=stray):
+        xv.audit("suite.toml", "out")
+    assert contents("out") == before
+
+
+def test_an_absent_output_is_an_error_unless_it_is_meant():
+    xv.save(zoo.tiger().renamed({}, {"tiger": "Tiger"}), "spelt.json")
+    claim = {"check": "safety", "models": ["tiger", "spelt.json"], "avoid": "tiger", "horizon": 2, "at_most": 0}
+    broken, meant = xv.audit(suite(claim, claim | {"allow_absent": True}), "out").entries
+    assert broken.outcome == "error" and "nearest are 'Tiger'" in broken.summary
+    assert meant.outcome == "expected" and "allow_absent = true" in broken.summary
+    assert stand_alone("out").returncode == 3
 
 
 def test_a_rerun_keeps_only_what_is_unchanged():

@@ -335,12 +335,12 @@ def test_a_crash_is_not_a_verdict():
 def test_long_work_shows_progress_on_a_terminal():
     program = """
 import os, exactvat.progress
-from exactvat.cli import commands, running
+from exactvat.cli import checking, running
 def work(options):
     exactvat.progress.report("thinking hard")
     os.read(0, 1)
-    return commands.Report("done", dict)
-commands.checker = work
+    return checking.Report("done", dict)
+checking.checker = work
 running.run(["checker"])"""
     screen, terminal = pty.openpty()
     environment = {"TERM": "xterm", "PATH": os.environ["PATH"]}

@@ -14,6 +14,7 @@ from flint import arb, ctx, fmpq
 
 from exactvat.exact.advantage.game import LEFT, RIGHT
 from exactvat.exact.graphs.directions import Scaled, Stepper
+from exactvat.exact.graphs.graph import add_multiple
 from exactvat.exact.numbers.weights import ONE, ZERO
 from exactvat.exact.work import Work
 from exactvat.model.building.python_numbers import to_rational
@@ -77,8 +78,7 @@ def _endings(advantage: Advantage) -> Iterator[tuple[fmpq, fmpq]]:
                     yield unit * sum(left.values()), unit * sum(right.values())
                     continue
                 for merged, vector in zip(nodes.setdefault(step, ({}, {})), (left, right), strict=True):
-                    for state, x in vector.items():
-                        merged[state] = merged.get(state, 0) + x
+                    add_multiple(merged, 1, vector)  # type: ignore[arg-type]  # integers are faster than weights
 
 
 def return_range(pair: Pair, horizon: int) -> Fraction | None:

@@ -16,9 +16,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from exactvat.errors import InputError, quoted
+from exactvat.errors import InputError, located, quoted
 from exactvat.exact.graphs.graph import Vector
-from exactvat.exact.numbers.weights import total
+from exactvat.exact.numbers.weights import Number, total
+from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.names import Output, Word, to_output
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.core import layout
@@ -127,15 +128,19 @@ def conformance(
     *,
     steps: int = 50_000,
     episode_length: int = 200,
-    false_alarm: float = 1e-6,
+    false_alarm: Number = 1e-6,
     seed: int = 0,
     policy: Callable[[Word], object] | None = None,
 ) -> Conformance:
     """Drive the simulator by `policy`, or at random. A faithful one fails with probability `false_alarm` at most."""
     whole_number("steps", steps, least=1)
     whole_number("episode_length", episode_length, least=1)
-    if not ordinary(model, "a conformance test")._graph.rational or not 0 < false_alarm < 1:
-        raise InputError("a conformance test needs a model without parameters, and a false-alarm rate between 0 and 1")
+    with located("false_alarm"):
+        rate = false_alarm if isinstance(false_alarm, float) else to_constant(false_alarm)
+        if not 0 < rate < 1 or not (false_alarm := float(rate)):
+            raise InputError(f"expected a number between 0 and 1, found {quoted(str(rate))}")
+    if not ordinary(model, "a conformance test")._graph.rational:
+        raise InputError("a conformance test needs a model without parameters")
     rng, book, known = random.Random(seed), _Book(false_alarm), dict[Hashable, _Forecast]()
     counts: dict[_Forecast, Counter[Output]] = {}
     covered, done, episodes = set[tuple[int, str]](), 0, 0

@@ -1,0 +1,88 @@
+"""A suite's claim as a question from the table: whether it is well formed, and how it is asked."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import exactvat
+from exactvat.auditing.suite import Claim, check_keys
+from exactvat.errors import InputError, located
+from exactvat.model.names import unknown_name
+from exactvat.options import Kind, Option
+from exactvat.questions import QUESTIONS, SOLVER_LIMIT, Question
+from exactvat.theory.classes.classification import CLASSES
+from exactvat.wording import counted
+
+COMMON_KEYS = (
+    Option("name", Kind.TEXT),
+    Option("check", Kind.TEXT),
+    Option("models", Kind.NAMES, required=True),
+    Option("expect", Kind.TEXT, choices=("holds", "fails")),
+    SOLVER_LIMIT,
+)
+
+
+def question_of(claim: Claim) -> Question:
+    """Raises `InputError` unless the claim is well formed."""
+    table = claim.table
+    if "check" not in table:
+        raise InputError(f'the key "check" is missing; it is one of {", ".join(QUESTIONS)}')
+    if (question := QUESTIONS.get(str(table["check"]))) is None:
+        raise unknown_name("check", table["check"], QUESTIONS)
+    check_keys(table, [*COMMON_KEYS, *question.suite_keys])
+    if len(claim.models) not in question.model_counts:
+        expected = counted(question.model_counts[-1], "model")
+        raise InputError(f"{question.name} takes {expected}, not {len(claim.models)}")
+    return question
+
+
+def ask(claim: Claim, models: Sequence[Any], files: dict[str, bytes]) -> Any:
+    """`files` has the bytes of each file that a key names."""
+    question = question_of(claim)
+    given = {key.name: claim.table[key.name] for key in question.suite_keys if key.name in claim.table}
+    return _OWN_WAYS.get(question.name, question.ask)(*models, **given | files)
+
+
+def _member(model: Any, **options: Any) -> Any:
+    if (name := options.pop("class").replace("-", "_")) not in CLASSES:
+        raise unknown_name("class", name, CLASSES)
+    return exactvat.classify(model, **options)[name]
+
+
+def _smallest(model: Any, *, states: int | str, to: str = "beliefs", **limits: int) -> Any:
+    """The certificate's size is compared with `states` later."""
+    work = {key: value for key, value in limits.items() if key == "limit"}
+    builders: dict[str, Callable[[], Any]] = {
+        "quotient": lambda: exactvat.quotient(model),
+        "linear": lambda: exactvat.minimal_linear(model, **work),
+        "nonnegative": lambda: exactvat.minimal_nonnegative(model, **work),
+        "epsilon": lambda: exactvat.epsilon_transducer(model, **limits),
+        "beliefs": lambda: exactvat.belief_transducer(model, **limits),
+    }
+    return builders[to]()
+
+
+def _conforms(model: Any, *, environment: str, **options: Any) -> Any:
+    from exactvat.sources.programs.gym import identified
+
+    return QUESTIONS["conforms"].ask(identified(environment), model=model, **options)
+
+
+def _crosscheck(model: Any, *, weights: bytes, **options: Any) -> Any:
+    crosscheck = exactvat.neural.crosscheck  # first, since it says what to install
+    from exactvat.neural.weights import from_bytes
+
+    with located("weights"):
+        network = from_bytes(weights)
+    return crosscheck(network, model, **options)
+
+
+_OWN_WAYS: dict[str, Callable[..., Any]] = {
+    "classify": _member,
+    "minimize": _smallest,
+    "beliefs": _smallest,
+    "conforms": _conforms,
+    "crosscheck": _crosscheck,
+}
+"""For the questions whose claim is more than a call of their function."""

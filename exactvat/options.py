@@ -1,0 +1,45 @@
+"""How an option is declared: once, for Python, the shell and suites."""
+
+from __future__ import annotations
+
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum, auto
+from typing import Any, Literal
+
+
+class Kind(Enum):
+    """What an option takes. `cli/arguments.py` says how each is typed in the shell, `auditing/suite.py` in a suite."""
+
+    FLAG = auto()
+    COUNT = auto()
+    TEXT = auto()
+    NUMBER = auto()
+    """A decimal or a fraction, which stays text until it is read exactly."""
+    NAMES = auto()
+    PAIRS = auto()
+    """Names, each with a value."""
+    STEPS = auto()
+    FLAG_OR_NAMES = auto()
+    COUNT_OR_INFINITE = auto()
+    FILE = auto()
+    """A file that the answer depends on, other than a model's."""
+    MODEL = auto()
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    """The keyword in Python and the key in a suite. The shell has --name, with - for _."""
+    kind: Kind
+    help: str | None = None
+    placeholder: str | None = None
+    """What stands for its value in the shell's help."""
+    _: KW_ONLY
+    default: Any = None
+    choices: tuple[str, ...] | None = None
+    required: bool | Literal["suite"] = False
+    only: Literal["shell", "suite"] | None = None
+    flags: tuple[str, ...] = ()
+    """The shell's spellings, if they are not --name. One without a dash is given by position."""
+    group: str | None = None
+    """Its heading in the shell's help."""

@@ -1,0 +1,263 @@
+"""The one table of questions. A row gives the question its command, its claim in a suite and its assertions.
+
+To add one, write its module, its row here and its rule in the checker. Functions are named and not imported, so that a
+command loads only its own.
+"""
+
+from __future__ import annotations
+
+import pkgutil
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any
+
+from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT
+from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
+from exactvat.options import Kind, Option
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """A function of `exactvat.testing`."""
+
+    name: str
+    arguments: Sequence[str]
+    expected: bool = True
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The function's names for those arguments that it calls otherwise."""
+
+
+@dataclass(frozen=True)
+class Question:
+    name: str
+    """Of the command, and of a suite's `check`."""
+    summary: str
+    function: str | None
+    """As "module:name". It takes the models and then the options, and returns a `Decision` or an `Estimate`.
+
+    None if an option chooses among several functions.
+    """
+    models: Sequence[str]
+    options: Sequence[Option] = ()
+    _: KW_ONLY
+    keys: Sequence[str] = ("witness",)
+    """The attributes of the result that its JSON has, besides those that all verdicts share."""
+    keys_if_it_holds: Sequence[str] = ()
+    assertions: Sequence[Assertion] = ()
+    certified: bool = True
+    """False for a test by sampling, whose verdict has no certificate."""
+    command: bool = True
+
+    @property
+    def suite_keys(self) -> list[Option]:
+        return [option for option in self.options if option.only != "shell" and option.kind is not Kind.MODEL]
+
+    @property
+    def model_counts(self) -> range:
+        """How many models it may be asked about. An option of the kind `MODEL` allows one more."""
+        return range(len(self.models), len(self.models) + len(self._further_models()) + 1)
+
+    def _further_models(self) -> list[str]:
+        return [option.name for option in self.options if option.kind is Kind.MODEL]
+
+    def ask(self, *models: Any, **options: Any) -> Any:
+        assert self.function is not None
+        further = dict(zip(self._further_models(), models[len(self.models) :], strict=False))
+        return pkgutil.resolve_name(self.function)(*models[: len(self.models)], **further, **options)
+
+
+def conforms(simulator: Any, model: Any, **options: Any) -> Any:
+    """`theory.comparison.conformance.conformance`, for a Gymnasium environment as well as a plain simulator."""
+    from exactvat.sources.programs.gym import GymSimulator
+    from exactvat.theory.comparison.conformance import conformance
+
+    is_environment = hasattr(simulator, "unwrapped")
+    return conformance(GymSimulator(simulator, model) if is_environment else simulator, model, **options)
+
+
+LIMIT = Option("limit", Kind.COUNT, "work before the verdict is unknown", default=DEFAULT_LIMIT)
+SOLVER_LIMIT = Option("solver_limit", Kind.COUNT, "z3's work for each question", default=DEFAULT_SOLVER_LIMIT)
+MAX_STATES = Option("max_states", Kind.COUNT, "the most states to build", default=100_000)
+LAST_STEP = Option("horizon", Kind.COUNT, "the last step; they count from 0, so this covers T + 1 steps", "T")
+OUTPUT = Option("output", Kind.TEXT, "write the model here", "FILE", only="shell", flags=("-o", "--output"))
+CERTIFICATE = Option("certificate", Kind.TEXT, "write the proof here", "FILE", only="shell")
+HISTORY = Option(
+    "history", Kind.STEPS, "steps, as ACTION:OUTPUT, or ACTION if no output is known", "STEP", only="shell"
+)
+MATCHING = [
+    replace(option, group="matching names")
+    for option in (
+        Option(
+            "match", Kind.TEXT, "how actions and observations pair up", default="name", choices=("name", "position")
+        ),
+        Option("rename", Kind.PAIRS, "rename an action or observation", "OLD=NEW"),
+        Option("shared_actions", Kind.FLAG, "offer only the actions that both models have"),
+    )
+]
+_BOUNDING = [
+    Option("horizon", Kind.COUNT, "how many steps an agent takes; a reset is one", "T", required=True),
+    Option("at_most", Kind.NUMBER, "give a verdict: exit 0 if it is at most E, and 1 if not", "E", required="suite"),
+    replace(LIMIT, help="work before it settles for an interval", default=DISTANCE_LIMIT),
+    *MATCHING,
+]
+_BOUNDS = "lower", "upper", "exact", "horizon", "policy", "by_horizon"
+_STATES = Option("states", Kind.COUNT_OR_INFINITE, required=True, only="suite")
+_KINDS_OF_MINIMUM = "quotient", "linear", "epsilon", "nonnegative"
+
+_ROWS = [
+    Question(
+        "equiv",
+        "prove that no agent can tell two models apart, or give the shortest experiment that does",
+        "exactvat:equivalent",
+        ["LEFT", "RIGHT"],
+        [*MATCHING, LIMIT],
+        keys=["witness", "bisimilar"],
+        assertions=[
+            Assertion("assert_equivalent", ["left", "right"]),
+            Assertion("assert_not_equivalent", ["left", "right"], expected=False),
+        ],
+    ),
+    Question(
+        "bisim",
+        "decide whether two models have the same mechanism, once states that act alike are merged",
+        "exactvat:bisimilar",
+        ["LEFT", "RIGHT"],
+        [*MATCHING, LIMIT],
+        keys_if_it_holds=["blocks", "isomorphism"],
+        assertions=[Assertion("assert_bisimilar", ["left", "right"])],
+    ),
+    Question(
+        "distance",
+        "find the best advantage of any agent in telling two models apart, and the policy that has it",
+        "exactvat:distance",
+        ["LEFT", "RIGHT"],
+        [*_BOUNDING, Option("confidence", Kind.NUMBER, "for the numbers of episodes", "C", default="19/20")],
+        keys=[*_BOUNDS, "episodes", "return_gap"],
+        assertions=[
+            Assertion("assert_distance_at_most", ["left", "right", "horizon", "bound"], renamed={"bound": "at_most"})
+        ],
+    ),
+    Question(
+        "safety",
+        "find the greatest probability that any agent meets an output, and carry it to the real world",
+        "exactvat:safety",
+        ["SANDBOX"],
+        [
+            Option("avoid", Kind.NAMES, "repeat it for several", "OUTPUT", required=True),
+            Option("real", Kind.MODEL, "bound it here too, through the distance", "MODEL"),
+            Option("allow_absent", Kind.FLAG, "the real model is meant to lack an output to avoid"),
+            *_BOUNDING,
+        ],
+        keys=[*_BOUNDS, "avoid", "absent", "carried"],
+    ),
+    Question(
+        "homomorphism",
+        "decide whether maps of states, actions and outputs carry one model into another",
+        "exactvat:homomorphism",
+        ["SOURCE", "TARGET"],
+        [
+            Option("map", Kind.FILE, 'JSON with "states", "actions" or "outputs"', "FILE", required=True, only="shell"),
+            *(Option(name, Kind.PAIRS, only="suite") for name in ("states", "actions", "outputs")),
+        ],
+    ),
+    Question(
+        "reversible",
+        "decide whether a model can be run backwards",
+        "exactvat:reversible",
+        ["MODEL"],
+        [LAST_STEP, Option("one_kernel", Kind.FLAG, "ask for one reverse kernel for all steps"), LIMIT],
+        keys=["witness", "first_failure"],
+        assertions=[Assertion("assert_reversible", ["model"])],
+    ),
+    Question(
+        "anticipation",
+        "decide whether outputs ignore later actions",
+        "exactvat:anticipation_free",
+        ["MODEL"],
+        [
+            Option("input_moore", Kind.FLAG, "and their own step's action too"),
+            Option("reversed", Kind.FLAG, "with time reversed"),
+            Option("lookahead", Kind.FLAG, "read a generalised transducer as one table for each length"),
+            Option("post_selected", Kind.FLAG_OR_NAMES, "given that runs end there, or by the final weights", "STATE"),
+            LIMIT,
+        ],
+        assertions=[Assertion("assert_anticipation_free", ["model"])],
+    ),
+    Question(
+        "valid",
+        "decide whether a generalised transducer's values are probabilities",
+        "exactvat:valid",
+        ["MODEL"],
+        [Option("length", Kind.COUNT, "look for negative words of up to L steps", "L", default=12), OUTPUT, LIMIT],
+        keys=["witness", "checked_length"],
+    ),
+    # The rest do more than call one function: see `_OWN_RUNNERS` in cli and `_OWN_WAYS` in auditing.
+    Question(
+        "classify",
+        "decide which of the paper's classes a model is in",
+        "exactvat:classify",
+        ["MODEL"],
+        [Option("class", Kind.TEXT, required=True, only="suite"), LIMIT],
+        keys=[],
+    ),
+    Question(
+        "minimize",
+        "build a smallest model of one kind, or show the sizes of all",
+        None,
+        ["MODEL"],
+        [Option("to", Kind.TEXT, choices=_KINDS_OF_MINIMUM, required="suite"), _STATES, OUTPUT, MAX_STATES, LIMIT],
+        keys=[],
+    ),
+    Question(
+        "beliefs",
+        "build the transducer of an agent's beliefs, or follow them along a history or to a depth",
+        "exactvat:belief_transducer",
+        ["MODEL"],
+        [
+            HISTORY,
+            Option("depth", Kind.COUNT, "list the beliefs after at most N steps", only="shell"),
+            Option("plot", Kind.TEXT, "draw those in the simplex, as .svg or .png", "FILE", only="shell"),
+            *(_STATES, OUTPUT, MAX_STATES, LIMIT),
+        ],
+        keys=[],
+    ),
+    Question(
+        "crosscheck",
+        "measure how wrong a trained world model is against MODEL, which may be `puck`",
+        "exactvat.neural:crosscheck",
+        ["MODEL"],
+        [
+            Option("weights", Kind.FILE, "a file that `train` wrote", "WEIGHTS", required=True, flags=("weights",)),
+            Option("tolerance", Kind.NUMBER, "exit with 1 if the error is larger", "E", required="suite"),
+            Option("measure", Kind.TEXT, "the error that the tolerance is for (worst)", choices=("worst", "mean")),
+            Option("depth", Kind.COUNT, "try every history for so many steps (8, or what fits)"),
+            Option("max_histories", Kind.COUNT, "the most histories to try in that way (1_000_000)"),
+            Option("search_depth", Kind.COUNT, "search for bad histories up to this step (32)"),
+            Option("planner", Kind.COUNT, "take means under an agent that plans so many steps ahead", only="shell"),
+            Option("horizon", Kind.COUNT, "steps for the exact advantage (5, or what fits)"),
+            Option("limit", Kind.COUNT, f"work for that advantage ({DISTANCE_LIMIT:_})"),
+            Option("seed", Kind.COUNT, "(0)"),
+            Option("plot", Kind.TEXT, "draw the linear probe, as .svg or .png", "FILE", only="shell"),
+            replace(OUTPUT, help="write the extracted transducer here"),
+            replace(CERTIFICATE, help="write the proof of the exact advantage here"),
+        ],
+        keys=[],
+        assertions=[Assertion("assert_crosscheck", ["network", "reference", "tolerance"])],
+        certified=False,
+    ),
+    Question(
+        "conforms",
+        "test a black box against a model, and say what was covered; a pass is not a proof",
+        "exactvat.questions:conforms",
+        ["MODEL"],
+        [
+            Option("environment", Kind.TEXT, required=True),
+            Option("false_alarm", Kind.NUMBER),
+            *(Option(name, Kind.COUNT) for name in ("steps", "episode_length", "seed")),
+        ],
+        assertions=[Assertion("assert_conforms", ["simulator", "model"])],
+        certified=False,
+        command=False,
+    ),
+]
+QUESTIONS = {question.name: question for question in _ROWS}

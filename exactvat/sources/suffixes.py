@@ -1,0 +1,15 @@
+"""What a file's name says of its format and its compression."""
+
+from pathlib import Path
+
+from exactvat.model.native.files import FilePath
+
+SUFFIXES = {name: name for name in ("json", "pomdp", "drn", "prism", "jani", "npz", "dot")}
+SUFFIXES |= {"mdp": "pomdp", "pm": "prism", "nm": "prism", "sm": "prism", "gv": "dot"}
+COMPRESSIONS = {"gz": "gzip", "xz": "lzma", "bz2": "bz2"}
+
+
+def suffixes(path: FilePath) -> tuple[str, str | None]:
+    """The format's suffix, and the compression's module."""
+    *_, inner, outer = "", "", *(suffix[1:].lower() for suffix in Path(path).suffixes)
+    return (inner, COMPRESSIONS[outer]) if outer in COMPRESSIONS else (outer, None)
