@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
+import exactvat
 from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT
 from exactvat.exact.work import DEFAULT_LIMIT, DISTANCE_LIMIT
 from exactvat.options import Kind, Option
@@ -32,11 +33,8 @@ class Question:
     name: str
     """Of the command, and of a suite's `check`."""
     summary: str
-    function: str | None
-    """As "module:name". It takes the models and then the options, and returns a `Decision` or an `Estimate`.
-
-    None if an option chooses among several functions.
-    """
+    function: str
+    """As "module:name". It takes the models and then the options, and returns a `Decision` or an `Estimate`."""
     models: Sequence[str]
     options: Sequence[Option] = ()
     _: KW_ONLY
@@ -61,18 +59,8 @@ class Question:
         return [option.name for option in self.options if option.kind is Kind.MODEL]
 
     def ask(self, *models: Any, **options: Any) -> Any:
-        assert self.function is not None
         further = dict(zip(self._further_models(), models[len(self.models) :], strict=False))
         return pkgutil.resolve_name(self.function)(*models[: len(self.models)], **further, **options)
-
-
-def conforms(simulator: Any, model: Any, **options: Any) -> Any:
-    """`theory.comparison.conformance.conformance`, for a Gymnasium environment as well as a plain simulator."""
-    from exactvat.sources.programs.gym import GymSimulator
-    from exactvat.theory.comparison.conformance import conformance
-
-    is_environment = hasattr(simulator, "unwrapped")
-    return conformance(GymSimulator(simulator, model) if is_environment else simulator, model, **options)
 
 
 LIMIT = Option("limit", Kind.COUNT, "work before the verdict is unknown", default=DEFAULT_LIMIT)
@@ -102,7 +90,25 @@ _BOUNDING = [
 ]
 _BOUNDS = "lower", "upper", "exact", "horizon", "policy", "by_horizon"
 _STATES = Option("states", Kind.COUNT_OR_INFINITE, required=True, only="suite")
-_KINDS_OF_MINIMUM = "quotient", "linear", "epsilon", "nonnegative"
+_SMALLEST = "quotient", "linear", "epsilon", "nonnegative"
+
+
+def smallest(model: Any, *, to: str, max_states: int = MAX_STATES.default, limit: int = DEFAULT_LIMIT) -> Any:
+    if to == "quotient":
+        return exactvat.quotient(model)
+    if to == "epsilon":
+        return exactvat.epsilon_transducer(model, max_states=max_states, limit=limit)
+    return (exactvat.minimal_linear if to == "linear" else exactvat.minimal_nonnegative)(model, limit=limit)
+
+
+def conforms(simulator: Any, model: Any, **options: Any) -> Any:
+    """`theory.comparison.conformance.conformance`, for a Gymnasium environment as well as a plain simulator."""
+    from exactvat.sources.programs.gym import GymSimulator
+    from exactvat.theory.comparison.conformance import conformance
+
+    is_environment = hasattr(simulator, "unwrapped")
+    return conformance(GymSimulator(simulator, model) if is_environment else simulator, model, **options)
+
 
 _ROWS = [
     Question(
@@ -191,7 +197,7 @@ _ROWS = [
         [Option("length", Kind.COUNT, "look for negative words of up to L steps", "L", default=12), OUTPUT, LIMIT],
         keys=["witness", "checked_length"],
     ),
-    # The rest do more than call one function: see `_OWN_RUNNERS` in cli and `_OWN_WAYS` in auditing.
+    # The rest do more than call their function: see `_OWN_RUNNERS` in cli and `_OWN_WAYS` in auditing.
     Question(
         "classify",
         "decide which of the paper's classes a model is in",
@@ -203,9 +209,9 @@ _ROWS = [
     Question(
         "minimize",
         "build a smallest model of one kind, or show the sizes of all",
-        None,
+        "exactvat.questions:smallest",
         ["MODEL"],
-        [Option("to", Kind.TEXT, choices=_KINDS_OF_MINIMUM, required="suite"), _STATES, OUTPUT, MAX_STATES, LIMIT],
+        [Option("to", Kind.TEXT, choices=_SMALLEST, required="suite"), _STATES, OUTPUT, MAX_STATES, LIMIT],
         keys=[],
     ),
     Question(

@@ -44,7 +44,16 @@ def _process(name: str, initial: object, edges: Iterable[tuple[str, object, str,
 
 @_listed
 def tiger(hearing: Number = "17/20") -> Transducer:
-    """A tiger waits behind one of two doors, and listening is noisy (Kaelbling, Littman and Cassandra, 1998)."""
+    """A tiger waits behind one of two doors, and listening is noisy (Kaelbling, Littman and Cassandra, 1998).
+
+    Args:
+        hearing: The probability of hearing the tiger on its true side.
+
+    Cost: constant.
+
+    >>> tiger().sizes
+    '2 states, 3 actions, 4 outputs, 12 transitions'
+    """
     right = to_weight(hearing)
     rows: list[Any] = []
     for side, other in ("LR", "RL"):
@@ -56,7 +65,16 @@ def tiger(hearing: Number = "17/20") -> Transducer:
 
 @_listed
 def float_reset(length: int = 5) -> Transducer:
-    """Drift unseen along a line; a reset says whether you were already home (Littman, Sutton and Singh, 2001)."""
+    """Drift unseen along a line; a reset says whether you were already home (Littman, Sutton and Singh, 2001).
+
+    Args:
+        length: The places on the line.
+
+    Cost: linear in the length.
+
+    >>> float_reset().sizes
+    '5 states, 2 actions, 2 outputs, 15 transitions'
+    """
     whole_number("length", length, least=1)
     drifts = [(s, "float", 0, min(max(s + move, 0), length - 1), _HALF) for s in range(length) for move in (-1, 1)]
     resets = [(s, "reset", int(s == 0), 0, ONE) for s in range(length)]
@@ -65,21 +83,45 @@ def float_reset(length: int = 5) -> Transducer:
 
 @_listed
 def golden_mean(p: Number = "1/2") -> Transducer:
-    """A process that never emits two 0s in a row."""
+    """A process that never emits two 0s in a row.
+
+    Args:
+        p: The probability of a 1 where both outputs are possible.
+
+    Cost: constant.
+
+    >>> golden_mean().sizes
+    '2 states, 1 action, 2 outputs, 3 transitions'
+    """
     one = to_weight(p)
     return _process("golden_mean", "A", [("A", 1, "A", one), ("A", 0, "B", ONE - one), ("B", 1, "A", ONE)])
 
 
 @_listed
 def even(p: Number = "1/2") -> Transducer:
-    """A process whose 1s come in runs of even length."""
+    """A process whose 1s come in runs of even length.
+
+    Args:
+        p: The probability of a 0 where both outputs are possible.
+
+    Cost: constant.
+
+    >>> even().sizes
+    '2 states, 1 action, 2 outputs, 3 transitions'
+    """
     zero = to_weight(p)
     return _process("even", "A", [("A", 0, "A", zero), ("A", 1, "B", ONE - zero), ("B", 1, "A", ONE)])
 
 
 @_listed
 def rrxor() -> Transducer:
-    """Two random bits, then their exclusive or."""
+    """Two random bits, then their exclusive or.
+
+    Cost: constant.
+
+    >>> rrxor().sizes
+    '5 states, 1 action, 2 outputs, 8 transitions'
+    """
     first = [("S", bit, str(bit), _HALF) for bit in (0, 1)]
     second = [(str(known), bit, "FT"[known ^ bit], _HALF) for known in (0, 1) for bit in (0, 1)]
     return _process("rrxor", "S", [*first, *second, ("F", 0, "S", ONE), ("T", 1, "S", ONE)])
@@ -87,7 +129,17 @@ def rrxor() -> Transducer:
 
 @_listed
 def mess3(x: Number = "1/20", alpha: Number = "17/20") -> Transducer:
-    """Three sticky states, each named noisily on entry; its beliefs form a fractal (Marzen and Crutchfield, 2017)."""
+    """Three sticky states, each named noisily on entry; its beliefs form a fractal (Marzen and Crutchfield, 2017).
+
+    Args:
+        x: The probability of moving to each other state.
+        alpha: The probability that the output names the state rightly.
+
+    Cost: constant.
+
+    >>> mess3().sizes
+    '3 states, 1 action, 3 outputs, 27 transitions'
+    """
     move, named = to_weight(x), to_weight(alpha)
     edges = [
         (s, y.lower(), t, (ONE - move - move if s == t else move) * (named if y == t else (ONE - named) * _HALF))
@@ -98,13 +150,25 @@ def mess3(x: Number = "1/20", alpha: Number = "17/20") -> Transducer:
 
 @_listed
 def delay() -> Transducer:
-    """The delay channel: each output is the action before."""
+    """The delay channel: each output is the action before.
+
+    Cost: constant.
+
+    >>> delay().sizes
+    '2 states, 2 actions, 2 outputs, 4 transitions'
+    """
     return Transducer([(s, a, s, a, 1) for s in "01" for a in "01"], "0", name="delay")
 
 
 @_listed
 def fig4_memoryless() -> Transducer:
-    """The memoryless machine of the paper's Figure 4: action 0 tosses a coin, and action 1 emits 1."""
+    """The memoryless machine of the paper's Figure 4: action 0 tosses a coin, and action 1 emits 1.
+
+    Cost: constant.
+
+    >>> fig4_memoryless().sizes
+    '1 state, 2 actions, 2 outputs, 3 transitions'
+    """
     return Transducer(
         [("A", 0, 0, "A", _HALF), ("A", 0, 1, "A", _HALF), ("A", 1, 1, "A", 1)], "A", name="fig4_memoryless"
     )
@@ -112,7 +176,13 @@ def fig4_memoryless() -> Transducer:
 
 @_listed
 def fig4_action_agnostic() -> Transducer:
-    """The action-agnostic machine of the paper's Figure 4: it moves alike under both actions."""
+    """The action-agnostic machine of the paper's Figure 4: it moves alike under both actions.
+
+    Cost: constant.
+
+    >>> fig4_action_agnostic().sizes
+    '2 states, 2 actions, 2 outputs, 6 transitions'
+    """
     moves = [("A", 1, "A", _HALF), ("A", 1, "B", _HALF), ("B", 0, "A", ONE)]
     rows = [(s, a, y, t, p) for a in (0, 1) for s, y, t, p in moves]
     return Transducer(rows, "A", outputs=[0, 1], name="fig4_action_agnostic")
@@ -120,7 +190,13 @@ def fig4_action_agnostic() -> Transducer:
 
 @_listed
 def fig4_action_counifilar() -> Transducer:
-    """The action-counifilar machine of the paper's Figure 4: action 0 keeps the state, and action 1 swaps it."""
+    """The action-counifilar machine of the paper's Figure 4: action 0 keeps the state, and action 1 swaps it.
+
+    Cost: constant.
+
+    >>> fig4_action_counifilar().sizes
+    '2 states, 2 actions, 2 outputs, 5 transitions'
+    """
     keeps = [("A", 0, 0, "A", _HALF), ("A", 0, 1, "A", _HALF), ("B", 0, 1, "B", ONE)]
     return Transducer([*keeps, ("A", 1, 1, "B", ONE), ("B", 1, 1, "A", ONE)], "A", name="fig4_action_counifilar")
 
@@ -129,7 +205,15 @@ def fig4_action_counifilar() -> Transducer:
 def deck(red: int = 2, black: int = 2, rotate_back: bool = False) -> Transducer:
     """The paper's deck of cards: see the top card's colour, then rotate it to the bottom, or shuffle.
 
-    With `rotate_back`, the second action brings the bottom card to the top instead.
+    Args:
+        red: The number of red cards.
+        black: The number of black cards.
+        rotate_back: Whether the second action brings the bottom card to the top, and does not shuffle.
+
+    Cost: a state for each order of the cards, and with shuffling a transition for each pair of orders.
+
+    >>> deck().sizes
+    '24 states, 2 actions, 2 outputs, 600 transitions'
     """
     whole_number("red", red, least=1)
     whole_number("black", black, least=1)
@@ -187,8 +271,17 @@ def gridworld(
 ) -> Transducer:
     """A slippery grid: with probability `slip` a move veers left or right.
 
-    A share `bias` of slips go left, and a move does nothing with probability `stall`.
-    The agent sees the cell that it arrives in or, if `hidden`, only whether it bumped into a wall.
+    Args:
+        size: The cells along a side.
+        slip: The probability that a move veers left or right.
+        hidden: Whether the agent sees only that it bumped into a wall or moved, and not its cell.
+        bias: The share of slips that go left.
+        stall: The probability that a move does nothing.
+
+    Cost: linear in the cells.
+
+    >>> gridworld().sizes
+    '15 states, 4 actions, 16 outputs, 174 transitions'
     """
     grid = _Grid(size, slip, hidden, bias, stall)
     return grid.model("gridworld", lambda _: grid.slips)
@@ -198,7 +291,16 @@ def gridworld(
 def gridworld_early_slip(
     size: int = 4, slip: Number = "1/10", hidden: bool = False, bias: Number = "1/2", stall: Number = "0"
 ) -> Transducer:
-    """The gridworld rewritten to draw each slip a step early: equivalent, but not bisimilar."""
+    """The gridworld rewritten to draw each slip a step early: equivalent, but not bisimilar.
+
+    Args:
+        size, slip, hidden, bias, stall: As for `gridworld`.
+
+    Cost: linear in the cells.
+
+    >>> gridworld_early_slip().sizes
+    '45 states, 4 actions, 16 outputs, 540 transitions'
+    """
     grid = _Grid(size, slip, hidden, bias, stall)
 
     def step(state: str, action: str) -> dict[tuple[Output, str], Weight]:
@@ -214,7 +316,16 @@ def gridworld_early_slip(
 def gridworld_bug(
     size: int = 4, slip: Number = "1/10", hidden: bool = False, bias: Number = "1/2", stall: Number = "0"
 ) -> Transducer:
-    """The gridworld rewritten with a bug: in one cell near the middle, every slip goes left."""
+    """The gridworld rewritten with a bug: in one cell near the middle, every slip goes left.
+
+    Args:
+        size, slip, hidden, bias, stall: As for `gridworld`.
+
+    Cost: linear in the cells.
+
+    >>> gridworld_bug().sizes
+    '15 states, 4 actions, 16 outputs, 170 transitions'
+    """
     grid = _Grid(size, slip, hidden, bias, stall)
     faulty = grid.slips | {"left": grid.slips["left"] + grid.slips["right"], "right": ZERO}
     return grid.model("gridworld_bug", lambda cell: faulty if cell == grid.middle else grid.slips)
@@ -224,6 +335,16 @@ def gridworld_bug(
 def gridworld_wet_cell(
     size: int = 4, slip: Number = "1/10", hidden: bool = False, wet: Number = "11/100"
 ) -> Transducer:
-    """The gridworld with one cell near the middle whose slip is `wet`: not equivalent, but hard to notice."""
+    """The gridworld with one cell near the middle whose slip is `wet`: not equivalent, but hard to notice.
+
+    Args:
+        size, slip, hidden: As for `gridworld`.
+        wet: The slip in that cell.
+
+    Cost: linear in the cells.
+
+    >>> gridworld_wet_cell().sizes
+    '15 states, 4 actions, 16 outputs, 174 transitions'
+    """
     grid, puddle = (_Grid(size, p, hidden, "1/2", "0") for p in (slip, wet))
     return grid.model("gridworld_wet_cell", lambda cell: (puddle if cell == grid.middle else grid).slips)

@@ -61,11 +61,11 @@ def test_assertions_take_their_arguments_by_name_too():
         testing.assert_not_equivalent(zoo.gridworld(), zoo.gridworld_early_slip(), limit=1)
 
 
-@pytest.mark.parametrize("name", [name for name, row in QUESTIONS.items() if row.function and row.certified])
+@pytest.mark.parametrize("name", [name for name, row in QUESTIONS.items() if row.certified])
 def test_the_shell_has_the_defaults_of_python(name):
     parameters = inspect.signature(pkgutil.resolve_name(QUESTIONS[name].function)).parameters
     for option in QUESTIONS[name].options:
-        if option.only is None and option.group is None:
+        if option.only is None and option.group is None and option.name != "to":
             default = False if option.kind in (Kind.FLAG, Kind.FLAG_OR_NAMES) else option.default
             assert parameters[option.name].default == (inspect.Parameter.empty if option.required is True else default)
 

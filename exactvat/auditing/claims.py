@@ -41,6 +41,8 @@ def ask(claim: Claim, models: Sequence[Any], files: dict[str, bytes]) -> Any:
     """`files` has the bytes of each file that a key names."""
     question = question_of(claim)
     given = {key.name: claim.table[key.name] for key in question.suite_keys if key.name in claim.table}
+    if claim.size is not None:  # it is compared with the certificate, and is no part of the question
+        del given["states"]
     return _OWN_WAYS.get(question.name, question.ask)(*models, **given | files)
 
 
@@ -48,19 +50,6 @@ def _member(model: Any, **options: Any) -> Any:
     if (name := options.pop("class").replace("-", "_")) not in CLASSES:
         raise unknown_name("class", name, CLASSES)
     return exactvat.classify(model, **options)[name]
-
-
-def _smallest(model: Any, *, states: int | str, to: str = "beliefs", **limits: int) -> Any:
-    """The certificate's size is compared with `states` later."""
-    work = {key: value for key, value in limits.items() if key == "limit"}
-    builders: dict[str, Callable[[], Any]] = {
-        "quotient": lambda: exactvat.quotient(model),
-        "linear": lambda: exactvat.minimal_linear(model, **work),
-        "nonnegative": lambda: exactvat.minimal_nonnegative(model, **work),
-        "epsilon": lambda: exactvat.epsilon_transducer(model, **limits),
-        "beliefs": lambda: exactvat.belief_transducer(model, **limits),
-    }
-    return builders[to]()
 
 
 def _conforms(model: Any, *, environment: str, **options: Any) -> Any:
@@ -80,8 +69,6 @@ def _crosscheck(model: Any, *, weights: bytes, **options: Any) -> Any:
 
 _OWN_WAYS: dict[str, Callable[..., Any]] = {
     "classify": _member,
-    "minimize": _smallest,
-    "beliefs": _smallest,
     "conforms": _conforms,
     "crosscheck": _crosscheck,
 }

@@ -72,7 +72,7 @@ class Audit(Result):
 
     @property
     def outcome(self) -> str:
-        """The worst of the claims'."""
+        """The worst outcome of any claim."""
         return min((entry.outcome for entry in self.entries), key=list(OUTCOMES).index)
 
     @property

@@ -26,10 +26,22 @@ _DIED = Answer("fault", "Its worker died twice; no verdict was reached. It may h
 
 
 def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | None = None) -> Audit:
-    """Settle every claim of a suite, and write the bundle to the folder `output`.
+    """Settle every claim of a suite, and write a bundle of certificates and reports that an outsider can verify.
 
-    Claims run in `jobs` processes, or on the Dask cluster at the address `scheduler`. An answer that is in the folder
-    already, from the same inputs, is kept.
+    Args:
+        suite: A TOML file of models and claims.
+        output: The bundle's folder. An answer that is there already, from the same inputs, is kept.
+        jobs: How many processes settle claims.
+        scheduler: The address of a Dask cluster to settle them on instead.
+
+    Cost: each claim's question, and the check of its certificate.
+
+    >>> from pathlib import Path
+    >>> from exactvat import save, zoo
+    >>> save(zoo.even(), "even.json")
+    >>> _ = Path("suite.toml").write_text('claims = [{check = "reversible", models = "even.json"}]')
+    >>> audit("suite.toml", "bundle").tally
+    '1 claim: 1 as expected'
     """
     whole_number(option_name("jobs"), jobs, least=1)
     if jobs > 1 and scheduler is not None:

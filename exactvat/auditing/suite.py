@@ -56,7 +56,7 @@ class Claim:
 
     @property
     def size(self) -> int | str | None:
-        """If the claim is that a construction has so many states."""
+        """The number of states, if the claim is about the size of a construction."""
         return states if isinstance(states := self.table.get("states"), int | str) else None
 
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import exactvat
 from exactvat.cli.histories import parse_history
-from exactvat.cli.inputs import matching, read_maps, read_models, refuse_unused
+from exactvat.cli.inputs import read_maps, read_models, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, model_report, plain, result_report, write
 from exactvat.errors import InputError
 from exactvat.options import Kind
-from exactvat.questions import QUESTIONS
+from exactvat.questions import MATCHING, QUESTIONS
 from exactvat.theory.core.caveats import steps_covered
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import printable
@@ -76,7 +76,7 @@ def draw(options: Namespace) -> Report:
     word: Any = None if options.history is None else parse_history(model, options.history)
     lines = []
     for other in others:
-        decision = exactvat.equivalent(model, other, **matching(options))
+        decision = exactvat.equivalent(model, other, **{x.name: getattr(options, x.name) for x in MATCHING})
         model, word, lines = decision.subject.left, decision.witness and decision.witness.word, [str(decision)]
     exactvat.draw(model, options.output, blocks=options.blocks, word=word)
     text = "\n".join([*lines, f"Picture written to {printable(options.output)}"])

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import exactvat
 from exactvat.cli.histories import parse_history
@@ -12,12 +12,10 @@ from exactvat.cli.inputs import read_models, refuse_unused
 from exactvat.cli.reports import Exit, Report, context, model_data, plain, write
 from exactvat.errors import UndecidedError
 from exactvat.model.transducer import Transducer
+from exactvat.questions import smallest
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import NOTE_LIMIT
-
-if TYPE_CHECKING:
-    from exactvat.theory.inference.beliefs import BeliefModel
 
 PLOT_DEPTH = 6
 
@@ -27,17 +25,12 @@ def minimize(options: Namespace) -> Report:
     if options.to is None:
         refuse_unused(options, "without --to", "output", "certificate")
         return _sizes(model, options)
+    result = smallest(model, to=options.to, max_states=options.max_states, limit=options.limit)
     if options.to == "nonnegative":
-        return _nonnegative(model, options)
+        return _nonnegative(result, options)
     if options.to == "epsilon":
-        return _belief_model(
-            exactvat.epsilon_transducer(model, max_states=options.max_states, limit=options.limit), options
-        )
-    result: Any = (
-        exactvat.quotient(model) if options.to == "quotient" else exactvat.minimal_linear(model, limit=options.limit)
-    )
+        return _belief_model(result, options)
     keys = ["block_of"] if options.to == "quotient" else ["rank", "canonical_dimension", "core_tests", "core_histories"]
-    report = str(result)
 
     def data() -> dict[str, Any]:
         return (
@@ -47,15 +40,14 @@ def minimize(options: Namespace) -> Report:
             | {k: plain(getattr(result, k)) for k in keys}
         )
 
-    return Report(report + write(options, result.model, lambda: result.certificate), data)
+    return Report(str(result) + write(options, result.model, lambda: result.certificate), data)
 
 
-def _nonnegative(model: Transducer, options: Namespace) -> Report:
-    result = exactvat.minimal_nonnegative(model, limit=options.limit)
+def _nonnegative(result: exactvat.MinimalNonnegative, options: Namespace) -> Report:
     data = {
         key: getattr(result, key) for key in ("states", "lower", "upper", "lower_by", "upper_by", "rests_on_solver")
     }
-    data |= context(Subject.of(model)) | ({} if result.states else {"verdict": "unknown"})
+    data |= context(Subject.of(result.linear.original)) | ({} if result.states else {"verdict": "unknown"})
     report = str(result) + write(options, result.model, lambda: result.certificate)
     return Report(report, lambda: data, Exit.HOLDS if result.states else Exit.UNKNOWN)
 
@@ -97,7 +89,7 @@ def _sizes(model: Any, options: Namespace) -> Report:
     return Report(report, lambda: sizes | context(subject), Exit.UNKNOWN if unknown else Exit.HOLDS)
 
 
-def _belief_model(result: BeliefModel, options: Namespace) -> Report:
+def _belief_model(result: exactvat.BeliefModel, options: Namespace) -> Report:
     known = result.outcome != "unknown"
     report = str(result) + write(options, result.model, (lambda: result.certificate) if known else None)
 

@@ -16,7 +16,6 @@ from exactvat.model.native.files import read_bytes
 from exactvat.sources.common.limits import bounded_nesting
 from exactvat.sources.loading import read_all
 from exactvat.sources.options import READING, Reading
-from exactvat.theory.comparison.name_matching import Matching
 
 
 def settings(options: Namespace) -> dict[str, str]:
@@ -31,10 +30,6 @@ def read_models(options: Namespace) -> list[Any]:
     refuse_overwriting(options)
     given: dict[str, Any] = {option.name: getattr(options, option.name) for option in READING}
     return read_all(options.models, replace(Reading(**given), set=settings(options)))
-
-
-def matching(options: Namespace) -> Matching:
-    return Matching(match=options.match, rename=options.rename, shared_actions=options.shared_actions)
 
 
 def refuse_overwriting(options: Namespace) -> None:

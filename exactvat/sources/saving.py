@@ -15,9 +15,20 @@ from exactvat.sources.suffixes import SUFFIXES, suffixes
 
 
 def save(model: Model, path: FilePath) -> None:
-    """Write a model, whole or not at all, as .json, .pomdp, .drn or .dot, which .gz, .xz or .bz2 may follow.
+    """Write a model, whole or not at all.
 
     Whatever a foreign format holds in another way is reported as a warning; what it cannot hold is refused.
+
+    Args:
+        model: Of any kind for .json, and else an ordinary transducer.
+        path: It ends in .json, .pomdp, .drn or .dot, which .gz, .xz or .bz2 may follow.
+
+    Cost: linear in the size of the file.
+
+    >>> from exactvat import load, zoo
+    >>> save(zoo.tiger(), "tiger.json.gz")
+    >>> load("tiger.json.gz") == zoo.tiger()
+    True
     """
     content, notes = written(model, path)
     write_files({path: content})

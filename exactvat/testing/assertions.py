@@ -36,6 +36,6 @@ def _made(question: Question, row: Assertion) -> Callable[..., Any]:
     assertion.__doc__ = (
         f"Return the result if it is {str(row.expected).lower()}, and else fail with its evidence.\n\n"
         f"The question: {question.summary}.\n"
-        f"`{str(question.function).replace(':', '.')}` describes the options and the cost."
+        f"`{question.function.replace(':', '.')}` describes the options and the cost."
     )
     return assertion

@@ -53,6 +53,20 @@ def transducers(
 
     With `parameters`, some probabilities are symbolic. The last two Markov classes need a state for each output, and so
     may have more than `max_states`.
+
+    Args:
+        min_states: The fewest states.
+        max_states: The most states.
+        actions: Their names.
+        outputs: Their names.
+        kind: A class that every model is in.
+        parameters: Names that may appear in the probabilities.
+
+    Cost: linear in the model that is drawn.
+
+    >>> from hypothesis import find
+    >>> len(find(transducers(min_states=2), bool).states)
+    2
     """
     if kind is not None and kind not in CLASSES:
         raise unknown_name("class", kind, CLASSES)
@@ -96,7 +110,20 @@ def transducers(
 
 @st.composite
 def histories(draw: st.DrawFn, model: Transducer, *, min_length: int = 0, max_length: int = 6) -> Word:
-    """Words that are possible in `model`. A rare step is drawn as readily as a likely one."""
+    """Words that are possible in `model`. A rare step is drawn as readily as a likely one.
+
+    Args:
+        model: Any ordinary transducer.
+        min_length: The fewest steps.
+        max_length: The most steps.
+
+    Cost: one pass over the possible transitions for each step.
+
+    >>> from hypothesis import find
+    >>> from exactvat import zoo
+    >>> len(find(histories(zoo.tiger(), min_length=2), bool))
+    2
+    """
     vector, word = model._graph.start_vector(), []
     for _ in range(draw(st.integers(min_length, max_length))):
         images = model._graph.images(vector)
@@ -106,7 +133,19 @@ def histories(draw: st.DrawFn, model: Transducer, *, min_length: int = 0, max_le
 
 
 def policies(model: Transducer, *, max_memory: int = 3) -> st.SearchStrategy[Callable[[Word], str]]:
-    """Deterministic agents `history -> action`, each a table looked up by its last few steps."""
+    """Deterministic agents `history -> action`, each a table looked up by its last few steps.
+
+    Args:
+        model: The transducer whose actions they take.
+        max_memory: The most steps that one looks back.
+
+    Cost: a look-up for each action.
+
+    >>> from hypothesis import find
+    >>> from exactvat import zoo
+    >>> find(policies(zoo.tiger()), bool)(())
+    'listen'
+    """
     return st.builds(
         Policy, st.lists(st.sampled_from(model.actions), min_size=1, max_size=8).map(tuple), st.integers(0, max_memory)
     )
@@ -128,7 +167,18 @@ def _like(model: Transducer, rows: list[Any], initial: object) -> Transducer:
 
 @st.composite
 def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
-    """A transducer, and a twin in which some states have a copy. The options are those of `transducers`."""
+    """A transducer, and a twin in which some states have a copy.
+
+    Args:
+        options: Those of `transducers`.
+
+    Cost: linear in the model that is drawn.
+
+    >>> from hypothesis import find
+    >>> from exactvat import bisimilar
+    >>> bool(bisimilar(*find(bisimilar_pairs(), bool)))
+    True
+    """
     model = draw(transducers(**options))
     copied = draw(st.sets(st.sampled_from(model.states), min_size=1))
 
@@ -146,7 +196,18 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
 @st.composite
 def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
-    """Pairs that are equivalent but not bisimilar: the twin draws the outcome of its first action a step early."""
+    """Pairs that are equivalent but not bisimilar: the twin draws the outcome of its first action a step early.
+
+    Args:
+        options: Those of `transducers`.
+
+    Cost: linear in the model that is drawn.
+
+    >>> from hypothesis import find
+    >>> from exactvat import equivalent
+    >>> equivalent(*find(equivalent_pairs(), bool)).bisimilar
+    False
+    """
     model = draw(transducers(**options))
     first, rows = model.actions[0], list(model._weighted_rows())
     plans = {state: {(s, y, t): p for s, a, y, t, p in rows if (s, a) == (state, first)} for state in model.states}
@@ -163,7 +224,19 @@ def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
 @st.composite
 def differing_pairs(draw: st.DrawFn, /, depth: int, **options: Any) -> Pair:
-    """Pairs whose shortest witness has exactly `depth` steps: the twin swaps an output in that step alone."""
+    """Pairs whose shortest witness has exactly `depth` steps: the twin swaps an output in that step alone.
+
+    Args:
+        depth: The steps of that witness.
+        options: Those of `transducers`.
+
+    Cost: the model's size for each step.
+
+    >>> from hypothesis import find
+    >>> from exactvat import equivalent
+    >>> len(equivalent(*find(differing_pairs(3), bool)).witness.word)
+    3
+    """
     whole_number("depth", depth, least=1)
     model = draw(transducers(**options))
     if len(model.outputs) < 2:

@@ -29,7 +29,7 @@ from exactvat.wording import listed, model_option, option_name, whole_number
 
 MAX_HORIZON = 100_000
 LONGEST_BITS = 2000
-"""Of an exact value at a shorter horizon. Together, longer ones would fill gigabytes."""
+"""`by_horizon` rounds an exact value that is longer than this, since all of them together would fill gigabytes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,7 +118,10 @@ def rounded_outwards(lower: fmpq, upper: fmpq, keep: bool = True) -> tuple[Fract
 
 
 def _partners(pair: Pair) -> dict[int, int]:
-    """By block. States of the same name are partners or, if no name is shared, those at the same position."""
+    """For a block of the left model, the block of the right one to compare it with.
+
+    States of the same name are partners or, if no name is shared, those at the same position.
+    """
     left, right = pair.left.states, pair.right.states
     position = {name: i for i, name in enumerate(right)}
     twins = [(i, position[name]) for i, name in enumerate(left) if name in position]

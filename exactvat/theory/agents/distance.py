@@ -11,7 +11,7 @@ from exactvat.certificate.format import Proof
 from exactvat.errors import InputError, quoted
 from exactvat.exact.numbers.weights import Number
 from exactvat.exact.work import DISTANCE_LIMIT
-from exactvat.model.transducer import Transducer
+from exactvat.model.base import Model
 from exactvat.theory.agents.advantages import Advantage
 from exactvat.theory.agents.certified_interval import Estimate, between, checked_probability
 from exactvat.theory.agents.episodes import Episodes, episodes, return_range
@@ -24,6 +24,8 @@ from exactvat.wording import counted, option_name
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Distance(Estimate):
+    """Bounds on the best advantage of any agent, with the `policy` that attains the lower one."""
+
     quantity = "distance"
 
     confidence: Fraction = field(repr=False)
@@ -74,8 +76,8 @@ class Distance(Estimate):
 
 
 def distance(
-    left: Transducer,
-    right: Transducer,
+    left: Model,
+    right: Model,
     horizon: int,
     *,
     at_most: Number | None = None,
@@ -83,10 +85,20 @@ def distance(
     limit: int = DISTANCE_LIMIT,
     **matching: Unpack[Matching],
 ) -> Distance:
-    """The largest total variation between the models' laws of `horizon` steps, over all agents that see their outputs.
+    """The largest total variation between two models' laws of actions and outputs, over all agents that adapt.
 
-    It bounds the change in the probability of any event in actions and outputs, and says nothing of hidden states. The
-    exact value may cost work exponential in the horizon; at `limit`, the result is an interval.
+    It bounds the change in the probability of any event that an agent sees, and says nothing of hidden states.
+
+    Args:
+        left: An ordinary transducer without parameters.
+        right: The model to compare it with.
+        horizon: How many steps an agent takes. A reset is one of them.
+        at_most: With this threshold, the result has a verdict.
+        confidence: With which `episodes` are to name the right model.
+        limit: Units of work before it settles for an interval.
+        matching: `match`, `rename` and `shared_actions` say how the two models' names correspond.
+
+    Cost: the exact value may need work exponential in the horizon.
 
     >>> from exactvat import zoo
     >>> result = distance(zoo.tiger(), zoo.tiger(hearing="4/5"), horizon=3)

@@ -20,7 +20,7 @@ from exactvat.exact.work import DISTANCE_LIMIT
 from exactvat.model.base import Model, checked_model
 from exactvat.model.names import Output, Rewarded, parts_of, to_output, unknown_name
 from exactvat.model.native.document import written_output
-from exactvat.model.transducer import Transducer, ordinary
+from exactvat.model.transducer import ordinary
 from exactvat.theory.agents.advantages import Advantage
 from exactvat.theory.agents.certified_interval import Estimate, between, checked_probability
 from exactvat.theory.agents.distance import Distance, distance
@@ -109,20 +109,29 @@ class Safety(Estimate):
 
 
 def safety(
-    sandbox: Transducer,
+    sandbox: Model,
     avoid: object,
     horizon: int,
     *,
-    real: Transducer | None = None,
+    real: Model | None = None,
     at_most: Number | None = None,
     allow_absent: bool = False,
     limit: int = DISTANCE_LIMIT,
     **matching: Unpack[Matching],
 ) -> Safety:
-    """The greatest probability, over all agents, of meeting an output to `avoid` within `horizon` steps.
+    """The greatest probability, over all agents, of meeting an output within a number of steps.
 
-    `avoid` is an output or a list of them, and an observation stands for itself with any reward. With a `real` model,
-    `carried` bounds the same probability there by the sandbox's and the distance, and `at_most` is about that model.
+    Args:
+        sandbox: An ordinary transducer without parameters.
+        avoid: An output or a list of them. An observation stands for itself with any reward.
+        horizon: How many steps an agent takes. A reset is one of them.
+        real: A second model, for which `carried` bounds the same probability through the distance.
+        at_most: With this threshold, the result has a verdict, which is about `real` if that is given.
+        allow_absent: Whether `real` is meant to lack an output to avoid. Otherwise that is an error.
+        limit: Units of work, for each bound, before it settles for an interval.
+        matching: `match`, `rename` and `shared_actions` say how the two models' names correspond.
+
+    Cost: that of one `distance`, or with `real` of up to three.
 
     >>> from exactvat import zoo
     >>> safety(zoo.tiger(), "tiger", horizon=2).upper

@@ -22,6 +22,7 @@ from exactvat.exact.graphs.walks import EMPTY, Walks
 from exactvat.exact.numbers.weights import ONE, ZERO, Weight, total
 from exactvat.exact.partition.refinement import coarsest_partition
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.native.document import written_output
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.classes import kernel_classes
@@ -66,6 +67,8 @@ class Breach:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Membership(Decision[Breach]):
+    """Whether a model is in the class `name`."""
+
     name: str
 
     def question(self) -> str:
@@ -73,14 +76,16 @@ class Membership(Decision[Breach]):
 
     def explanation(self) -> tuple[str, Iterable[str]]:
         if self.witness:
-            return f"Not {self.claim}: it is false that {self.question()}", [f"For example: {self.witness.reason}."]
+            return f"Not {self.claim}: in {self.subject.labels[0]}, {self.witness.reason}", [
+                f"The class needs that {CLASSES[self.name]}."
+            ]
         return f"{self.claim.capitalize()}: {self.question()}", []
 
 
 class Classification(Result, Mapping[str, Membership]):
     """A decision for each class, made when first asked for, by key or as an attribute."""
 
-    def __init__(self, model: Transducer, limit: int) -> None:
+    def __init__(self, model: Model, limit: int) -> None:
         self.subject = Subject.of(ordinary(model, "classification").without_first_observation())
         self._limit, self._decided = limit, dict[str, Membership]()
 
@@ -125,8 +130,15 @@ class Classification(Result, Mapping[str, Membership]):
         )
 
 
-def classify(model: Transducer, *, limit: int = DEFAULT_LIMIT) -> Classification:
-    """Decide which classes a model is in. Unreachable states play no part.
+def classify(model: Model, *, limit: int = DEFAULT_LIMIT) -> Classification:
+    """Decide which classes a model is in, each when first asked for. Unreachable states and a reset play no part.
+
+    Args:
+        model: Any ordinary transducer.
+        limit: Units of work for each class before its verdict is unknown.
+
+    Cost: linear for a class of kernels, a quotient for `predictive`, and an equivalence check for each of the rest.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Lemmas 3 and 8.
 
     >>> from exactvat import zoo
     >>> classes = classify(zoo.golden_mean())

@@ -22,8 +22,9 @@ from exactvat.exact.parametric.loci import modulo, simplest, split_differences
 from exactvat.exact.partition.lumping import Lumping
 from exactvat.exact.partition.refinement import coarsest_partition
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.names import Output
-from exactvat.model.transducer import Transducer, ordinary
+from exactvat.model.transducer import ordinary
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import caveats, layout
@@ -68,6 +69,8 @@ class Mismatch:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Bisimilarity(Decision[Mismatch]):
+    """Whether two models have the same mechanism, once states that act alike are merged."""
+
     subject: Pair = field(repr=False)
 
     @cached_property
@@ -120,12 +123,19 @@ class Bisimilarity(Decision[Mismatch]):
         ]
 
 
-def bisimilar(
-    left: Transducer, right: Transducer, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]
-) -> Bisimilarity:
-    """Decide whether the starts put equal mass on each block of the coarsest bisimulation, in O(m log n).
+def bisimilar(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]) -> Bisimilarity:
+    """Decide whether two models' starts put equal mass on each block of the coarsest bisimulation.
 
     That is so exactly when the two quotients are isomorphic. Bisimilar models are equivalent, but not the reverse.
+
+    Args:
+        left: Any ordinary transducer.
+        right: The model to compare it with.
+        limit: Units of work on conditions for the parameters.
+        matching: `match`, `rename` and `shared_actions` say how the two models' names correspond.
+
+    Cost: O(m log n) for n states and m transitions.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 5, with output and next block taken jointly.
 
     >>> from exactvat import quotient, zoo
     >>> bisimilar(zoo.deck(2, 2), quotient(zoo.deck(2, 2)).model).verdict

@@ -40,6 +40,8 @@ class Simulator(Protocol):
 
 @dataclass(frozen=True)
 class Conformance(Result):
+    """What a test of a black box found and covered. It is true if nothing contradicted the model."""
+
     failure: str | None
     trace: Word | None
     """The episode that ended in an impossible output, if that was the failure."""
@@ -132,7 +134,25 @@ def conformance(
     seed: int = 0,
     policy: Callable[[Word], object] | None = None,
 ) -> Conformance:
-    """Drive the simulator by `policy`, or at random. A faithful one fails with probability `false_alarm` at most."""
+    """Test a black box against a model. A failure is evidence, and a pass is not a proof.
+
+    Args:
+        simulator: It has `reset(seed)` and `step(action) -> output`.
+        model: An ordinary transducer without parameters.
+        steps: How many to take in all.
+        episode_length: The most steps between resets.
+        false_alarm: A faithful simulator fails with at most this probability.
+        seed: For the actions, and for the seeds that `reset` is given.
+        policy: From the history to an action. By default actions are uniform.
+
+    Cost: one exact update of the belief a step, which is remembered where the state is known.
+
+    >>> from types import SimpleNamespace
+    >>> from exactvat import zoo
+    >>> stuck = SimpleNamespace(reset=lambda seed: None, step=lambda action: "0")
+    >>> conformance(stuck, zoo.golden_mean()).trace
+    (('-', '0'), ('-', '0'))
+    """
     whole_number("steps", steps, least=1)
     whole_number("episode_length", episode_length, least=1)
     with located("false_alarm"):

@@ -44,6 +44,8 @@ class Witness:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Equivalence(Decision[Witness]):
+    """Whether no agent can tell two models apart."""
+
     subject: Pair = field(repr=False)
 
     @cached_property
@@ -102,11 +104,19 @@ class Equivalence(Decision[Witness]):
 
 
 def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]) -> Equivalence:
-    """Decide whether two models of any kinds give every word the same probability, to its horizon if one is a table.
+    """Decide whether no agent can tell two models apart: whether they give every word the same probability.
 
-    Bisimilar models and most rewrites cost little more than their size. The worst case is cubic in the number of
-    states, times the length of the numbers. After `limit` units of work the verdict is unknown. With parameters,
-    "holds" is for all admissible values and "fails" comes with one.
+    A table is compared for as many steps as it has. With parameters, "holds" is for all admissible values and "fails"
+    comes with one.
+
+    Args:
+        left: A model of any kind.
+        right: The model to compare it with.
+        limit: Units of work before the verdict is unknown.
+        matching: `match`, `rename` and `shared_actions` say how the two models' names correspond.
+
+    Cost: little more than their size for most rewrites; at worst cubic in the states, times the numbers' length.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 1.
 
     >>> from exactvat import zoo
     >>> witness = equivalent(zoo.golden_mean(), zoo.even()).witness

@@ -14,6 +14,7 @@ from typing import Any
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.weights import ZERO, Weight, to_number
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.names import Output, number_of, numbered, to_output
 from exactvat.model.native.document import written_output
 from exactvat.model.transducer import Transducer, ordinary
@@ -40,6 +41,8 @@ class Misfit:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Homomorphism(Decision[Misfit]):
+    """Whether given maps carry one model into another."""
+
     def question(self) -> str:
         return "the maps carry {} into {}".format(*self.subject.labels)
 
@@ -52,12 +55,16 @@ class Homomorphism(Decision[Misfit]):
             event = f"output {quoted(str(witness.output))} and a move to {quoted(witness.target)}, "
             event += f"from {quoted(witness.state)} under {quoted(witness.action)}"
         values = layout.probabilities([(f"the image of {source}", witness.left), (target, witness.right)])
-        return f"Not a homomorphism: it is false that {self.question()}", ["", f"The probability of {event}:", *values]
+        return f"Not a homomorphism: the maps do not carry {source} into {target}", [
+            "",
+            f"The probability of {event}:",
+            *values,
+        ]
 
 
 def homomorphism(
-    source: Transducer,
-    target: Transducer,
+    source: Model,
+    target: Model,
     states: Mapping[Any, Any] | None = None,
     actions: Mapping[Any, Any] | None = None,
     outputs: Mapping[Any, Any] | None = None,
@@ -65,6 +72,16 @@ def homomorphism(
     """Decide whether the three maps are a homomorphism. A name that a map leaves out stands for itself.
 
     Unreachable states play no part. If it holds, the target's law under mapped actions is the source's image.
+
+    Args:
+        source: Any ordinary transducer.
+        target: The transducer to carry it into.
+        states: From the source's states to the target's.
+        actions: The same for actions.
+        outputs: The same for outputs.
+
+    Cost: linear in the transitions.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 4, with the joint law pushed forward.
 
     >>> from exactvat import quotient, zoo
     >>> reduced = quotient(zoo.deck())

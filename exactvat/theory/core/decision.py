@@ -41,7 +41,7 @@ class Finding(Generic[Evidence]):
     proof: Callable[[], Proof]
     witness: Callable[[], Evidence] | None = None
     length: int = 0
-    """Of the witness, where shorter is better."""
+    """The number of steps in the witness. Of several, the shortest is shown."""
 
 
 class Result:

@@ -48,7 +48,7 @@ def the_rest() -> str:
 
 
 def shortened(rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
-    """For a table of three columns."""
+    """The first and last rows of a long table of three columns."""
     if len(rows) <= MOST_STEPS_SHOWN:
         return rows
     return [*rows[: MOST_STEPS_SHOWN // 2], ("...", "", the_rest()), *rows[-MOST_STEPS_SHOWN // 2 :]]

@@ -20,6 +20,7 @@ from exactvat.exact.linear.spans import restated
 from exactvat.exact.numbers.weights import ONE, Number, Point, Weight, identity, substituted, to_number
 from exactvat.exact.parametric.loci import differences
 from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
+from exactvat.model.base import Model
 from exactvat.model.names import Word
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.core import caveats, layout
@@ -51,6 +52,8 @@ class Pumping:
 
 @dataclass(frozen=True, eq=False)
 class BeliefModel(Result):
+    """A belief transducer or ε-transducer, or the proof that it is infinite. It is true unless that is unknown."""
+
     outcome: Literal["finite", "infinite", "unknown"]
     model: Transducer | None = None
     """If finite: a unifilar transducer that is equivalent to the original, with the states "b0", "b1", ..."""
@@ -114,10 +117,18 @@ class BeliefModel(Result):
             return exceptions(self.original, partial(_measure, self._search.merged), work) if self.model else None
 
 
-def belief_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
-    """The transducer whose states are the agent's beliefs about the model's state (the paper's Proposition 2).
+def belief_transducer(model: Model, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+    """The transducer whose states are an agent's Bayesian beliefs about the model's state.
 
-    The outcome is finite, infinite with a witness, or unknown once `max_states` or `limit` is reached.
+    The outcome is finite, infinite with a witness, or unknown.
+
+    Args:
+        model: Any ordinary transducer.
+        max_states: States to build before the outcome is unknown.
+        limit: Units of work before the outcome is unknown.
+
+    Cost: one pass over the transitions for each belief, and there may be infinitely many.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 7.
 
     >>> from exactvat import zoo
     >>> belief_transducer(zoo.deck(1, 1)).states
@@ -128,11 +139,19 @@ def belief_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit:
     return _Search(model, merged=False, limit=limit).run(max_states)
 
 
-def epsilon_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
+def epsilon_transducer(model: Model, *, max_states: int = MAX_STATES, limit: int = DEFAULT_LIMIT) -> BeliefModel:
     """The smallest predictive model: a state for each distinct law of the future, transient ones included.
 
     Beliefs merge when they predict alike, which can happen even if no two states are bisimilar. Outcomes are as for
     `belief_transducer`.
+
+    Args:
+        model: Any ordinary transducer.
+        max_states: States to build before the outcome is unknown.
+        limit: Units of work before the outcome is unknown.
+
+    Cost: one elimination over the states, and then as `belief_transducer`.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Proposition 4 and Corollary 2.
 
     >>> from exactvat import zoo
     >>> epsilon_transducer(zoo.deck(2, 2)).states
@@ -141,8 +160,16 @@ def epsilon_transducer(model: Transducer, *, max_states: int = MAX_STATES, limit
     return _Search(model, merged=True, limit=limit).run(max_states)
 
 
-def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMIT) -> Beliefs:
+def beliefs_to_depth(model: Model, depth: int, *, limit: int = DEFAULT_LIMIT) -> Beliefs:
     """The distinct beliefs after histories of at most `depth` steps, nearest first.
+
+    Args:
+        model: Any ordinary transducer.
+        depth: The most steps of a history. A reset is one of them.
+        limit: Units of work before it raises `UndecidedError`.
+
+    Cost: one pass over the transitions for each belief; their number may be exponential in the depth.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 7.
 
     >>> from exactvat import zoo
     >>> beliefs = beliefs_to_depth(zoo.tiger(), 2)
@@ -162,7 +189,7 @@ def beliefs_to_depth(model: Transducer, depth: int, *, limit: int = DEFAULT_LIMI
 class Beliefs(Result, Sequence[dict[str, Number]]):
     """Each is a law over the model's states, without its zeros."""
 
-    def __init__(self, model: Transducer, orbit: Orbit, depth: int) -> None:
+    def __init__(self, model: Model, orbit: Orbit, depth: int) -> None:
         self.model, self.orbit, self.depth = model, orbit, depth
 
     def __len__(self) -> int:
@@ -196,7 +223,7 @@ class Beliefs(Result, Sequence[dict[str, Number]]):
 
 
 class _Search:
-    def __init__(self, model: Transducer, merged: bool, limit: int) -> None:
+    def __init__(self, model: Model, merged: bool, limit: int) -> None:
         self.subject, self.merged, self.limit = Subject.of(ordinary(model, "beliefs")), merged, limit
         self.work, self.kernel = Work(limit), Mixtures()
         self.pumped: tuple[Pump, Point] | None = None

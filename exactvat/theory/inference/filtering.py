@@ -13,6 +13,7 @@ from exactvat.errors import ImpossibleHistoryError, InputError, located, quoted
 from exactvat.exact.graphs.graph import Vector, add_multiple, combination, without_zeros
 from exactvat.exact.numbers.rounding import wrong_sum
 from exactvat.exact.numbers.weights import ONE, Number, Weight, to_number, total
+from exactvat.model.base import Model
 from exactvat.model.building.from_python import start_of
 from exactvat.model.building.python_numbers import to_row
 from exactvat.model.names import Pattern, number_of, numbered
@@ -25,7 +26,7 @@ Law: TypeAlias = dict[str, Number]
 """Probabilities by state, without zeros."""
 
 
-def law_of(model: Transducer, vector: Vector) -> Law:
+def law_of(model: Model, vector: Vector) -> Law:
     """`vector`, normalised."""
     mass = total(vector.values())
     return {model.states[state]: to_number(x / mass) for state, x in sorted(vector.items()) if x}
@@ -34,7 +35,7 @@ def law_of(model: Transducer, vector: Vector) -> Law:
 class Trellis:
     """The states that are possible before and after each step of a history, and the steps between them."""
 
-    def __init__(self, model: Transducer, history: History) -> None:
+    def __init__(self, model: Model, history: History) -> None:
         self.model, self.steps = model, ordinary(model, "inference")._checked_steps(history)
         self.forward = [model._graph.start_vector()]
         """The probability of each state together with the outputs so far."""
@@ -66,8 +67,15 @@ class Trellis:
         return [self.posterior(time, future) for time, future in enumerate(reversed(futures))]
 
 
-def predictive_beliefs(model: Transducer, history: History) -> list[Law]:
-    """The law of the state before each step and after the last, given the steps so far (Equation 8).
+def predictive_beliefs(model: Model, history: History) -> list[Law]:
+    """The law of the state before each step and after the last, given the steps so far.
+
+    Args:
+        model: Any ordinary transducer.
+        history: Pairs of action and output, as `sample` gives them. An output of None was not recorded.
+
+    Cost: one exact pass over the possible transitions for each step; the numbers grow with the history.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 7.
 
     >>> from exactvat import zoo
     >>> predictive_beliefs(zoo.tiger(), [("listen", "hearL")])[-1]
@@ -76,18 +84,40 @@ def predictive_beliefs(model: Transducer, history: History) -> list[Law]:
     return [law_of(model, vector) for vector in Trellis(model, history).forward]
 
 
-def postdictive_beliefs(model: Transducer, history: History) -> list[Law]:
-    """The law of the state that each step was taken in, given that step too.
+def postdictive_beliefs(model: Model, history: History) -> list[Law]:
+    """The law of the state that each step was taken in, given the steps so far and that step too.
 
-    For an I-O Moore model these follow Equation 9. The first already uses the first output; it is not the start.
+    The first already uses the first output, so it is not the start.
+
+    Args:
+        model: Any ordinary transducer.
+        history: Pairs of action and output, as `sample` gives them. An output of None was not recorded.
+
+    Cost: one exact pass over the possible transitions for each step; the numbers grow with the history.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Proposition 3.
+
+    >>> from exactvat import zoo
+    >>> postdictive_beliefs(zoo.tiger(), [("openL", "tiger")])
+    [{'L': Fraction(1, 1)}]
     """
     trellis = Trellis(model, history)
     futures = (trellis.backward(t, dict.fromkeys(after, ONE)) for t, after in enumerate(trellis.forward[1:]))
     return [trellis.posterior(time, future) for time, future in enumerate(futures)]
 
 
-def smoothed_beliefs(model: Transducer, history: History) -> list[Law]:
-    """The law of the state before each step and after the last, given the whole history."""
+def smoothed_beliefs(model: Model, history: History) -> list[Law]:
+    """The law of the state before each step and after the last, given the whole history.
+
+    Args:
+        model: Any ordinary transducer.
+        history: Pairs of action and output, as `sample` gives them. An output of None was not recorded.
+
+    Cost: two exact passes over the possible transitions for each step.
+
+    >>> from exactvat import zoo
+    >>> smoothed_beliefs(zoo.tiger(), [("listen", "hearR"), ("openL", "tiger")])[0]
+    {'L': Fraction(1, 1)}
+    """
     trellis = Trellis(model, history)
     return trellis.smoothed(trellis.forward[-1])
 
@@ -149,9 +179,23 @@ class MixedStateMatrix(Result):
         return law_of(self.model, {s: p * total(self._likelihoods[s].values()) for s, p in self._prior.items()})
 
 
-def mixed_state_matrix(model: Transducer, history: History = (), *, prior: object = None) -> MixedStateMatrix:
-    """The matrix of a history. `prior` is the law of the first state; by default, the model's start."""
-    start = ordinary(model, "inference")._graph.start_vector() if prior is None else _prior_vector(model, prior)
+def mixed_state_matrix(model: Model, history: History = (), *, prior: object = None) -> MixedStateMatrix:
+    """The joint law of the first and last state given a history, which can be extended at either end.
+
+    Args:
+        model: Any ordinary transducer.
+        history: Pairs of action and output, as `sample` gives them. An output of None was not recorded.
+        prior: The law of the first state. By default it is the model's start.
+
+    Cost: the states times the transitions, for each step.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 5 and Corollary 3.
+
+    >>> from exactvat import zoo
+    >>> mixed_state_matrix(zoo.delay(), [("1", "0")]).joint
+    {('0', '1'): Fraction(1, 1)}
+    """
+    model = ordinary(model, "inference")
+    start = model._graph.start_vector() if prior is None else _prior_vector(model, prior)
     matrix = MixedStateMatrix(model, (), start, {state: {state: ONE} for state in range(len(model.states))})
     for action, output in model._checked_steps(history):
         matrix = matrix.appended(action, output)

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 from exactvat.errors import ImpossibleHistoryError, InputError, abridged
 from exactvat.exact.numbers.weights import Number, Weight, to_number, total
+from exactvat.model.base import Model
 from exactvat.model.names import Pattern, number_of, numbered
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.core import caveats, layout
@@ -22,7 +23,9 @@ _Trail: TypeAlias = "tuple[_Trail, int] | None"
 
 
 @dataclass(frozen=True)
-class Path:
+class StatePath:
+    """The hidden states along a history."""
+
     states: tuple[str, ...]
     probability: Fraction
     """Given the history and how it ended."""
@@ -30,13 +33,15 @@ class Path:
 
 @dataclass(frozen=True, eq=False)
 class Retrodiction(Result):
+    """Where a history came from."""
+
     history: Pattern
     end: tuple[str, ...] | None
     probability: Number
     """Of the recorded outputs and the ending, given the actions."""
     posteriors: tuple[Law, ...]
     """The law of the state before each step and after the last."""
-    paths: tuple[Path, ...]
+    paths: tuple[StatePath, ...]
     """The most probable ones, in order. With parameters there is no order, and so there are none."""
     model: Transducer = field(repr=False)
 
@@ -57,18 +62,25 @@ class Retrodiction(Result):
         )
 
 
-def retrodict(model: Transducer, history: History, *, end: object = None, paths: int = 3) -> Retrodiction:
-    """The exact posterior of each earlier state, and the most probable paths, for any model.
+def retrodict(model: Model, history: History, *, end: object = None, paths: int = 3) -> Retrodiction:
+    """Where a history came from: the exact posterior of each earlier state, and the most probable paths.
 
-    `end` is the last state, or a list or set of states that it is among. An output of None was not recorded. A history
-    that cannot happen raises `ImpossibleHistoryError`.
+    The model need not be reversible. A history that cannot happen raises `ImpossibleHistoryError`.
+
+    Args:
+        model: Any ordinary transducer.
+        history: Pairs of action and output, as `sample` gives them. An output of None was not recorded.
+        end: The last state, or a list or set of states that it is among.
+        paths: How many paths to give.
+
+    Cost: the steps times the transitions times `paths`, in exact arithmetic.
 
     >>> from exactvat import zoo
     >>> result = retrodict(zoo.gridworld(), [("north", None), ("north", None)], end="1,1")
     >>> result.posteriors[1]
     {'0,1': Fraction(1, 2), '1,0': Fraction(1, 2)}
     >>> result.paths[0]
-    Path(states=('0,0', '0,1', '1,1'), probability=Fraction(1, 2))
+    StatePath(states=('0,0', '0,1', '1,1'), probability=Fraction(1, 2))
     """
     whole_number("paths", paths)
     model = ordinary(model, "retrodiction")
@@ -87,7 +99,7 @@ def retrodict(model: Transducer, history: History, *, end: object = None, paths:
             raise ImpossibleHistoryError(f"impossible history: it cannot end in {listed(names)}, only in {possible}")
     mass = total(trellis.forward[-1][state] for state in ends)
     best = [] if model.parameters else _best_paths(trellis, ends, paths)
-    found = tuple(Path(tuple(model.states[s] for s in states), to_number(p / mass)) for p, states in best)
+    found = tuple(StatePath(tuple(model.states[s] for s in states), to_number(p / mass)) for p, states in best)
     return Retrodiction(trellis.steps, names, to_number(mass), tuple(trellis.smoothed(ends)), found, model)
 
 

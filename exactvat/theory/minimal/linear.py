@@ -38,6 +38,8 @@ MOST_TESTS_SHOWN = 12
 
 @dataclass(frozen=True, eq=False)
 class CanonicalDimension(Result):
+    """How many of a model's states are linearly independent in what they predict."""
+
     dimension: int
     tests: tuple[Word, ...]
     """Words whose probabilities, as vectors over all the states, are a basis of those of all words."""
@@ -60,6 +62,8 @@ class CanonicalDimension(Result):
 
 @dataclass(frozen=True, eq=False)
 class MinimalLinear(Result):
+    """The smallest equivalent model, if weights may be negative."""
+
     model: GeneralisedTransducer
     """Equivalent to the original, with all final weights 1. It is quasi-stochastic if the original is consistent."""
     core_tests: tuple[Word, ...] = field(repr=False)
@@ -108,7 +112,21 @@ class MinimalLinear(Result):
 
 
 def canonical_dimension(model: Model, *, limit: int = DEFAULT_LIMIT) -> CanonicalDimension:
-    """The dimension of the space that words' probabilities span, as vectors over all the states (Equation 5)."""
+    """The dimension of the space that the probabilities of words span, as vectors over all the states.
+
+    It ignores the start, so it may exceed the rank.
+
+    Args:
+        model: A transducer, ordinary or generalised.
+        limit: Units of work before it raises `UndecidedError`.
+
+    Cost: one elimination, at worst cubic in the states.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 1.
+
+    >>> from exactvat import zoo
+    >>> canonical_dimension(zoo.deck()).dimension
+    6
+    """
     with limited(limit) as work:
         mixtures, tests = dependencies(_with_states(model)._graph, work)
     return CanonicalDimension(len(tests), tuple(map(model._word, tests)), model, mixtures)
@@ -123,9 +141,14 @@ def dependencies(graph: Graph, work: Work) -> tuple[Mixtures, Words]:
 
 
 def minimal_linear(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalLinear:
-    """The equivalent generalised transducer with the fewest states. Raises `UndecidedError` at the limit.
+    """The equivalent generalised transducer with the fewest states, whose number is the Hankel rank.
 
-    It costs one elimination over the states in each direction, and exact arithmetic only if they are dependent.
+    Args:
+        model: A transducer, ordinary or generalised.
+        limit: Units of work before it raises `UndecidedError`.
+
+    Cost: one elimination over the states in each direction, and exact arithmetic only if they are dependent.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 2.
 
     >>> from exactvat import zoo
     >>> minimal = minimal_linear(zoo.gridworld_early_slip())

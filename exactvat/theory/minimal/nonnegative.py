@@ -9,6 +9,7 @@ from functools import cached_property
 from exactvat.certificate.format import Certificate
 from exactvat.errors import UndecidedError
 from exactvat.exact.work import DEFAULT_LIMIT
+from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.comparison.equivalence import equivalent
 from exactvat.theory.core import caveats, layout
@@ -24,6 +25,8 @@ from exactvat.wording import counted, model_option
 
 @dataclass(frozen=True, eq=False)
 class MinimalNonnegative(Result):
+    """Bounds on the fewest states of an equivalent ordinary transducer. The outcome is unknown unless they meet."""
+
     model: Transducer
     """The smallest equivalent transducer that was found."""
     upper_by: str
@@ -77,16 +80,21 @@ class MinimalNonnegative(Result):
         return layout.report(headline, caveats.qualifiers(subject), body, notes)
 
 
-def minimal_nonnegative(model: Transducer, *, limit: int = DEFAULT_LIMIT) -> MinimalNonnegative:
+def minimal_nonnegative(model: Model, *, limit: int = DEFAULT_LIMIT) -> MinimalNonnegative:
     """Bound the fewest states of an equivalent transducer with no negative weight, and give the best one found.
 
-    The exact number is decidable, but far too costly in general. Cheap arguments come first, then z3 on small models.
+    Args:
+        model: Any ordinary transducer.
+        limit: Units of work for the rank, and again for the cheap arguments.
+
+    Cost: the quotient and the rank, then cheap arguments, then z3 on small models. An exact method would cost far more.
 
     >>> from exactvat import zoo
     >>> minimal_nonnegative(zoo.rrxor()).states
     5
     """
-    best, how = quotient(ordinary(model, "a non-negative minimum")).model, "the quotient has that many"
+    model = ordinary(model, "a non-negative minimum")
+    best, how = quotient(model).model, "the quotient has that many"
     linear = minimal_linear(model, limit=limit)
     bound = LowerBound(linear.rank, "rank", "that is the Hankel rank")
 

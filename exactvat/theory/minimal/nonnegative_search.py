@@ -19,9 +19,9 @@ from exactvat.model.transducer import Transducer
 from exactvat.theory.minimal.linear import dependencies
 
 MOST_RELATIONS = 30
-"""In one linear programme."""
+"""The most linear relations among states that go into one linear programme."""
 MOST_UNKNOWNS = 120
-"""In one search for a cone."""
+"""The most unknowns that z3 is given in one search for a cone."""
 
 
 def without_mixtures(model: Transducer, work: Work) -> Transducer:

@@ -17,6 +17,7 @@ from exactvat.exact.numbers.weights import Point, Weight
 from exactvat.exact.parametric.loci import split_differences
 from exactvat.exact.partition.refinement import coarsest_partition
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result, limited
@@ -27,6 +28,8 @@ from exactvat.wording import counted
 
 @dataclass(frozen=True, eq=False)
 class Quotient(Result):
+    """The smallest bisimilar model, and the block of each state."""
+
     model: Transducer
     """One state for each block, named after the block's first state."""
     original: Transducer = field(repr=False)
@@ -87,17 +90,24 @@ def splits_apart(subject: Subject[Transducer], built: Transducer) -> tuple[Point
     raise UndecidedError("no admissible values of the parameters were found that keep all the states apart")
 
 
-def quotient(model: Transducer) -> Quotient:
-    """Drop unreachable states and merge bisimilar ones, in O(m log n).
+def quotient(model: Model) -> Quotient:
+    """The smallest bisimilar model: drop the unreachable states, and merge those that act alike.
 
     With parameters the result is bisimilar to `model` for all their values; special values may merge more states.
+
+    Args:
+        model: Any ordinary transducer.
+
+    Cost: O(m log n) for n states and m transitions.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Lemma 5 and Proposition 1.
 
     >>> from exactvat import zoo
     >>> result = quotient(zoo.deck(2, 2))
     >>> len(result.original.states), len(result.model.states), result.block_of["R2 R1 B2 B1"]
     (24, 6, 'R1 R2 B1 B2')
     """
-    graph, reachable = ordinary(model, "the quotient")._graph.reachable_part()
+    model = ordinary(model, "the quotient")
+    graph, reachable = model._graph.reachable_part()
     lumping = coarsest_partition(graph).lumping
     states = tuple(selected(model.states, reachable[lumping.representative]))
     return Quotient(model._with_graph(lumping.quotient.compacted(), states), model, reachable, lumping.block)

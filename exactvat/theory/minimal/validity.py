@@ -33,6 +33,8 @@ MOST_VECTORS = 200_000
 
 @dataclass(frozen=True)
 class NegativeWord:
+    """A word whose value is negative, and so is no probability."""
+
     word: Word
     value: Fraction
     point: dict[str, Fraction]
@@ -40,6 +42,8 @@ class NegativeWord:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Validity(Decision[NegativeWord | Dependence]):
+    """Whether a generalised transducer's values are probabilities."""
+
     model: Transducer | None = None
     """If it holds: an equivalent ordinary transducer, which is the proof."""
     checked_length: int | None = None
@@ -56,7 +60,7 @@ class Validity(Decision[NegativeWord | Dependence]):
         return f"the values of {self.subject.labels[0]} are probabilities"
 
     def explanation(self) -> tuple[str, Iterable[str]]:
-        witness, headline = self.witness, f"Not valid: it is false that {self.question()}"
+        witness, headline = self.witness, f"Not valid: the values of {self.subject.labels[0]} are not probabilities"
         if isinstance(witness, NegativeWord):
             return headline, [
                 "",
@@ -70,9 +74,17 @@ class Validity(Decision[NegativeWord | Dependence]):
 
 
 def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Validity:
-    """Look for a negative word of up to `length` steps, and for an equivalent ordinary transducer.
+    """Decide whether a generalised transducer's values are probabilities: consistent, and never negative.
 
-    Without either, the verdict is unknown beyond `checked_length`. Values must also be consistent.
+    It fails with a word, and holds with an equivalent ordinary transducer. The question is undecidable, so without
+    either the verdict is unknown beyond `checked_length`.
+
+    Args:
+        model: A transducer, ordinary or generalised.
+        length: The most steps of a negative word to look for.
+        limit: Units of work before the verdict is unknown.
+
+    Cost: the rank, and then a search that may be exponential in `length`.
 
     >>> from exactvat import GeneralisedTransducer
     >>> coins = [(s, "-", y, s, p) for s, h in (("x", 0.5), ("z", 0.6)) for y, p in (("H", h), ("T", 1 - h))]

@@ -80,6 +80,8 @@ class Dependence:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class AnticipationFreedom(Decision[Dependence]):
+    """Whether outputs ignore the actions that they should not know of."""
+
     ending_in: tuple[str, ...] | None = field(default=None, repr=False)
 
     def _sentence(self, article: str) -> str:
@@ -110,13 +112,20 @@ def anticipation_free(
     post_selected: bool | Iterable[object] = False,
     limit: int = DEFAULT_LIMIT,
 ) -> AnticipationFreedom:
-    """Decide whether early outputs have a law that ignores late actions. At most one option may be given.
+    """Decide whether early outputs have a law that ignores later actions. Give at most one of the four flags.
 
     A generalised transducer is read as one process, so its values must also be consistent from one length to the next.
-    `lookahead` reads it as one table for each length instead, and `post_selected` divides each table by its total.
-    For an ordinary transducer, `post_selected` lists the states that runs are conditioned to end in.
-    `input_moore` also forbids an output to depend on its own step's action. `reversed` asks the question with time
-    reversed: whether late outputs ignore early actions once the early outputs are forgotten.
+
+    Args:
+        model: A model of any kind. Without a flag, every ordinary transducer passes.
+        input_moore: An output must also ignore its own step's action.
+        reversed: Later outputs must ignore earlier actions, if the outputs of those steps are not seen.
+        lookahead: Read a generalised transducer as one table for each length.
+        post_selected: Condition on runs ending in these states or, if True, divide each table by its total.
+        limit: Units of work before the verdict is unknown.
+
+    Cost: one equivalence check on three copies of the model, or on its square if post-selected.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 1.
 
     >>> from exactvat import zoo
     >>> bool(anticipation_free(zoo.delay(), input_moore=True))

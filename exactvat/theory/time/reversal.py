@@ -11,6 +11,7 @@ from exactvat.exact.graphs.graph import Vector, add_multiple, without_zeros
 from exactvat.exact.graphs.walks import Walks
 from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.building.from_python import Transition
 from exactvat.model.names import NOTHING, Word, number_of, numbered
 from exactvat.model.transducer import Transducer, ordinary
@@ -29,15 +30,19 @@ class Run(Result):
     word: Word
 
 
-def reverse(
-    model: Transducer, *, horizon: int | None = None, end: object = None, limit: int = DEFAULT_LIMIT
-) -> Transducer:
+def reverse(model: Model, *, horizon: int | None = None, end: object = None, limit: int = DEFAULT_LIMIT) -> Transducer:
     """The model that starts where `model` ends, takes the actions last to first, and emits the outputs last to first.
 
-    Without a horizon it has the same states and uses the one reverse kernel. With one, it undoes the steps `horizon` to
-    0 by a clock, and then emits "⊥". It starts in the state `end`; by default, in the model's own start or, with a
-    horizon, in the law after uniformly random actions. An action that cannot have led to a state emits "⊥" there.
-    Raises `InputError` unless the model is reversible in that way.
+    An action that cannot have led to a state emits "⊥" there. It raises `InputError` if the model is not reversible.
+
+    Args:
+        model: Any ordinary transducer. A reset is left out, and is not undone.
+        horizon: Undo the steps `horizon` to 0 by a clock, and then emit "⊥". Without it, one kernel must do for all.
+        end: The state to go back from. By default: the model's start or, with a horizon, the law under random actions.
+        limit: Units of work before it raises `UndecidedError`.
+
+    Cost: that of `reversible`, and the model's size for each step.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 4.
 
     >>> from exactvat import zoo
     >>> reverse(zoo.rrxor(), end="S").transitions[:2]
@@ -58,10 +63,22 @@ def reverse(
         return clocked._made_from(model, "reversed")
 
 
-def reverse_kernel(model: Transducer, time: int, *, limit: int = DEFAULT_LIMIT) -> Transducer:
-    """The kernel that undoes step `time`, as a transducer on the model's states.
+def reverse_kernel(model: Model, time: int, *, limit: int = DEFAULT_LIMIT) -> Transducer:
+    """The kernel that undoes one step, as a transducer on the model's states.
 
     Its start is the law of the state after that step, under uniformly random actions.
+
+    Args:
+        model: A transducer that is reversible through that step.
+        time: The step, counted from 0 and after any reset.
+        limit: Units of work before it raises `UndecidedError`.
+
+    Cost: that of `reversible` with this horizon.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 4.
+
+    >>> from exactvat import zoo
+    >>> reverse_kernel(zoo.golden_mean(), 0).transitions[0]
+    ('A', '-', '1', 'A', Fraction(1, 1))
     """
     model = _reversible_mechanism(model, time, limit)
     with limited(limit) as work:
@@ -69,10 +86,19 @@ def reverse_kernel(model: Transducer, time: int, *, limit: int = DEFAULT_LIMIT) 
     return _like(model, _kernel(model, before), _named(model, after))
 
 
-def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, seed: int) -> Run:
-    """Draw an episode with these actions, given that it ends in the state `end`, last step first.
+def run_backwards(model: Model, actions: Iterable[object], end: object, *, seed: int) -> Run:
+    """Draw an episode given its actions and its last state, last step first.
 
     This is the true posterior only if the actions were chosen without looking at the outputs.
+
+    Args:
+        model: A transducer that is reversible for so many steps.
+        actions: Earliest first. As for `sample`, a reset takes the first.
+        end: The last state.
+        seed: For the draws.
+
+    Cost: that of `reverse` with a horizon.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Theorem 4.
 
     >>> from exactvat import zoo
     >>> run_backwards(zoo.golden_mean(), "---", "B", seed=0).word[-1]
@@ -91,14 +117,14 @@ def run_backwards(model: Transducer, actions: Iterable[object], end: object, *, 
     return Run(tuple(state.rpartition("@")[0] for state in reversed(states)), word[::-1])
 
 
-def _reversible_mechanism(model: Transducer, horizon: int | None, limit: int) -> Transducer:
+def _reversible_mechanism(model: Model, horizon: int | None, limit: int) -> Transducer:
     if not (decision := reversible(model, horizon=horizon, one_kernel=horizon is None, limit=limit)):
         remedy = (
             f"{option('horizon')} allows a kernel for each step" if horizon is None else "retrodict works for any model"
         )
         failure = decision.step(decision.first_failure or 0)
         raise InputError(f"it is false that {decision.question()}: it fails at {failure}; {remedy}")
-    return model.without_first_observation()
+    return ordinary(model, "reversal").without_first_observation()
 
 
 def _mean_laws(model: Transducer, steps: int, work: Work) -> Iterator[Vector]:

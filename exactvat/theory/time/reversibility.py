@@ -22,6 +22,7 @@ from exactvat.exact.graphs.walks import EMPTY, Walks
 from exactvat.exact.numbers.weights import ONE, ZERO, Weight, to_number, total
 from exactvat.exact.parametric.loci import vanishing
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.theory.classes.kernel_classes import action_dependence
 from exactvat.theory.core import caveats, layout
@@ -56,6 +57,8 @@ class Memory:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reversibility(Decision[Memory]):
+    """Whether a model can be run backwards."""
+
     horizon: int | None = field(repr=False)
     one_kernel: bool = field(repr=False)
 
@@ -94,12 +97,19 @@ class Reversibility(Decision[Memory]):
 
 
 def reversible(
-    model: Transducer, *, horizon: int | None = None, one_kernel: bool = False, limit: int = DEFAULT_LIMIT
+    model: Model, *, horizon: int | None = None, one_kernel: bool = False, limit: int = DEFAULT_LIMIT
 ) -> Reversibility:
-    """Decide whether reverse kernels exist for the steps 0 to `horizon`, or for all steps; or one for all of them.
+    """Decide whether the step before a state can be inferred from that state and the last action alone.
 
-    One kernel, or a horizon, costs about one equivalence check on the model or its clocked copy. All horizons with a
-    kernel for each can need the model's square, since the first failure may come as late as step n² - 1.
+    Args:
+        model: Any ordinary transducer. A reset is left out, so step 0 is the one after it.
+        horizon: Ask only about the steps 0 to `horizon`, which are `horizon + 1` steps.
+        one_kernel: Ask for one reverse kernel for all the steps, and not one for each.
+        limit: Units of work before the verdict is unknown.
+
+    Cost: about one equivalence check. With neither option it can be on the model's square, as failure can come that
+        late.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Definition 8 and Theorem 4.
 
     >>> from exactvat import zoo
     >>> reversible(zoo.delay()).first_failure

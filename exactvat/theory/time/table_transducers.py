@@ -24,7 +24,13 @@ MAX_PROPHECY = 200
 
 
 def history_transducer(table: InterfaceTable) -> Transducer:
-    """The paper's Lemma 4: the state is the history so far. After the table's last step it emits "⊥" for ever.
+    """The transducer of a table whose state is the history so far. After the last step it emits "⊥" for ever.
+
+    Args:
+        table: One that is free of anticipation.
+
+    Cost: a state for each prefix of the table's words.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Lemma 4.
 
     >>> from exactvat import zoo
     >>> table = InterfaceTable.of(zoo.golden_mean(), horizon=1)
@@ -49,9 +55,18 @@ def history_transducer(table: InterfaceTable) -> Transducer:
 
 
 def prophet_transducer(table: InterfaceTable, *, max_states: int = 100_000) -> Transducer:
-    """The paper's Appendix P: draw the answer to every word of actions at the start, then only read the answers off.
+    """The transducer of a table that draws the answer to every word of actions at the start, and then reads it off.
 
-    The states are trees of answers, so there are very many. Beyond `max_states` it raises `UndecidedError`.
+    Args:
+        table: One that is free of anticipation.
+        max_states: States to build before it raises `UndecidedError`.
+
+    Cost: a state for each tree of answers, so doubly exponential in the horizon.
+    Reference: Rosas, Boyd and Baltieri, "AI in a vat", Appendix P.
+
+    >>> from exactvat import zoo
+    >>> len(prophet_transducer(InterfaceTable.of(zoo.golden_mean(), horizon=1)).initial)
+    3
     """
     tree, rows = _Tree(table), list[Transition]()
     numbers: dict[tuple[tuple[Output, str], ...], str] = {}

@@ -8,6 +8,7 @@ import exactvat as xv
 from exactvat import zoo
 from exactvat.theory.comparison.conformance import conformance
 from exactvat.theory.core.decision import Result
+from tests.auditing.test_audit import NEAR, OPEN, suite
 from tests.conftest import CASES
 
 HEARD = [("listen", "hearL")]
@@ -64,9 +65,11 @@ KNOWN = {
     "retrodict": lambda: xv.retrodict(TIGER, HEARD),
     "matrix": lambda: xv.mixed_state_matrix(TIGER, HEARD),
     "run": lambda: xv.run_backwards(zoo.golden_mean(), "--", "B", seed=0),
+    "audit": lambda: xv.audit(suite(NEAR), "out"),
     "conformance": lambda: conformance(Stuck(), zoo.golden_mean(), steps=10),
 }
 UNKNOWN = {
+    "audit": lambda: xv.audit(suite(OPEN), "out"),
     "equivalent": lambda: xv.equivalent(GRID, EARLY, limit=1),
     "distance": lambda: xv.distance(TIGER, NOISY, 30, at_most="7/25", limit=100),
     "classify": lambda: xv.classify(GRID, limit=1),
