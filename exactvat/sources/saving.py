@@ -43,9 +43,8 @@ def written(model: Model, path: FilePath) -> tuple[Content, list[str]]:
         if (format := SUFFIXES.get(suffix or "json")) == "json":
             content, notes = json_text(streamed_document(checked_model(model))), []
         elif format in ("pomdp", "drn", "dot"):
-            from exactvat.sources import writers
-
-            content, notes = getattr(writers, format)(ordinary(model, f"a .{format} file"))
+            writer = importlib.import_module(f"exactvat.sources.{format}.writer")
+            content, notes = writer.write(ordinary(model, f"a .{format} file"))
         else:
             raise InputError(f"cannot write {quoted(suffix)} files; use .json, .pomdp, .drn or .dot")
     if compression and not isinstance(content, bytes):

@@ -14,7 +14,7 @@ from aalpy.utils import load_automaton_from_file
 from benchmarks import families
 from exactvat import InputError, check, equivalent, from_document, load, minimal_linear, quotient, to_document
 from tests.conftest import ROOT, stand_alone
-from tests.sources.test_formats import round_trip
+from tests.sources.samples import round_trip
 
 CORPUS = ROOT.parent / "shared" / "corpus"
 if not CORPUS.is_dir():

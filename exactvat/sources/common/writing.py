@@ -1,0 +1,49 @@
+"""What the writers share. Each gives its lines, and notes on whatever the format could not hold as it was."""
+
+from __future__ import annotations
+
+from decimal import Decimal
+from typing import Any, TypeAlias
+
+from flint import fmpq
+
+from exactvat.errors import InputError
+from exactvat.exact.numbers.rounding import MOST_PLACES
+from exactvat.model.transducer import Transducer
+from exactvat.wording import listed, model_option
+
+Written: TypeAlias = tuple[list[str], list[str]]
+"""Lines, and notes."""
+
+ROUNDED = f"Some probabilities are rounded to {MOST_PLACES} decimal places."
+
+
+def need_numbers(model: Transducer, format: str) -> None:
+    if not model._graph.rational:
+        raise InputError(
+            f"{format} cannot hold the parameters {listed(model.parameters)}; fix them with {model_option('set')}"
+        )
+
+
+def decimal_of(value: fmpq) -> tuple[str, bool]:
+    """The decimal, and whether it is exact. If not it is cut off, so that a row does not sum to 1 by luck."""
+    places = max(int(value.q).bit_length(), 1)
+    exact = 10**places % int(value.q) == 0
+    digits = (value * 10 ** (places := places if exact else MOST_PLACES)).floor()
+    text = format(Decimal(f"{digits}e-{places}"), "f")
+    return text.rstrip("0").removesuffix(".") if exact else text, exact
+
+
+def shape_notes(model: Transducer, written: Transducer, *aliases: dict[Any, str]) -> list[str]:
+    notes = []
+    if any(name != alias for names in aliases for name, alias in names.items()):
+        notes.append("Some names are written as plain aliases. A comment in the file gives exactvat the real ones.")
+    if written.states != model.states:
+        notes.append(
+            f"The format needs other states: {len(written.states):,} for {len(model.states):,}. It is equivalent."
+        )
+    return notes
+
+
+def discount_note(model: Transducer) -> list[str]:
+    return ["The format has no discount, so it is left out."] * (model.discount is not None)

@@ -1,0 +1,30 @@
+import gzip
+
+import pytest
+
+import exactvat as xv
+from tests.sources.samples import DIE, DOOR, TURNSTILE, read
+
+
+@pytest.mark.parametrize("name", ["m.drn", "m.dot", "m.prism"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace("\n", "\r\n"),
+        lambda text: "\ufeff" + text,
+        lambda text: text.replace("\t", "    ").replace("  ", "\t"),
+        lambda text: text.replace("\n", " \n\n"),
+        lambda text: text.rstrip(),
+    ],
+)
+def test_files_as_people_save_them(name, change):
+    text = {"m.drn": DOOR, "m.dot": TURNSTILE, "m.prism": DIE}[name]
+    assert read(name.upper(), change(text)) == read(name, text) == read(f"{name}.gz", gzip.compress(text.encode()))
+
+
+@pytest.mark.parametrize("text", [DOOR, TURNSTILE], ids=["drn", "dot"])
+def test_no_cut_of_a_file_is_taken_for_a_model(text):
+    name = "m.drn" if text == DOOR else "m.dot"
+    for end in range(len(text.rstrip())):
+        with pytest.raises(xv.InputError):
+            read(name, text[:end])
