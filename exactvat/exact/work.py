@@ -1,8 +1,14 @@
-"""Limits that count work, not seconds, so that the same input always gets the same answer."""
+"""Limits that count work, not seconds, so that the same input always gets the same answer.
+
+A `Work` is an allowance that a search is handed and draws on. A `Budget` puts one in force for a block, for code that
+lies too deep to be handed anything: the parser of expressions, the rewriting for Storm, and z3.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from typing import TypeVar
 
 DEFAULT_LIMIT = 1_000_000_000
@@ -22,6 +28,8 @@ class OutOfWorkError(Exception):
 
 
 class Work:
+    """An allowance. What is spent from it is spent from its `parent` too."""
+
     def __init__(self, limit: int, parent: Work | None = None) -> None:
         self.left, self.parent = limit, parent
 
@@ -42,3 +50,37 @@ class Work:
         except OutOfWorkError:
             self.spend(0)
             return None
+
+    @contextmanager
+    def share(self, parts: int) -> Iterator[Work]:
+        """One of so many equal parts of what is left. The block ends when that is spent, and is charged no more."""
+        share = Work(allowed := self.left // parts)
+        with suppress(OutOfWorkError):
+            yield share
+        self.spend(allowed - max(share.left, 0))
+
+
+class Budget:
+    """`exceeded` makes the error for a limit that is reached. It names the option that raises it, if there is one."""
+
+    def __init__(self, exceeded: Callable[[], Exception]) -> None:
+        self.exceeded, self._work = exceeded, ContextVar[Work | None]("work", default=None)
+
+    @contextmanager
+    def of(self, limit: int) -> Iterator[None]:
+        token = self._work.set(Work(limit))
+        try:
+            yield
+        finally:
+            self._work.reset(token)
+
+    def left(self, default: int) -> int:
+        return work.left if (work := self._work.get()) else default
+
+    def spend(self, units: int = 1) -> None:
+        """Outside any block there is no limit."""
+        try:
+            if work := self._work.get():
+                work.spend(units)
+        except OutOfWorkError:
+            raise self.exceeded() from None

@@ -16,6 +16,7 @@ from exactvat.exact.advantage.game import Game, Move, controller, guess
 from exactvat.exact.advantage.grid import Solution
 from exactvat.exact.advantage.places import Atlas, Map, Place
 from exactvat.exact.graphs.directions import Scaled, entries, items, size_of
+from exactvat.exact.graphs.graph import add_multiple
 from exactvat.exact.numbers.weights import ONE
 from exactvat.progress import report
 
@@ -129,8 +130,7 @@ def _play(game: Game, atlas: Atlas, choose: Choice, remember: Memory, steps: int
             if number == len(nodes):
                 nodes.append(({}, {}))
             for merged, vector in zip(nodes[number], (child.left, child.right), strict=True):
-                for state, x in vector.items():
-                    merged[state] = merged.get(state, 0) + x
+                add_multiple(merged, 1, vector)
         ended += unit * gaps
         layers.append([(action, tuple(row.items())) for action, row in zip(actions, branches, strict=True)])
         if not nodes:

@@ -14,6 +14,7 @@ from flint import fmpq
 
 from exactvat.exact.advantage.game import Game
 from exactvat.exact.advantage.places import Map
+from exactvat.exact.graphs.index_arrays import deduplicated
 from exactvat.exact.work import Work
 from exactvat.progress import report
 
@@ -52,9 +53,8 @@ def solve(game: Game, chart: Map, bits: int, grid: list[int], work: Work) -> Sol
             runs.append(len(edges))
             edges += (own := [piece[1:] for piece in row if piece[0] in letters])
             edges.append((size, unit - sum(edge[1] for edge in own), unit - sum(edge[2] for edge in own)))
-    kinds: dict[tuple[int, int], int] = {}
-    kind = np.array([kinds.setdefault(edge[1:], len(kinds)) for edge in edges])
-    cell, below, above = (array[kind] for array in _neighbours(list(kinds), grid, unit))
+    chances, which = deduplicated([edge[1:] for edge in edges])
+    cell, below, above = (array[which] for array in _neighbours(chances, grid, unit))
     cell += np.array([edge[0] for edge in edges])[:, None] * (len(grid) + 1)
     uneven = np.flatnonzero(above.any(axis=1))
     next_cell, above = cell[uneven] + 1, above[uneven]

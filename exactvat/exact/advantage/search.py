@@ -44,7 +44,7 @@ class Bounds:
     def raise_lower(self, advantages: list[fmpq], agent: list[Move]) -> None:
         if advantages[-1] > self.lowers[-1]:
             self.agent = agent
-        # A merge may forget what an earlier stop would have used. That stop has no agent here, so it is no lower bound.
+        # An agent that forgets may do better by stopping early, but only its full play is kept as evidence.
         found = [min(x, advantages[-1]) for x in advantages] + advantages[-1:] * (len(self.lowers) - len(advantages))
         self.lowers = list(map(max, self.lowers, itertools.accumulate(found, max)))
 
@@ -86,12 +86,12 @@ def search(game: Game, limit: int, threshold: fmpq | None = None) -> Bounds:
         _narrow(game, atlas, bounds, share, enough)
 
     # Each route gets its share of what the earlier ones have left.
+    work = Work(limit)
     rest = [(unfold, 2), (narrow, 1)] if threshold is None else [(narrow, 2), (unfold, 1)]
     for route, parts in [(unfold, 50), (compare, 3), (shorten, 4), *rest]:
         if not enough():
-            with contextlib.suppress(OutOfWorkError):
-                route(share := Work(allowed := limit // parts))
-            limit -= allowed - max(share.left, 0)
+            with work.share(parts) as share:
+                route(share)
     return bounds
 
 

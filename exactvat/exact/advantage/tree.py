@@ -54,9 +54,9 @@ class Tree:
         images = stepper.images(items(directions[node]))
         # Solving is paid for in advance, so that a hopeless tree is given up early.
         work.spend(NODE_COST + len(images) * left * self._size(left))
-        by_action = [[letter for letter in sorted(images) if letter in letters] for letters in self.game.letters]
-        for letters in by_action:
-            for letter in letters:
+        ordered = sorted(images)
+        for letters in self.game.letters:
+            for letter in filter(letters.__contains__, ordered):
                 values = images[letter].values()
                 gap = sum(values)
                 if left > 1 and min(values) < 0 < max(values):

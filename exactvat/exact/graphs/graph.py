@@ -154,11 +154,11 @@ class Graph:
         for column in columns:
             used[column] = True
         number[used] = table.absorb(self.table, np.flatnonzero(used).tolist())
-        weight, start, final = (number.take(column) for column in (*columns, columns[1])[:3])
+        weight, start, *final = (number.take(column) for column in columns)
         # Copies, because a column may be a view that keeps a much larger array alive.
         source, letter, target = (column if column.base is None else column.copy() for column in self.edges[:3])
         edges, masses = Edges(source, letter, target, weight), Masses(self.start.state, start)
-        return Graph(self.size, self.letters, edges, masses, table, None if self.final is None else final)
+        return Graph(self.size, self.letters, edges, masses, table, *final)
 
     def reachable_part(self) -> tuple[Graph, Ints]:
         """The graph on the states that the start can reach, and those states' numbers here."""
@@ -230,7 +230,7 @@ def combination(vector: Vector, meaning: Mapping[int, Vector]) -> Vector:
     return without_zeros(result)
 
 
-def add_multiple(vector: Vector, scale: Weight, other: Vector) -> None:
+def add_multiple(vector: Vector, scale: Weight | int, other: Vector) -> None:
     for state, value in other.items():
         known = vector.get(state)
         vector[state] = scale * value if known is None else known + scale * value

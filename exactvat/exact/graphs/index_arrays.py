@@ -34,6 +34,13 @@ def distinct(keys: Ints, bound: int | None = None) -> tuple[Ints, Ints]:
     return values, rank[keys]
 
 
+def deduplicated(values: Sequence[Any]) -> tuple[list[Any], Ints]:
+    """The distinct values in order of first appearance, and each value's position among them."""
+    numbers: dict[Any, int] = {}
+    positions = indices([numbers.setdefault(value, len(numbers)) for value in values])
+    return list(numbers), positions
+
+
 def pair_keys(first: Ints, second: Ints, second_bound: int) -> Ints:
     keys = first.astype(np.int64)
     keys *= second_bound

@@ -10,15 +10,15 @@ import math
 import operator
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import NamedTuple
 
 from flint import fmpq, fmpq_mpoly, fmpz
 
 from exactvat.errors import InputError, quoted
 from exactvat.exact.numbers.weights import RationalFunction, Weight
+from exactvat.exact.work import Budget
 
 MAX_EXPONENT = 10_000
 MAX_DEPTH = 50
@@ -39,30 +39,18 @@ _TEN = fmpz(10)
 _TYPESET = str.maketrans("−–×·", "--**")
 _TOKEN = re.compile(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|{NAME.pattern}|\*\*|\S")
 _TAME_LENGTH, _POWER = 64, re.compile(r"\^|\*\*|[0-9.][eE]")
-_OPERATIONS: dict[str, Callable[[Weight, Weight], Weight]] = {
+OPERATIONS: dict[str, Callable[[Weight, Weight], Weight]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
     "/": operator.truediv,
 }
-_bits_left: ContextVar[list[int]] = ContextVar("bits left")
+_BITS = Budget(lambda: InputError(f"the file's powers and products come to more than {MAX_FILE_BITS:,} bits in all"))
 
 
-@contextmanager
-def one_file() -> Iterator[None]:
+def one_file() -> AbstractContextManager[None]:
     """A dozen characters can stand for a million bits, so all that is parsed inside shares one allowance."""
-    token = _bits_left.set([MAX_FILE_BITS])
-    try:
-        yield
-    finally:
-        _bits_left.reset(token)
-
-
-def _spend(bits: int) -> None:
-    if left := _bits_left.get(None):
-        left[0] -= bits
-        if left[0] < 0:
-            raise InputError(f"the file's powers and products come to more than {MAX_FILE_BITS:,} bits in all")
+    return _BITS.of(MAX_FILE_BITS)
 
 
 def _too_long(text: str) -> InputError:
@@ -84,7 +72,7 @@ def parse_decimal(text: str) -> tuple[fmpq, int] | None:
     if 4 * (len(text) + abs(places)) > _SMALL_BITS:
         if (bits := value.height_bits()) > MAX_BITS:
             raise _too_long(text)
-        _spend(bits - 4 * len(text))
+        _BITS.spend(bits - 4 * len(text))
     return -value if sign == "-" else value, places
 
 
@@ -105,7 +93,7 @@ def parse_weight(text: str) -> Weight:
     """
     if (fraction := parse_fraction(text)) is not None:
         return fraction
-    _spend(-_BITS_PER_CHARACTER * len(text))  # what is written out in full costs nothing
+    _BITS.spend(-_BITS_PER_CHARACTER * len(text))  # what is written out in full costs nothing
     parser = _Parser(text)
     value = parser.sum(0)
     if parser.token:
@@ -182,7 +170,7 @@ class _Parser:
         for terms, degree, bits in _extents(value):
             self.afford(terms, degree, bits)
             if (size := terms * (bits + 64)) > _SMALL_BITS:
-                _spend(size)
+                _BITS.spend(size)
         return value
 
     def combined(self, left: Weight, sign: str, right: Weight) -> Weight:
@@ -190,7 +178,7 @@ class _Parser:
         if sign == "/" and not right:
             raise self.error("division by zero")
         if self.tame:
-            return _OPERATIONS[sign](left, right)
+            return OPERATIONS[sign](left, right)
         divides = _divides(left) or _divides(right) or (sign == "/" and not isinstance(right, fmpq))
         if divides or sign in "*/":
             (a, b), (c, d) = _extents(left), _extents(right)[:: -1 if sign == "/" else 1]
@@ -198,7 +186,7 @@ class _Parser:
                 self.afford(x.terms * y.terms, x.degree + y.degree, max(x.bits, y.bits))
         if divides and _cancelled(left, sign, right) > MAX_CANCELLED:
             raise self.error(f"too large to cancel; its degrees multiply to more than {MAX_CANCELLED:,}")
-        return self.kept(_OPERATIONS[sign](left, right))
+        return self.kept(OPERATIONS[sign](left, right))
 
     def sum(self, depth: int) -> Weight:
         terms = [("+", self.product(depth))]

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, ctx, fmpq, fmpz_poly
@@ -21,6 +20,7 @@ from exactvat.exact.numbers.weights import (
     substituted,
     to_number,
 )
+from exactvat.exact.work import Budget
 from exactvat.wording import option
 
 DEFAULT_SOLVER_LIMIT = 5_000_000
@@ -57,17 +57,28 @@ class Algebraic(NamedTuple):
         return sympy.Poly(self.coefficients[::-1], sympy.Symbol("x")).real_roots()[self.place]
 
 
-_limit: ContextVar[int] = ContextVar("solver_limit", default=DEFAULT_SOLVER_LIMIT)
+_EFFORT: Budget = Budget(
+    lambda: UndecidedError(
+        f"z3 reached its limit of {_EFFORT.left(DEFAULT_SOLVER_LIMIT):,} units; raise it with {option('solver_limit')}"
+    )
+)
+"""z3 does the counting, afresh for each question, so nothing is ever spent from this."""
 
 
-@contextmanager
-def solver_limit(units: int) -> Iterator[None]:
-    """Inside the block, give z3 this much work for each question. It counts steps, not seconds."""
-    token = _limit.set(units)
-    try:
-        yield
-    finally:
-        _limit.reset(token)
+def solver_limit(units: int) -> AbstractContextManager[None]:
+    """Inside the block, give z3 this much work for each question. Beyond it, a verdict is unknown.
+
+    Args:
+        units: z3's own count of its steps, so the answer does not depend on the machine. The default is 5,000,000.
+
+    Cost: time grows about in proportion to `units`, and the default is a few seconds.
+
+    >>> from exactvat import equivalent, zoo
+    >>> with solver_limit(50_000_000):
+    ...     bool(equivalent(zoo.tiger("p"), zoo.tiger("p")))
+    True
+    """
+    return _EFFORT.of(units)
 
 
 def is_rational(solution: Mapping[str, Any]) -> bool:
@@ -119,14 +130,14 @@ def _solve(names: Sequence[str], clauses: Sequence[Clause], effort: int) -> Solu
         )
 
     solver = z3.SolverFor("QF_NRA", ctx=context)
-    solver.set("rlimit", min(max(_limit.get() * effort // 100, 1), 2**32 - 1))
+    solver.set("rlimit", min(max(_EFFORT.left(DEFAULT_SOLVER_LIMIT) * effort // 100, 1), 2**32 - 1))
     solver.add(*(z3.Or(*(atom(*constraint) for constraint in clause), context) for clause in clauses))
     if (answer := solver.check()) == z3.unsat:
         return None
     if answer != z3.sat:
         if "interrupted" in solver.reason_unknown():
             raise KeyboardInterrupt
-        raise UndecidedError(f"z3 reached its limit of {_limit.get():,} units; raise it with {option('solver_limit')}")
+        raise _EFFORT.exceeded()
     solution = {
         name: _number(solver.model().eval(unknown, model_completion=True)) for name, unknown in unknowns.items()
     }

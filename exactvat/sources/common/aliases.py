@@ -9,11 +9,11 @@ from dataclasses import replace
 from typing import Any
 
 from exactvat.errors import InputError, located
+from exactvat.exact.graphs.index_arrays import deduplicated
 from exactvat.model.names import Output, parts_of, with_reward
 from exactvat.model.native.document import parse_json, read_output, written_output
 from exactvat.model.parameters.assumptions import conditions_of
 from exactvat.model.transducer import Transducer
-from exactvat.sources.common.choices import deduplicated
 
 _LINE = rb"(?://|#) exactvat-names: ([^\r\n]*)\r*\n?"
 _COMMENT = re.compile(b"^" + _LINE, re.MULTILINE)

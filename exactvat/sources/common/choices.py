@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -133,9 +132,3 @@ def unused_name(name: str, taken: Container[str]) -> str:
     while name in taken:
         name += "'"
     return name
-
-
-def deduplicated(values: Sequence[Any]) -> tuple[list[Any], Ints]:
-    numbers: dict[Any, int] = {}
-    positions = indices([numbers.setdefault(value, len(numbers)) for value in values])
-    return list(numbers), positions

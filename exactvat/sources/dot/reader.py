@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from exactvat.errors import InputError, abridged, located, quoted
-from exactvat.exact.graphs.index_arrays import indices
+from exactvat.exact.graphs.index_arrays import deduplicated, indices
 from exactvat.exact.numbers.expressions import parse_decimal, parse_fraction
 from exactvat.exact.numbers.rounding import TOLERANCE, Literal
 from exactvat.exact.numbers.weights import ONE
 from exactvat.model.names import NO_ACTION
 from exactvat.model.transducer import Transducer
-from exactvat.sources.common.choices import Choices, deduplicated, unused_name
+from exactvat.sources.common.choices import Choices, unused_name
 from exactvat.sources.dot.kinds import BREAK, MOORE_BAR, NO_LABEL, Edge, kind_of
 from exactvat.sources.dot.syntax import Source
 from exactvat.sources.options import Reading

@@ -15,7 +15,7 @@ import numpy as np
 from flint import fmpq
 
 from exactvat.errors import InputError, quoted
-from exactvat.exact.graphs.index_arrays import Ints, distinct, indices, pair_keys
+from exactvat.exact.graphs.index_arrays import Ints, deduplicated, distinct, indices, pair_keys
 from exactvat.exact.numbers.expressions import parse_decimal, parse_weight
 from exactvat.exact.numbers.rounding import Literal
 from exactvat.exact.numbers.weights import ZERO, Weight, parameters_of, substituted
@@ -24,7 +24,7 @@ from exactvat.model.names import NO_ACTION, NOTHING, Output, unknown_name, with_
 from exactvat.model.numbered_states import numerals
 from exactvat.model.transducer import Transducer
 from exactvat.progress import report
-from exactvat.sources.common.choices import Choices, deduplicated
+from exactvat.sources.common.choices import Choices
 from exactvat.sources.drn.scanner import ACTION, BRANCH, OTHER, STATE, scan
 from exactvat.sources.options import Reading
 from exactvat.wording import option, option_name

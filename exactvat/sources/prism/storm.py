@@ -21,7 +21,7 @@ from exactvat.sources.options import Reading
 from exactvat.sources.prism import storm_rewards
 from exactvat.sources.prism.isolation import isolated
 from exactvat.sources.prism.storm_jani import JaniProgram
-from exactvat.sources.prism.storm_limits import MAX_DIGITS, bounded_rewriting, check_text
+from exactvat.sources.prism.storm_limits import FREE_STEPS, MAX_DIGITS, REWRITING, STEPS_PER_CHARACTER, check_text
 from exactvat.sources.prism.storm_prism import PrismProgram
 from exactvat.sources.prism.storm_shapes import check_shapes
 from exactvat.sources.prism.storm_terms import Term
@@ -49,7 +49,7 @@ def _explored(data: bytes, reading: Reading) -> tuple[bytes, list[str], Sequence
     """The model as DRN, each state's name and observation, and the values that were given to constants."""
     with _running(reading) as storm:
         check_text(source := data.decode("utf-8-sig", errors="replace"))
-        with bounded_rewriting(source):
+        with REWRITING.of(FREE_STEPS + STEPS_PER_CHARACTER * len(source)):
             program, fixed = _rewritten(storm, source, reading)
         built = storm.built(program.text)
         values = valuations(built)
@@ -104,7 +104,7 @@ class _Storm:
 def _running(reading: Reading) -> Iterator[_Storm]:
     with tempfile.TemporaryDirectory() as folder:
         storm = _Storm(Path(folder), reading.format == "jani")
-        level = (developer := storm.stormpy.developer).get_log_level()
+        developer = storm.stormpy.developer
         developer.set_log_level(developer.LogLevel.OFF)  # it would print to standard output
         try:
             yield storm
@@ -112,8 +112,6 @@ def _running(reading: Reading) -> Iterator[_Storm]:
             raise InputError("an expression is nested too deeply, or a function calls itself") from None
         except (storm.stormpy.exceptions.StormError, RuntimeError) as error:
             raise InputError(f"Storm says: {' '.join(str(error).replace(folder + '/', '').split())[:400]}") from None
-        finally:
-            developer.set_log_level(level)
 
 
 def _rewritten(storm: _Storm, text: str, reading: Reading) -> tuple[PrismProgram | JaniProgram, dict[str, str]]:

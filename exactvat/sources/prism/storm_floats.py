@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from exactvat.errors import InputError, quoted
 from exactvat.sources.prism import storm_sums
-from exactvat.sources.prism.storm_limits import spend
+from exactvat.sources.prism.storm_limits import REWRITING
 from exactvat.sources.prism.storm_terms import (
     AND,
     NOT,
@@ -123,7 +123,7 @@ class Rewriter:
         """A probability or a reward, which Storm computes exactly but for the conditions in it."""
         if not isinstance(term, tuple):
             return term
-        spend(5)  # it takes about as long as five steps elsewhere
+        REWRITING.spend(5)  # it takes about as long as five steps elsewhere
         name, *operands = term
         if name == "aa":
             return self.discrete(term, given)
@@ -157,11 +157,15 @@ class Rewriter:
                 for state, where in self._meeting(given, ("+", *chances), states):
                     storm_sums.check([at(chance, state) for chance in chances], where)
 
+    def _column(self, name: str) -> str:
+        return self.declared[name].column or name
+
     def _meeting(self, given: Term, term: Term, states: list[Valuation]) -> Iterator[tuple[Valuation, str]]:
         """The values that the variables of both take where `given` may hold, and a phrase for each."""
-        columns = {name: x.column or name for name, x in self.declared.items()}
-        names = [name for name in variables((AND, term, given)) if columns.get(name) in states[0]]
-        for point in points(states, [columns[name] for name in names]):
+        names = [
+            name for name in variables((AND, term, given)) if name in self.declared and self._column(name) in states[0]
+        ]
+        for point in points(states, [self._column(name) for name in names]):
             if at(given, state := dict(zip(names, point, strict=True))) is not False:
                 yield state, f"in {quoted(written(state), 120)}" if state else "anywhere"
 
@@ -169,10 +173,11 @@ class Rewriter:
         """The first wrong step would be taken in a state that is rightly reached, so Storm's states are enough."""
         if not self.needs_states:
             return
-        columns = {name: x.column or name for name, x in self.declared.items()}
         sizes = self._declared_sizes(self.declared)
         for name in {name for plain in self._unbounded for name in variables(plain) if not self.declared[name].bounds}:
-            keys = [key for key in states[0] if key == columns[name] or key.startswith(f"{columns[name]}_at_")]
+            keys = [
+                key for key in states[0] if key == self._column(name) or key.startswith(f"{self._column(name)}_at_")
+            ]
             sizes[name] = max((abs(state[key]) for key in keys for state in states), default=_MOST_WHOLE)
         for plain, term in self._unbounded.items():
             if not _fits(plain, sizes):

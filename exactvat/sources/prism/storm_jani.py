@@ -13,7 +13,7 @@ from typing import Any
 
 from exactvat.errors import InputError, quoted
 from exactvat.sources.prism.storm_floats import NO_VALUE, Rewriter, Variable, check_start, integral
-from exactvat.sources.prism.storm_limits import spend
+from exactvat.sources.prism.storm_limits import REWRITING
 from exactvat.sources.prism.storm_terms import AND, NOT, ONE, OR, RELATIONS, ZERO, Term, apply, subterms, truncated
 from exactvat.sources.prism.storm_values import Valuation
 from exactvat.wording import counted
@@ -161,7 +161,7 @@ class _Scope:
         return _is_real(_element_type(self.declarations[name]["type"]))
 
     def _term(self, node: Any, bound: Mapping[str, Term] | None = None) -> Term:
-        spend()
+        REWRITING.spend()
         if isinstance(node, str):
             return bound[node] if bound and node in bound else self._named(node)
         if not isinstance(node, dict):
@@ -197,7 +197,7 @@ class _Scope:
             case "av":
                 return (name, *(self._term(x, bound) for x in node["elements"]))
             case "ac":
-                spend(max(0, length := _json(self.rewriter.constant(part("length")))))
+                REWRITING.spend(max(0, length := _json(self.rewriter.constant(part("length")))))
                 scopes = ({**(bound or {}), node["var"]: Fraction(i)} for i in range(length))
                 return ("av", *(self._term(node["exp"], scope) for scope in scopes))
             case "aa":

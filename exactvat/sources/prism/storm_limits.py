@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from fractions import Fraction
 
 from exactvat.errors import InputError, quoted
+from exactvat.exact.work import Budget
 
 MAX_DEPTH = 1_000
 MAX_DIGITS = 4_000
@@ -20,7 +18,10 @@ _TOO_LONG = 10**MAX_DIGITS
 _PART = re.compile(
     r'"(?:[^"\\\n]++|\\.)*+"?|//.*|[^\W\d]\w*|(?P<digits>[0-9.]+)(?:[eE][+-]?(?P<power>[0-9]+))?|[][(){}]'
 )
-_steps_left: ContextVar[list[int]] = ContextVar("steps left")
+REWRITING = Budget(
+    lambda: InputError("the program is too large once its formulas, functions and arrays are written out")
+)
+"""Formulas and functions that use each other twice double with every line."""
 
 
 def check_text(text: str) -> None:
@@ -43,20 +44,3 @@ def check_text(text: str) -> None:
 def check_value(value: object) -> None:
     if isinstance(value, Fraction) and max(abs(value.numerator), value.denominator) >= _TOO_LONG:
         raise InputError(f"a constant expression is too large: its value has more than {MAX_DIGITS:,} digits")
-
-
-@contextmanager
-def bounded_rewriting(text: str) -> Iterator[None]:
-    """Formulas and functions that use each other twice double with every line."""
-    token = _steps_left.set([FREE_STEPS + STEPS_PER_CHARACTER * len(text)])
-    try:
-        yield
-    finally:
-        _steps_left.reset(token)
-
-
-def spend(steps: int = 1) -> None:
-    if left := _steps_left.get(None):
-        left[0] -= steps
-        if left[0] < 0:
-            raise InputError("the program is too large once its formulas, functions and arrays are written out")

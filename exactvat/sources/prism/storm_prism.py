@@ -15,7 +15,7 @@ from typing import Any
 
 from exactvat.errors import InputError, quoted
 from exactvat.sources.prism.storm_floats import Rewriter, Variable, check_start, integral
-from exactvat.sources.prism.storm_limits import spend
+from exactvat.sources.prism.storm_limits import REWRITING
 from exactvat.sources.prism.storm_terms import AND, NOT, OR, ZERO, Term, apply, at, is_value, joined, shown, variables
 from exactvat.sources.prism.storm_values import Valuation, exact, written
 from exactvat.wording import listed, option
@@ -56,7 +56,7 @@ class PrismProgram:
             {x.name: x.get_expression() for x in parsed.expression_manager.get_variables()}
         )
         self._integers = {c.name for c in parsed.constants if c.type.is_integer}
-        self._parametric = any(not c.defined and c.name not in fixed for c in parsed.constants)
+        self._parameters = [c.name for c in parsed.constants if not c.defined and c.name not in fixed]
         self.reward_names: list[str] = []
         self._state_rewards: list[tuple[str, Term]] = []
         # Names in quotes are set aside, so that none is taken for a keyword.
@@ -64,7 +64,6 @@ class PrismProgram:
         self._quoted: list[str] = re.findall(r'"([^"]*)"', text)
         numbers = itertools.count()
         text = self._expanded(re.sub(r'"[^"]*"', lambda _: f'"{next(numbers)}"', text))
-        parameters = [c.name for c in parsed.constants if not c.defined and c.name not in fixed]
 
         # Every range is known before any condition is rewritten.
         text = _GLOBAL.sub(lambda m: f"global {self._declaration(m[1])};", text)
@@ -77,12 +76,12 @@ class PrismProgram:
         self._observables: dict[str, Term] = {}
         text = re.sub(r'\bobservable\b\s*("?\w+"?)\s*=([^;]*)', self._observable, text)
         self._observed = _NAME.findall(" ".join(re.findall(r"\bobservables\b(.*?)\bendobservables\b", text, re.DOTALL)))
-        text += "".join(f"\nconst double {name};" for name in parameters)
+        text += "".join(f"\nconst double {name};" for name in self._parameters)
         self.text = re.sub(r'"(\d+)"', lambda m: f'"{self._quoted[int(m[1])]}"', text)
 
     def confirm(self, states: list[Valuation]) -> None:
         self._rewriter.confirm(states)
-        if self._parametric:
+        if self._parameters:
             self._rewriter.confirm_sums(states)
 
     def observations(self, states: list[Valuation]) -> list[str]:
@@ -106,7 +105,7 @@ class PrismProgram:
         formulas = dict(formula.findall(text))
 
         def expand(part: str) -> str:
-            spend(len(part))
+            REWRITING.spend(len(part))
             return _NAME.sub(lambda m: f"({expand(formulas[m[0]])})" if m[0] in formulas else m[0], part)
 
         def body(name: str) -> str:

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from fractions import Fraction
 
 from exactvat.errors import InputError, quoted
-from exactvat.exact.numbers.expressions import MAX_DEGREE
+from exactvat.exact.numbers.expressions import MAX_DEGREE, OPERATIONS
 from exactvat.exact.numbers.weights import RationalFunction, Weight, total
 from exactvat.model.building.python_numbers import to_rational
 from exactvat.sources.prism.storm_terms import Term, joined, shown
-
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def fault(chances: Sequence[Term]) -> str | None:
@@ -23,9 +20,8 @@ def fault(chances: Sequence[Term]) -> str | None:
         match term:
             case Fraction():
                 return to_rational(term)
-            case (name, left, right) if name in _ARITHMETIC:
-                result: Weight = _ARITHMETIC[name](weight(left), weight(right))
-                return result
+            case (name, left, right) if name in OPERATIONS:
+                return OPERATIONS[name](weight(left), weight(right))
             case ("pow", base, Fraction(denominator=1) as exponent) if abs(exponent) <= MAX_DEGREE:
                 return weight(base) ** int(exponent)
         return unknown.setdefault(term, RationalFunction.parameter(f"x{len(unknown)}"))
