@@ -19,7 +19,20 @@ MOST_BRANCHES = 100_000
 
 
 def planner(network: Any, reference: Transducer, lookahead: int = 2) -> Agent:
-    """The policy whose action has the best total reward over `lookahead` steps, as the network foresees it."""
+    """The policy whose action has the best expected total reward, as the network foresees it.
+
+    Args:
+        network: A `Recurrent` or `WholeSequence` network.
+        reference: It lends its actions, outputs and rewards.
+        lookahead: The steps over which rewards are added.
+
+    Cost: (actions × outputs) to the power `lookahead`, for each choice.
+
+    >>> from exactvat import Rewarded, neural
+    >>> slot = Transducer([(0, "pull", Rewarded("win", 1), 0, 1)], 0)
+    >>> planner(neural.train(slot, steps=0), slot)(())
+    'pull'
+    """
     whole_number("lookahead", lookahead, least=1)
     queried = Network(network, world := Reference(reference))
     if not world.rewards.any():

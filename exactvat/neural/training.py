@@ -35,9 +35,21 @@ def train(
     imagination: int = 1,
     device: str | torch.device = "cpu",
 ) -> WorldModel:
-    """Fit a `WorldModel` by `steps` steps of Adam, each on `batch` fresh windows.
+    """Fit a `WorldModel` to fresh episodes under random actions.
 
-    The loss asks the prior for one step. With `imagination` = k, it also asks for the next k − 1 from its own output.
+    Args:
+        reference: A transducer without parameters, or a `Puck`.
+        steps, batch, window: So many steps of Adam, each on `batch` stretches of `window` steps of an episode.
+        seed: The same one gives the same weights on the same machine.
+        latent, width, memory: As for `WorldModel`.
+        imagination: With k, the loss also asks the prior for k − 1 more steps from its own output.
+        device: Where torch computes.
+
+    Cost: linear in `steps` × `batch` × `window` × `imagination`.
+
+    >>> from exactvat import zoo
+    >>> train(zoo.even(), steps=1, batch=4).outputs
+    ('0', '1')
     """
     for name, value, least in (
         ("steps", steps, 0),

@@ -45,14 +45,33 @@ def weights_hash(network: Any) -> str | None:
 
 
 def save(network: WorldModel, path: FilePath) -> None:
-    """Write a world model, whole or not at all."""
+    """Write a world model as a safetensors file, whole or not at all.
+
+    Args:
+        network: A `WorldModel`, on any device.
+        path: The file to write.
+
+    Cost: linear in the weights.
+
+    >>> save(WorldModel(["go"], ["left", "right"]), "model.safetensors")
+    """
     if not isinstance(network, WorldModel):
         raise TypeError(f"expected a WorldModel, not {quoted(network)}")
     write_files({path: serialised(network)})
 
 
 def load(path: FilePath) -> WorldModel:
-    """Read a world model, onto the CPU."""
+    """Read a world model onto the CPU. No code in the file can run.
+
+    Args:
+        path: A file that `save` or `exactvat train` wrote.
+
+    Cost: linear in the weights.
+
+    >>> save(WorldModel(["go"], ["left", "right"]), "model.safetensors")
+    >>> load("model.safetensors").outputs
+    ('left', 'right')
+    """
     data = read_bytes(path)
     with located(os.fspath(path)):
         return from_bytes(data)

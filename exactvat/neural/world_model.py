@@ -23,9 +23,18 @@ def _mlp(inputs: int, width: int, outputs: int) -> nn.Sequential:
 
 
 class WorldModel(nn.Module):
-    """A discrete action or output is given as its position, and a continuous one as a vector.
+    """A recurrent network that predicts the next output and reward from a latent summary of the history.
 
-    Without `memory`, each update starts from a blank latent: that is the ablation.
+    Args:
+        actions, outputs: Names, whose values are then given as positions; or the dimension of a space of vectors.
+        latent, width: The sizes of the latent and of the hidden layers.
+        memory: Without it, each update starts from a blank latent.
+
+    Cost: a step is quadratic in `latent` and linear in `width`.
+
+    >>> network = WorldModel(["go"], ["left", "right"])
+    >>> network.predict(network.initial_state(5), torch.zeros(5, dtype=torch.int64)).shape
+    torch.Size([5, 2])
     """
 
     reward_scale: Tensor

@@ -31,9 +31,18 @@ _REDIRECTING = threading.Lock()
 
 
 def draw(model: Model, path: FilePath, *, blocks: bool = False, word: History | None = None) -> None:
-    """Write a state diagram as .svg, .png or .dot. An edge is labelled `output|action: probability`.
+    """Write a state diagram. An edge is labelled `output|action: probability`.
 
-    `blocks` gives bisimilar states one colour. `word`, such as a witness's, is marked on every path that can emit it.
+    Args:
+        model: It may have up to 600 arrows, or any number for .dot.
+        path: It ends in .svg, .png or .dot.
+        blocks: Whether to give bisimilar states one colour.
+        word: A history, such as a witness's, to mark on every path that can emit it.
+
+    Cost: that of Graphviz's layout, which grows faster than the number of arrows.
+
+    >>> from exactvat import zoo
+    >>> draw(zoo.tiger(), "tiger.svg", word=[("listen", "hearL")])
     """
     write_files({path: diagram(model, picture_format(path, "svg", "png", "dot"), blocks=blocks, word=word)})
 

@@ -19,9 +19,20 @@ MOST_CORNER_LABELS = 24
 
 
 def plot_beliefs(model: Transducer, path: FilePath, *, depth: int = 6, limit: int = DEFAULT_LIMIT) -> None:
-    """Write the beliefs after at most `depth` steps as points in the simplex, to .svg or .png.
+    """Write the beliefs that histories lead to as points in the simplex of distributions over the states.
 
     Two states give a line, with time going down. Three give a triangle. More are projected onto a regular polygon.
+
+    Args:
+        model: A transducer without parameters.
+        path: It ends in .svg or .png.
+        depth: The most steps in a history.
+        limit: The units of work after which it raises `UndecidedError`.
+
+    Cost: linear in the distinct beliefs, which may grow exponentially with `depth`.
+
+    >>> from exactvat import zoo
+    >>> plot_beliefs(zoo.mess3(), "mess3.svg", depth=2)
     """
     format = picture_format(path, "svg", "png")
     write_files({path: simplex_plot(beliefs_to_depth(model, depth, limit=limit), format)})

@@ -13,7 +13,17 @@ _DETAILS = ("name", "actions", "outputs", "assume")
 
 
 def to_networkx(model: Transducer) -> Any:
-    """A `MultiDiGraph`. Edges have `action`, `output` and an exact `probability`; the graph has `initial`."""
+    """A `MultiDiGraph`. Edges have `action`, `output` and an exact `probability`; the graph has `initial`.
+
+    Args:
+        model: A transducer.
+
+    Cost: linear in the transitions.
+
+    >>> from exactvat import zoo
+    >>> to_networkx(zoo.golden_mean()).number_of_edges()
+    3
+    """
     import networkx
 
     details = {key: getattr(ordinary(model, "a graph"), key) for key in (*_DETAILS, "initial", "discount", "reset")}
@@ -31,7 +41,14 @@ def from_networkx(
     output: str = "output",
     probability: str = "probability",
 ) -> Transducer:
-    """The keywords name the edges' attributes. Left as they are, `action` and `probability` may be on no edge.
+    """The transducer whose states are a graph's nodes, and whose transitions are its edges.
+
+    Args:
+        graph: A directed networkx graph.
+        initial: The start state, or a mapping of states to probabilities. By default the graph's own `initial`.
+        action, output, probability: The names of the edges' attributes. "action" and "probability" may be on no edge.
+
+    Cost: linear in the edges.
 
     >>> from exactvat import zoo
     >>> from_networkx(to_networkx(zoo.tiger())) == zoo.tiger()

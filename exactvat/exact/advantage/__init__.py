@@ -1,6 +1,7 @@
-"""The best advantage of an adaptive agent: the largest total variation between two laws, over all policies.
+"""The best advantage of an agent that acts for T steps, and then guesses which of two models it faced.
 
-With z the difference of the two state vectors, D₀(z) = |1ᵀz|/2 and Dₜ(z) is the largest, over the actions, of the sum
-of Dₜ₋₁ over z's images under the outputs. `tree` evaluates that. Where it is too large, `places` and `grid` bound it
-from above, `beam` from below, and `search` shares the work among them.
+Let z hold each state's joint probability with the history: positive in the left model, and negative in the right. With
+no steps left the advantage is D₀(z) = |sum of z|/2. Dₜ(z) is the largest, over the actions, of the sum over the outputs
+of Dₜ₋₁(z after that step). `tree` evaluates this recurrence. Where it is too large, `places` and `grid` bound it from
+above, `beam` from below, and `search` shares the work among them.
 """

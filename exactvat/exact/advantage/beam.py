@@ -22,10 +22,12 @@ from exactvat.progress import report
 
 CHILD_COST = 100
 NEGLIGIBLE_BITS = 3
-"""With these, the nodes that are dropped in a step have about 1/width of the stakes."""
+"""A history is given up if it is 2³ × width times less probable than the likeliest of its step."""
 
 
 class _Child(NamedTuple):
+    """A node after one more letter: its vector in each model, and their sums."""
+
     parent: int
     letter: int
     left: Scaled
@@ -35,6 +37,7 @@ class _Child(NamedTuple):
 
 Choice = Callable[[int, Scaled, Scaled], int]
 Memory = Callable[[int, list[_Child]], Sequence[Hashable | None]]
+"""A key for each child. Children with one key become one node, and at None the agent stops and guesses."""
 
 
 def guided(game: Game, atlas: Atlas, chart: Map, solution: Solution, width: int) -> tuple[list[fmpq], list[Move]]:
@@ -55,6 +58,7 @@ def guided(game: Game, atlas: Atlas, chart: Map, solution: Solution, width: int)
         return 0 if isinstance(ends, int) else int(((1 - share) * ends[:, 0] + share * ends[:, 1]).argmax())
 
     def remember(time: int, children: list[_Child]) -> list[Hashable | None]:
+        # A child's stake is the lesser of its two probabilities: the most that further play there can gain.
         stakes = [min(child.masses) for child in children]
         heaviest, traits = max(stakes), {}
         for rank, i in enumerate(sorted(range(len(children)), key=stakes.__getitem__, reverse=True)):

@@ -1,4 +1,4 @@
-"""The question without names, and the agents that answer it."""
+"""The guessing game on numbered states: an agent acts for T steps, then names the model."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ class Game:
     graph: Graph
     """Both models with rational weights. Its start is the left one's less the right one's."""
     letters: Sequence[range]
-    """Of each action."""
+    """For each action, its letters. A letter is the number of a pair of action and output."""
     partner: Mapping[int, int]
     """For a state of the left model, the one of the right that probably acts most like it."""
     horizon: int
@@ -31,7 +31,7 @@ def guess(gap: Any) -> int:
 
 
 def controller(layers: Sequence[Sequence[Move]]) -> list[Move]:
-    """One list of nodes from a list for each step, whose nodes lead to those of the next.
+    """An agent as one list of nodes. `layers` has a list for each step, whose moves lead to nodes of the next.
 
     Node 0 starts, and a letter that is not listed means RIGHT. Nodes that act alike become one, and a node whose
     guess is already certain becomes that guess.

@@ -1,7 +1,8 @@
 """An upper bound: the recurrence on a map, with the odds between the two models held on a grid.
 
-A node is a place (x, x') with odds θ, and stands for θx − (1 − θ)x'. The recurrence is convex, so splitting other odds
-between their neighbours on the grid can only raise its value. Numbers are whole multiples of 2⁻ᵇⁱᵗˢ, rounded up.
+A node is a pair of beliefs (x, x') with the probability θ of the left model, called its odds. It stands for
+θx − (1 − θ)x'. The recurrence is convex, so splitting other odds between their neighbours on the grid can only raise
+its value. Numbers are whole multiples of 2⁻ᵇⁱᵗˢ, rounded up.
 """
 
 from __future__ import annotations
@@ -28,13 +29,13 @@ class Solution:
     grid: list[int]
     pieces: list[list[Rounded]]
     bounds: list[fmpq]
-    """On the distance between the first place's beliefs, within each number of steps."""
+    """Upper bounds on the distance between the first place's beliefs, within each number of steps."""
     gains: list[Any]
     """By steps left: what each place, action and point of the grid offers beyond stopping. Floats, as a guide."""
 
 
 def grid_of(bits: int, points: int, *spreads: fmpq) -> list[int]:
-    """Both ends, even odds, and for each spread so many points on either side of even."""
+    """Probabilities of the left model, in units of 2⁻ᵇⁱᵗˢ: 0, 1/2, 1, and `points` on each side of 1/2 per spread."""
     half, grid = 1 << (bits - 1), {0, 1 << bits}
     for spread in spreads:
         reach = min(half, int(spread * 2 * half))

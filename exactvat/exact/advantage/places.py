@@ -29,11 +29,11 @@ PIECE_COST = 60
 class Map:
     numbers: dict[Place, int]
     pieces: list[list[Piece]]
-    """Of each place. They lead to places of this map."""
+    """For each place, the steps out of it. They lead to places of this map."""
     closed: bool
     """No pair of states was left out."""
     whole: bool
-    """No belief was split either."""
+    """No belief had to be split into states, so the map loses nothing."""
 
 
 class Atlas:
@@ -43,7 +43,7 @@ class Atlas:
         self.game, self.stepper, start = game, stepper, stepper.start()
         self.sides = {s: x for s, x in start.items() if x > 0}, {s: -x for s, x in start.items() if x < 0}
         self.mass = ONE * sum(self.sides[0].values()) / stepper.scale
-        """Of what the two starts do not share."""
+        """The probability that the two start distributions do not share."""
         self._successors: dict[Place, list[Piece]] = {}
 
     def place(self, left: Scaled, right: Scaled) -> Place:

@@ -30,7 +30,7 @@ MOST_BITS = 960
 class Bounds:
     lowers: list[fmpq]
     uppers: list[fmpq]
-    """Within each number of steps, from 0 to the horizon."""
+    """Bounds on the distance within each number of steps, from 0 to the horizon."""
     agent: list[Move]
     """Its advantage is the last lower bound."""
     method: str = "none"

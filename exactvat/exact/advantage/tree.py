@@ -1,4 +1,4 @@
-"""The recurrence itself. It is homogeneous, so histories whose differences are proportional share a node."""
+"""The exact recurrence. Scaling z scales its value, so histories whose vectors z are proportional share a node."""
 
 from __future__ import annotations
 

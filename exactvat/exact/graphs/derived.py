@@ -1,4 +1,4 @@
-"""Graphs derived from a model, such as products and clocked copies, which turn a question into one of zeroness."""
+"""Graphs derived from a model, such as products and clocked copies, so that a question becomes: is every value 0?"""
 
 from __future__ import annotations
 

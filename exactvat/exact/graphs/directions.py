@@ -14,7 +14,7 @@ from exactvat.exact.numbers.weights import ZERO, bulk
 from exactvat.exact.work import Work
 
 Direction: TypeAlias = tuple[Any, ...]
-"""Sorted states, then as many entries: coprime integers if the graph is rational, or else weights that sum to 1.
+"""A vector up to a factor, as its sorted states and then their entries: coprime integers, or weights that sum to 1.
 
 The garbage collector skips a flat tuple of integers.
 """
@@ -22,7 +22,7 @@ Scaled: TypeAlias = dict[int, Any]
 """A vector that has been multiplied by a stepper's `scale` once for each step. It may hold zeros."""
 
 ENTRY_COST = 10
-"""Where every entry is kept, a limit on work should also bound memory."""
+"""The work charged for an entry that is stored. It is high, so that a limit on work also bounds memory."""
 MOST_SCALE_BITS = 256
 """Unrelated denominators have a huge common multiple, and are better left as fractions."""
 
@@ -43,7 +43,7 @@ class Stepper:
         return int(weight * self.scale) if self.integral else weight
 
     def fraction_cost(self, steps: int) -> int:
-        """Of bringing a value after so many steps to lowest terms."""
+        """The work of bringing a value after so many steps to lowest terms."""
         words = steps * self.scale.bit_length() >> 6
         return 10 * words + (words * words >> 4)
 

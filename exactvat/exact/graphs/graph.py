@@ -1,4 +1,8 @@
-"""A weighted automaton without names: integer edge arrays, a table of weights and a start vector."""
+"""A model on numbered states: arrays of edges, a table of weights and a start vector.
+
+A letter is the number of a pair of action and output, and a word is a sequence of letters. A weight is a probability,
+or any number in a model with signs. So a word's value, in a transducer, is the probability of that history.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -230,7 +234,7 @@ def combination(vector: Vector, meaning: Mapping[int, Vector]) -> Vector:
     return without_zeros(result)
 
 
-def add_multiple(vector: Vector, scale: Weight | int, other: Vector) -> None:
+def add_multiple(vector: Vector, scale: Any, other: Vector) -> None:
     for state, value in other.items():
         known = vector.get(state)
         vector[state] = scale * value if known is None else known + scale * value

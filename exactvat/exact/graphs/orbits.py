@@ -1,4 +1,4 @@
-"""The distinct directions of a graph's start under all words: for a transducer, its beliefs."""
+"""The vectors that words lead to from a graph's start, up to a factor: for a transducer, its beliefs."""
 
 from __future__ import annotations
 
@@ -69,6 +69,6 @@ class Orbit:
         return letters[::-1]
 
     def as_graph(self) -> Graph:
-        """Of a complete orbit: a state for each direction, and each letter's share of the mass as its weight."""
+        """Once all are found: a graph with a state for each direction, where a letter's weight is its probability."""
         edges = ((s, letter, t, mass / self._mass(s) / self._stepper.scale) for s, letter, t, mass in self._edges)
         return Graph.of(self.graph.letters, edges, {0: ONE}, [ONE] * len(self))

@@ -51,7 +51,7 @@ class Subspace:
     def insert(self, residual: Vector) -> Vector:
         """Add a non-zero residual, and return it scaled to -1 at the state that it removes."""
         users = self._users
-        # The least used state means the least rewriting; the highest keeps the left model's states.
+        # Remove the state that the fewest mixtures use; in a tie the highest, so that the left model's states stay.
         pivot = min(residual, key=lambda state: (len(users.get(state, ())), -state))
         scale = -ONE / residual[pivot]
         mixture = {state: value * scale for state, value in residual.items() if state != pivot}

@@ -1,4 +1,4 @@
-"""Random vectors of the backward space, modulo a prime.
+"""Random fingerprints of the states' futures, modulo a prime. States whose fingerprints differ act differently.
 
 v₀ is the final vector, and vₖ = v₀ + Σ r·T(letter)vₖ₋₁ with a fresh random r for each letter and step. So vₖ at a
 state is a random combination of that state's values on all words up to length k, for k passes over the edges.
@@ -50,7 +50,7 @@ class Probe:
         """A word whose value is certainly not zero, and probably the first among the shortest."""
         word: list[int] = []
         vector = self.modular.start
-        # `vector` has value zero but is not orthogonal to the probe that follows `future`, so some letter carries on.
+        # `vector` has value zero, but some longer word gives it another, so one letter must begin such a word.
         for future in reversed(self.vectors[:-1]):
             word.append(int(np.flatnonzero(self.modular.values_after(vector, future))[0]))
             vector = self.modular.after(vector, word[-1])

@@ -45,7 +45,7 @@ def vanishes_by_primes(graph: Graph, length: int, work: Work) -> bool:
     """
 
     def bits(numbers: Ints, terms: int) -> int:
-        """Of a sum of so many of these weights, over their common denominator."""
+        """The bits in the numerator of a sum of `terms` of these weights, over their common denominator."""
         weights = [x for x in map(graph.table.values.__getitem__, set(numbers.tolist())) if isinstance(x, fmpq)]
         denominator = math.lcm(*{int(weight.q) for weight in weights})
         return int(terms * denominator * max(map(abs, weights), default=0)).bit_length()

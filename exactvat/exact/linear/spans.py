@@ -34,7 +34,7 @@ def exact_allowance(graph: Graph, work: Work) -> int:
 
 
 def span(graph: Graph, work: Work) -> Span:
-    """A prime gives a lower bound on the dimension, and an exactly closed subspace an upper one. They must meet."""
+    """The rank modulo a prime is at most the dimension, and a closed subspace at least it. The two must agree."""
     blind, lifts, attempts = replace(graph, final=0 * graph.finals), Lifts(work), modular_graphs(graph, work)
 
     def closed(share: Work, *seeds: Vector) -> Basis | None:
@@ -59,7 +59,7 @@ def span(graph: Graph, work: Work) -> Span:
 
 
 def complement(basis: Basis, size: int) -> Mixtures:
-    """The vectors orthogonal to a subspace: each state that is no pivot, as a mixture of pivots."""
+    """The vectors orthogonal to a subspace, written as each state that is no pivot in terms of the pivots."""
     mixtures: Mixtures = {state: {} for state in range(size) if state not in basis}
     for pivot, vector in basis.items():
         for state, value in vector.items():

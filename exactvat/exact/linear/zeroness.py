@@ -1,4 +1,6 @@
-"""Is the value of every word zero? The answer is a closed subspace, or a word.
+"""Is the value of every word zero? For the difference of two models, that asks whether they are equivalent.
+
+No is shown by a word. Yes is shown by a subspace that holds the start, has value zero, and that no letter leads out of.
 
 The cheap routes come first, each under an allowance:
 

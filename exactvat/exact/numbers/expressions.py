@@ -102,7 +102,7 @@ def parse_weight(text: str) -> Weight:
 
 
 class _Extent(NamedTuple):
-    """Of a polynomial. `bits` is for its largest coefficient."""
+    """The size of a polynomial. `bits` is for its largest coefficient."""
 
     terms: int
     degree: int
@@ -114,7 +114,7 @@ class _Extent(NamedTuple):
 
 
 def _extents(weight: Weight) -> tuple[_Extent, _Extent]:
-    """Of the numerator and the denominator."""
+    """The sizes of its numerator and its denominator."""
     if isinstance(weight, fmpq):
         return _Extent(1, 0, weight.height_bits()), _Extent(1, 0, 0)
     return _Extent.of(weight.numerator), _Extent.of(weight.denominator) if _divides(weight) else _Extent(1, 0, 0)

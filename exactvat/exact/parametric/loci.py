@@ -1,4 +1,4 @@
-"""The exact set of parameter values at which a closed property holds, as cases that are each a system of equations.
+"""The exact set of parameter values at which a property holds, as a union of cases that are each a system of equations.
 
 A basis found for parameters in general does not describe that set: where a pivot vanishes, a word that was dependent
 can become the only one that matters. So the question is asked again inside each set where something vanishes.
@@ -35,7 +35,7 @@ from exactvat.exact.work import Work
 from exactvat.progress import report
 
 Test: TypeAlias = Callable[[Ideal], Iterable[Weight] | None]
-"""None if the property holds wherever the equations do. Or else polynomials outside the ideal: one must vanish."""
+"""None if the equations imply the property. Or else further polynomials, one of which is zero wherever it holds."""
 
 CASE_COST = 1_000_000
 
@@ -83,7 +83,7 @@ def outside(ideal: Ideal) -> Clause:
 
 
 def _is_empty(names: Sequence[str], clauses: Sequence[Clause]) -> bool:
-    """In doubt, no: a case without admissible points makes a condition longer, not wrong."""
+    """False if z3 cannot tell: a case without admissible points makes a condition longer, not wrong."""
     try:
         return solve(names, clauses, effort=20) is None
     except UndecidedError:
@@ -155,7 +155,7 @@ def _value_outside(graph: Graph, ideal: Ideal, work: Work) -> list[Weight] | Non
 
 
 def simplest(weights: Iterable[Weight]) -> Weight:
-    """Of weights that must all vanish, the one to split cases on. Some must not be zero."""
+    """The simplest non-zero one among weights that must all vanish: the one to split cases on."""
     return min(filter(None, weights), key=lambda weight: (not isinstance(weight, fmpq), bulk(weight)))
 
 

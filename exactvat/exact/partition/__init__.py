@@ -1,1 +1,1 @@
-"""The coarsest partition of a graph's states that its moves respect."""
+"""Bisimulation: the fewest blocks of states such that a block's states have equal weights into every block."""

@@ -36,7 +36,7 @@ class Refinement:
 
 
 def coarsest_partition(graph: Graph) -> Refinement:
-    """States are only ever parted on a non-zero residue, so a partition that proves stable is the coarsest one."""
+    """States are split only where they differ modulo a prime, and so truly. A stable result is thus the coarsest."""
     attempts = graph.reductions()
     while True:
         report(f"refining {graph.size:,} states")

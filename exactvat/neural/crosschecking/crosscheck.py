@@ -224,16 +224,28 @@ def crosscheck(network: Any, reference: Transducer, **options: Any) -> CrossChec
 def crosscheck(
     network: Any, reference: Transducer | Puck, *, tolerance: Number | None = None, seed: int = 0, **options: Any
 ) -> CrossCheck | PuckCheck:
-    """Measure a `Recurrent` or `WholeSequence` network against a transducer, or a recurrent one against the puck.
+    """Measure how far a network's predictions are from the exact ones, in total variation. It is a test, not a proof.
 
-    With a `tolerance`, the result is true if the worst error is within it and nothing is anticipated. For the puck, it
-    is the share by which the error may exceed the optimum. A transducer takes these options:
+    Steps are counted from 1, and a reference's reset is the first. The puck takes no option after `seed`.
 
-    - `measure`: "mean" holds the mean error to the tolerance instead.
-    - `depth` (8, or what fits): every history is tried for so many steps, if they are at most `max_histories`.
-    - `search_depth` (32): a guided search goes on to this step.
-    - `policy` (uniform): the agent under which means are taken.
-    - `horizon` (5, or what fits) and `limit`: for the exact advantage and the extracted model's distance.
+    Args:
+        network: A `Recurrent` or `WholeSequence` network; for the puck, a recurrent one.
+        reference: A transducer without parameters, or a `Puck`.
+        tolerance: With it, the result is true if the error is within it and nothing is anticipated. For the puck,
+            it is the share by which the error may exceed the optimum.
+        seed: For all that is sampled.
+        measure: Whether the "worst" (the default) or the "mean" error is held to the tolerance.
+        depth: Every history is tried for so many steps (8, or what fits).
+        max_histories: The most histories that `depth` may need (a million).
+        search_depth: A guided search goes on to this step (32, or the network's context).
+        policy: The agent under which means are taken (uniform).
+        horizon, limit: The steps (5, or what fits) and the work for the exact advantage and the extraction's distance.
+
+    Cost: a prediction for each history and action, and histories grow exponentially with `depth`.
+
+    >>> from exactvat import neural, zoo
+    >>> bool(crosscheck(neural.train(zoo.even(), steps=0), zoo.even(), tolerance=0.01, depth=3))
+    False
     """
     with located(option_name("tolerance")):
         if (allowed := None if tolerance is None else to_fraction(to_constant(tolerance))) and allowed < 0:

@@ -31,10 +31,24 @@ def extract(
     rounding: Number = "1/100",
     seed: int = 0,
 ) -> Transducer:
-    """Cluster the latents on the network's own episodes. The reference only lends its actions and outputs.
+    """A finite transducer that imitates a network, by clustering the latents on the network's own episodes.
 
-    A cluster emits its mean prediction, as the simplest fractions within `rounding`, and moves as most of its members
-    do. Clusters that then act alike are merged exactly.
+    A cluster emits its mean prediction, and moves as most of its members do. Clusters that act alike are then merged.
+
+    Args:
+        network: A network that shows its latent.
+        reference: It only lends its actions and outputs.
+        clusters: The most states, apart from the start.
+        length: The steps in each of 512 episodes.
+        rounding: Each probability becomes the simplest fraction within this.
+        seed: For the episodes.
+
+    Cost: linear in `length` × `clusters`.
+    Reference: Omlin and Giles (1996), Extraction of rules from discrete-time recurrent neural networks.
+
+    >>> from exactvat import neural, zoo
+    >>> len(extract(neural.train(zoo.even(), steps=0), zoo.even(), clusters=2).states) <= 3
+    True
     """
     whole_number("clusters", clusters, least=1)
     whole_number("length", length, least=1)

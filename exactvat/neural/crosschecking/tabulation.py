@@ -22,10 +22,21 @@ _END = "end"
 
 
 def tabulate(network: Any, reference: Transducer, horizon: int) -> Transducer:
-    """A tree with a state for each history of fewer than `horizon` steps that the reference allows.
+    """A network's first steps as an exact transducer: a tree with a state for each history that the reference allows.
 
     Its probabilities are the network's floats, read as exact rationals and divided by their exact sum. After any other
     history it emits ⊥, which cannot change its distance from the reference within the horizon.
+
+    Args:
+        network: A `Recurrent` or `WholeSequence` network.
+        reference: A transducer without parameters.
+        horizon: How many steps are predicted. A reference's reset is one of them.
+
+    Cost: exponential in `horizon`. Beyond a million entries it raises `UndecidedError`.
+
+    >>> from exactvat import neural, zoo
+    >>> tabulate(neural.train(zoo.even(), steps=0), zoo.even(), 2).states
+    ('h0', 'h1', 'h2', 'end')
     """
     whole_number("horizon", horizon, least=1)
     world = Reference(reference)

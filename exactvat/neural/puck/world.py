@@ -24,6 +24,12 @@ class Puck:
 
     It starts with x and v from N(0, spread²). The reward is minus the squared distance from the centre.
 
+    Args:
+        dt, damping, pull, jitter, noise, spread: Rational numbers, as above.
+
+    Cost: the best predictor takes a few products of 2 × 2 matrices for each step.
+    Reference: Kalman (1960), A new approach to linear filtering and prediction problems.
+
     >>> Puck(noise="1/10").optimal_errors(1)
     [Fraction(32277, 62500)]
     """

@@ -28,9 +28,17 @@ def from_hmm(
     states: Names = None,
     outputs: Names = None,
 ) -> Transducer:
-    """From `T[y, s, s']` alone, or from `transition[s, s']` and `emission[s, y]`.
+    """A hidden Markov model as a transducer with the one action "-". Floats are made exact by the float rule.
 
-    By default a state emits as it is left, so `initial` is the law of the state behind the first output.
+    Args:
+        transition: `T[s, s']`; or, without `emission`, `T[y, s, s']`, the chance of emitting y while moving to s'.
+        emission: `E[s, y]`, the chance that s emits y.
+        initial: The probability of each state at the start.
+        emits: Whether a state emits on "leaving" it, so that the start is behind the first output, or on "entering".
+        states, outputs: Names, in the arrays' order. By default they are positions.
+
+    Cost: linear in the arrays' entries and the model's transitions.
+    Reference: Rabiner (1989), A tutorial on hidden Markov models and selected applications in speech recognition.
 
     >>> from_hmm([[0.9, 0.1], [0.5, 0.5]], [[1, 0], [0.25, 0.75]], initial=[0, 1]).probability([("-", "1")])
     Fraction(3, 4)
@@ -55,7 +63,21 @@ def from_pomdp(
     actions: Names = None,
     observations: Names = None,
 ) -> Transducer:
-    """From `T[a, s, s']`, `O[a, s', o]` and `R[a, s]`, `R[a, s, s']` or `R[a, s, s', o]`."""
+    """A POMDP as a transducer. A step has probability T[a, s, s'] · O[a, s', o], and shows o with its reward.
+
+    Args:
+        transition: `T[a, s, s']`.
+        observation: `O[a, s', o]`, which depends on the state entered.
+        reward: `R[a, s]`, `R[a, s, s']` or `R[a, s, s', o]`.
+        initial: The probability of each state at the start.
+        states, actions, observations: Names, in the arrays' order. By default they are positions.
+
+    Cost: linear in the arrays' entries and the model's transitions.
+    Reference: Kaelbling, Littman and Cassandra (1998), Planning and acting in partially observable stochastic domains.
+
+    >>> from_pomdp([[[1]]], [[[0.25, 0.75]]], initial=[1], actions=["look"]).probability([("look", "1")])
+    Fraction(3, 4)
+    """
     rewards = None if reward is None else as_array(reward)
     return _product(as_array(transition), as_array(observation), rewards, initial, True, states, actions, observations)
 
@@ -115,14 +137,36 @@ def _product(
 
 
 def to_hmm(model: Transducer, dtype: Any = object) -> tuple[NDArray[Any], NDArray[Any]]:
-    """`T[y, s, s']` and the start, for a model with one action. Entries are exact unless `dtype` is a float."""
+    """`T[y, s, s']`, the chance of emitting y while moving from s to s', and the start's probabilities.
+
+    Args:
+        model: A transducer with one action.
+        dtype: Of the arrays. Entries are exact unless it is a float.
+
+    Cost: outputs × states², since the array is dense.
+
+    >>> from exactvat import zoo
+    >>> to_hmm(zoo.golden_mean(), float)[0].shape
+    (2, 2, 2)
+    """
     if len(ordinary(model, "an HMM").actions) != 1:
         raise InputError(f"an HMM has no actions, and this model has {len(model.actions)}")
     return model.to_array(dtype)[0], _start(model, dtype)
 
 
 def to_pomdp(model: Transducer, dtype: Any = object) -> dict[str, Any]:
-    """The arguments of `from_pomdp`. States are copied if an observation depends on the state that was left."""
+    """The arguments of `from_pomdp` that give an equivalent model.
+
+    Args:
+        model: A transducer. Its states are copied if an observation depends on the state that was left.
+        dtype: Of the arrays. Entries are exact unless it is a float.
+
+    Cost: actions × states² × observations, since the arrays are dense.
+
+    >>> from exactvat import equivalent, zoo
+    >>> bool(equivalent(from_pomdp(**to_pomdp(zoo.tiger())), zoo.tiger()))
+    True
+    """
     form = Factored.of(ordinary(model, "a POMDP"))
     names = form.model.actions, form.model.states, form.model.observations
     a, s, y = ({name: i for i, name in enumerate(kind)} for kind in names)
