@@ -74,10 +74,13 @@ def to_row(values: Sequence[object]) -> tuple[list[Weight], list[Literal]]:
     [4/5, 1/5, 0]
     """
     values = list(map(_unwrapped, values))
-    weights = [to_probability(value, len(values)) for value in values]
     floats = [value for value in values if isinstance(value, _FLOATS)]
-    if not floats or not all(isinstance(x, fmpq) for x in weights):
-        return weights, []
+    # Of the floats only the negative ones are judged here. The rest are read below, with their row.
+    others = [to_probability(value, len(values)) for value in values if not isinstance(value, _FLOATS) or value < 0]
+    if not floats:
+        return others, []
+    if not all(isinstance(x, fmpq) for x in others):
+        return [to_probability(value, len(values)) for value in values], []
 
     def row(read: Callable[[Any], Literal], tolerance: fmpq) -> tuple[list[Weight], list[Literal]]:
         literals = [read(x) if isinstance(x, _FLOATS) else Literal(to_constant(x)) for x in values]
@@ -95,7 +98,7 @@ def to_row(values: Sequence[object]) -> tuple[list[Weight], list[Literal]]:
 
 def _unwrapped(value: Any) -> Any:
     """The number in an array or tensor without axes, which is what a loop over a tensor gives."""
-    if getattr(value, "ndim", None) != 0:
+    if isinstance(value, _FLOATS) or getattr(value, "ndim", None) != 0:
         return value
     if hasattr(value, "detach"):
         return np.float32(value.item()) if value.is_floating_point() and value.element_size() < 8 else value.item()
@@ -116,7 +119,7 @@ def _shortest_decimal(value: Any) -> Literal:
 
 def _is_long(value: Any) -> bool:
     """Whether it has more digits than people type."""
-    digits = sum(map(str.isdigit, np.format_float_scientific(value).partition("e")[0]))
+    digits = np.format_float_scientific(abs(value)).index("e") - 1  # one character is the point
     return digits > (12 if np.finfo(type(value)).bits >= 64 else 6)
 
 

@@ -67,7 +67,8 @@ def _tokenised(text: str) -> tuple[str, list[str]]:
     """
     words, first_entry = text.split(), next(_FIRST_ENTRY.finditer(text)).start()
     undeclared = set(words) - (names := set(text[:first_entry].split()))
-    apart = {word: word.replace("+", " +") if word[0].isalpha() else _SEAM.sub(" ", word) for word in undeclared}
+    signed = (word for word in undeclared if "-" in word or "+" in word or "*" in word)
+    apart = {word: word.replace("+", " +") if word[0].isalpha() else _SEAM.sub(" ", word) for word in signed}
     if not undeclared & {"-", "+"} and all(word == parts for word, parts in apart.items()):
         return text, words
     entries = re.sub(r"\S+", lambda word: apart.get(word[0], word[0]), text[first_entry:])
