@@ -209,23 +209,30 @@ def all_commands() -> dict[str, Command]:
 
 
 def parse(words: list[str]) -> argparse.Namespace:
+    """Only the parser of the command that is named is built, which keeps start-up short."""
+    commands = all_commands()
+    if not words or (name := words[0]) not in commands:
+        return _overview(commands).parse_args(words or ["--help"])
+    summary, runner, options = commands[name]
+    parser = _Parser(prog=f"exactvat {name}", description=summary[0].upper() + summary[1:])
+    titles = dict.fromkeys(option.group for option in options)
+    groups = {title: parser.add_argument_group(title) if title else parser for title in titles}
+    for option in options:
+        _add(groups[option.group], option)
+    _add(parser, Option("json", Kind.FLAG, "print one JSON object; exact numbers are strings"))
+    parser.set_defaults(command=name, runner=runner)
+    # The space keeps a step of the action "-" from looking like an option.
+    return parser.parse_intermixed_args([f" {word}" if word.startswith("-:") else word for word in words[1:]])
+
+
+def _overview(commands: dict[str, Command]) -> _Parser:
     root = _Parser(
         prog="exactvat",
         description="Decide exactly whether two world models can be told apart.",
         epilog="exit codes: 0 holds or done, 1 fails, 2 bad input, 3 unknown",
     )
     root.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
-    for name, (summary, runner, options) in all_commands().items():
-        parser = commands.add_parser(name, help=summary, description=summary[0].upper() + summary[1:])
-        if words[:1] == [name]:
-            titles = dict.fromkeys(option.group for option in options)
-            groups = {title: parser.add_argument_group(title) if title else parser for title in titles}
-            for option in options:
-                _add(groups[option.group], option)
-            _add(parser, Option("json", Kind.FLAG, "print one JSON object; exact numbers are strings"))
-            parser.set_defaults(command=name, runner=runner)
-            # Only a command's own parser can take options between its file names.
-            # The space keeps a step of the action "-" from looking like an option.
-            return parser.parse_intermixed_args([f" {word}" if word.startswith("-:") else word for word in words[1:]])
-    return root.parse_args(words or ["--help"])
+    choices = root.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in commands.items():
+        choices.add_parser(name, help=command.summary)
+    return root

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Unpack
+from typing import Any, Unpack
 
 from exactvat.certificate.format import mixtures_proof, word_proof
 from exactvat.errors import InputError
@@ -25,7 +25,6 @@ from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding, Verdict
 from exactvat.theory.core.parameter_sets import Criterion
-from exactvat.theory.time.anticipation import anticipation_free
 from exactvat.wording import counted, option_name
 
 
@@ -70,7 +69,7 @@ class Equivalence(Decision[Witness]):
                 for label, table in zip(self.subject.labels, self.subject.models, strict=True)
                 if isinstance(table, InterfaceTable)
                 and len(witness.word) <= table.horizon
-                and anticipation_free(table).verdict is Verdict.FAILS
+                and _anticipation_free(table).verdict is Verdict.FAILS
             )
         return notes
 
@@ -132,12 +131,18 @@ def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **match
     for label, model in zip(pair.labels, pair.models, strict=True):
         if not isinstance(model, InterfaceTable) or model.horizon < length:
             continue
-        if reason := (freedom := anticipation_free(model, limit=limit)).reason:
+        if reason := (freedom := _anticipation_free(model, limit)).reason:
             reason = f"it is not known whether {label} anticipates: {reason}"
             return Equivalence(claim="equivalent-through", subject=pair, verdict=Verdict.UNKNOWN, reason=reason)
         if not freedom:
             raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
     return Equivalence.of("equivalent-through", pair, _attempt_through, limit, criterion=_criterion)
+
+
+def _anticipation_free(table: InterfaceTable, limit: int = DEFAULT_LIMIT) -> Decision[Any]:
+    from exactvat.theory.time.anticipation import anticipation_free  # only tables need it, so others start sooner
+
+    return anticipation_free(table, limit=limit)
 
 
 def _as_shown(pair: Pair, word: Word) -> Word:
