@@ -14,6 +14,9 @@ def main() -> NoReturn:
     usual = signal.getsignal(signal.SIGINT)
     if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, _leave)
+    # First, while the stack is shallow: reached through a chain of other imports, numpy took 12 ms longer to load.
+    import numpy  # noqa: F401
+
     from exactvat.cli.running import run
 
     for stream in (sys.stdout, sys.stderr):
