@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,19 +39,22 @@ class Checked:
     sources: tuple[dict[str, Any], ...]
     sources_verified: bool
     """Whether the models were read again and found to be the ones in the certificate."""
-    verified: checker.Verified = field(repr=False)
     text: str = field(repr=False)
+    _in_doubt: dict[str, Any] | None = field(repr=False)
+    """The certificate, if it is conditional. A theorem cannot be pickled, so the query is made from this."""
     limit: int = field(default=checker.LIMIT, repr=False)
 
     @property
     def conditional(self) -> bool:
-        return bool(self.verified.doubts)
+        return self._in_doubt is not None
 
     @cached_property
     def query(self) -> str | None:
         """If the proof leaves a step to a solver: that step in SMT-LIB. The claim is true if it is unsatisfiable."""
         with _checking("certificate"):
-            return self.verified.query(self.limit) if self.conditional else None
+            if not self.conditional:
+                return None
+            return checker.query(checker.verify(self._in_doubt, limit=self.limit), self.limit)
 
     def __bool__(self) -> bool:
         if self.conditional:
@@ -86,8 +91,9 @@ def check(
     text = checker.describe(document, verified, read_again)
     whole = bool(models) and not any("weights" in source for source in document["sources"])
     context = document["options"], tuple(document["sources"])
+    in_doubt = copy.deepcopy(document) if verified.doubts else None
     return Checked(
-        verified.claim, verified.statement, tuple(verified.digests), *context, whole, verified, text, int(limit)
+        verified.claim, verified.statement, tuple(verified.digests), *context, whole, text, in_doubt, int(limit)
     )
 
 
@@ -157,7 +163,7 @@ def _checking(place: str) -> Iterator[None]:
 def _verify_sources(
     certificate: dict[str, Any], given: Sequence[Model | FilePath], readings: Sequence[dict[str, Any]] = ()
 ) -> list[str]:
-    """Returns what each model was compared with. A suite's `readings` fix the models' order and how each is read."""
+    """Returns a line on each comparison. A suite's `readings` fix the models' order and how each is read."""
     sources, embedded = certificate["sources"], certificate["models"]
     # A model that the claim itself constructs need not be given.
     least = 1 if certificate["claim"] in CONSTRUCTIONS else len(embedded)
@@ -184,7 +190,14 @@ def _verify_sources(
     for label, model, document in zip(labels, models, embedded, strict=False):
         if to_document(model) != document:
             raise InvalidCertificateError(f"{label} is not the model in the certificate")
-    return labels
+    return list(map(_comparison, labels, sources))
+
+
+def _comparison(label: str, source: dict[str, Any]) -> str:
+    if "weights" in source:
+        return f"weights: the hash is that of {json.dumps(label)}; that they give this table is not verified"
+    unverified = f"; program {json.dumps(source['program'])}: not verified" if "program" in source else ""
+    return f"source, options and repairs: verified against {json.dumps(label)}{unverified}"
 
 
 def _read_again(

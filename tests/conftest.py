@@ -1,14 +1,18 @@
+import atexit
+import functools
 import json
 import math
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from exactvat.certificate import checker
+from exactvat.certificate.stand_alone import checker_source
 from exactvat.exact import compiled
 
 settings.register_profile(
@@ -32,6 +36,15 @@ def both_kernels(request, monkeypatch):
     monkeypatch.setattr(compiled, "interpreted_microseconds_left", left)
 
 
+@functools.cache
+def checker_file(claim=None):
+    """What `exactvat checker` prints."""
+    path = Path(tempfile.mkdtemp(), "checker.py")
+    atexit.register(shutil.rmtree, path.parent)
+    path.write_text(checker_source(claim), encoding="utf-8")
+    return str(path)
+
+
 def stand_alone(certificate, *options):
-    command = [sys.executable, "-I", "-S", checker.__file__, str(certificate), *options]
+    command = [sys.executable, "-I", "-S", checker_file(), str(certificate), *options]
     return subprocess.run(command, capture_output=True, text=True, check=False)

@@ -2,7 +2,7 @@
 
     python -m trials.checker_fuzz -max_total_time=300 [LIBFUZZER OPTION...]
 
-An input picks a certificate or bundle of `tests/test_false_claims.py`, true or forged, and a few edits to its JSON.
+An input picks a certificate or bundle of `tests/certificate`, true or forged, and a few edits to its JSON.
 Only `UnreadableError`, `InvalidError` or `LimitError` may come out, and the search must agree with what is accepted.
 """
 
@@ -24,8 +24,10 @@ with atheris.instrument_imports(include=["exactvat.certificate.checker"]):
     from exactvat.certificate import checker
 
 import exactvat as xv
-from tests.certificate import test_false_claims as corpus
-from tests.certificate.test_forgery import CONSTRUCTIONS, QUESTIONS, is_true
+from tests.certificate import test_bundles, test_solver
+from tests.certificate.test_damage import CONSTRUCTIONS, QUESTIONS, is_true
+from tests.certificate.test_stand_alone import STORED
+from trials.mutation import LAYERS
 
 LIMIT = 20_000_000
 """Low, so that libFuzzer's own limits on time and memory catch work that is not paid for."""
@@ -36,14 +38,21 @@ METHODS = "none recurrence grid equivalent square clocked-square ratios timed-ra
 TEXTS = [*WEIGHTS, *METHODS.split(), "", "left", "0|1e999", "p > 0", "\ud800", "\n", "all", *checker.CLAIMS]
 JUNK = [None, True, 0.5, float("inf"), float("nan"), [], {}, [[]], *NUMBERS[:3], *WEIGHTS[:3]]
 
-SEEDS = [
-    json.dumps(certificate)
-    for certificate in [
-        *map(corpus.honest, [*corpus.SEARCHES, *corpus.STORED]),
-        *(corpus.TRUE | corpus.FALSE | corpus.DOUBTFUL | corpus.TRUE_ON_A_SOLVERS_WORD).values(),
-    ]
+
+def certificates() -> Iterator[Any]:
+    yield from (json.loads(path.read_bytes()) for path in STORED)
+    yield from (test_solver.DOUBTFUL | test_solver.TRUE_ON_A_SOLVERS_WORD).values()
+    for tables in map(vars, LAYERS):
+        yield from (tables.get("FALSE", {}) | tables.get("SAID", {}) | tables.get("ACCEPTED", {})).values()
+        yield from (certificate for certificate, _ in tables.get("REFUSED", {}).values())
+
+
+SEEDS = list(map(json.dumps, certificates()))
+BUNDLES = [
+    *test_bundles.TAMPERED.values(),
+    *(files for files, _ in test_bundles.UNFAITHFUL.values()),
+    *(files for _, files in (test_bundles.INTACT | test_bundles.CODES).values()),
 ]
-BUNDLES = [*(files for _, files in corpus.INTACT.values()), *corpus.TAMPERED.values()]
 
 
 def slots(value: Any) -> Iterator[tuple[Any, Any]]:
@@ -95,6 +104,8 @@ def compare_with_the_search(certificate: Any) -> None:
     known = claim in (*QUESTIONS, *CONSTRUCTIONS, "equivalent", "equivalent-through")
     if not known or certificate["point"] or certificate["proof"].get("horizon", 0) > 100:
         return
+    if "equivalent" in claim and "horizon" in certificate["proof"]:  # `is_true` asks about all words
+        return
     if any("reset" in model for model in certificate["models"]):  # the search would leave out the first step
         return
     with contextlib.suppress(xv.InputError, xv.UndecidedError):
@@ -104,7 +115,7 @@ def compare_with_the_search(certificate: Any) -> None:
 
 def try_certificate(data: bytes) -> None:
     verified = checker.verify(certificate := checker.decode(data), limit=LIMIT)
-    (checker.describe(certificate, verified) + verified.query(LIMIT)).encode("ascii")
+    (checker.describe(certificate, verified) + checker.query(verified, LIMIT)).encode("ascii")
     if not verified.doubts:
         compare_with_the_search(certificate)
 

@@ -1,8 +1,9 @@
-"""Plant faults in the checker, one at a time, and see whether `tests/test_false_claims.py` notices each.
+"""Plant faults in the checker, one at a time, and see whether the tests of its layers notice each.
 
     python -m trials.mutation [FUNCTION...]
 
-A mutant runs in this process, on the tests that reach its line. It exits with 1 if a survivor has no reason below.
+A mutant of the one-file checker runs in this process, on the tests that reach its line. It exits with 1 if a survivor
+has no reason below.
 Messages and estimates of effort are not mutated, because no verdict rests on them.
 """
 
@@ -12,25 +13,30 @@ import ast
 import contextlib
 import copy
 import functools
+import importlib
+import inspect
 import re
 import resource
 import signal
 import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from pathlib import Path
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 import pytest
 
-from exactvat.certificate import checker
-from tests.certificate import test_false_claims as corpus
+from exactvat.certificate.stand_alone import checker_source
+from tests.certificate.support import checker
 
+_NAMES = "kernel parameters solver horizons minimal beliefs classes anticipation reversibility distance bundles"
+LAYERS = [importlib.import_module(f"tests.certificate.test_{name}") for name in _NAMES.split()]
+FILE = "checker.py"
 Test = Callable[[], None]
 MOST_SECONDS, MOST_BYTES = 2, 4 * 2**30
-EFFORT = {"LIMIT", "TERM", "KEPT", "spend", "cost", "cost_of_bits", "cost_of_terms"}
+EFFORT = {"LIMIT", "TERM", "spend", "cost", "cost_of_terms"}
 
 COMPARISONS = {
     ast.Lt: [ast.LtE, ast.Gt],
@@ -46,8 +52,7 @@ COMPARISONS = {
 }
 SIGNS = {ast.Add: ast.Sub, ast.Sub: ast.Add}
 OPPOSITES = {"all": "any", "any": "all", "min": "max", "max": "min", "ceil": "floor", "gcd": "lcm", "lcm": "gcd"}
-CHECKS = {"need", "fields", "whole", "vanishes", "is_zero", "equivalent", "bisimilar", "all_apart", "difference"}
-CHECKS |= {"sums_to_one", "admit", "unless_zero", "answers"}
+CHECKS = {"need", "need_zero", "fields", "whole", "names", "typed", "vanishes", "all_apart", "admit", "independent"}
 
 SURVIVORS = {
     "Only effort, a cap on size or the wording changes. What is accepted is as true as before.": """
@@ -211,7 +216,7 @@ def variants(node: ast.AST) -> Iterator[ast.AST]:
     match node:
         case ast.Raise():
             yield ast.Pass()
-        case ast.Expr(value) if called(value) in CHECKS:
+        case ast.Expr(value) if called(value) in CHECKS or str(called(value)).startswith("verify_"):
             yield ast.Pass()
         case ast.BoolOp(_, values):
             for i in range(len(values)):
@@ -242,7 +247,9 @@ def places(node: ast.AST, scope: str, within: ast.AST) -> Iterator[tuple[str, as
     """Each node below, with its function, its statement, and a way to put another in its place."""
     for field, value in ast.iter_fields(node):
         for i, child in enumerate(value) if isinstance(value, list) else [(None, value)]:
-            message = (called(node), field, i) == ("need", "args", 1) or isinstance(node, ast.Raise)
+            message = (called(node) in ("need", "need_zero") and (field, i) == ("args", 1)) or isinstance(
+                node, ast.Raise
+            )
             if not isinstance(child, ast.AST) or message or field in ("annotation", "returns"):
                 continue
             if called(child) != "spend":
@@ -255,7 +262,7 @@ def places(node: ast.AST, scope: str, within: ast.AST) -> Iterator[tuple[str, as
 
 def compiled(statement: ast.stmt) -> CodeType:
     """It inherits this module's postponed annotations."""
-    return compile(ast.fix_missing_locations(ast.Module([statement], [])), checker.__file__, "exec")
+    return compile(ast.fix_missing_locations(ast.Module([statement], [])), FILE, "exec")
 
 
 def shared(old: list[str], new: list[str]) -> int:
@@ -274,7 +281,7 @@ def described(before: str, after: str) -> str:
 
 def mutants(statements: list[ast.stmt], wanted: list[str]) -> Iterator[Mutant]:
     for number, top in enumerate(statements):
-        title = getattr(top, "name", None) or ast.unparse(top).split()[0].strip(",:")
+        title = getattr(top, "name", None) or ast.unparse(top).split()[0].strip("(,:")
         if title in EFFORT or isinstance(top, ast.If):
             continue
         original = ast.unparse(top)
@@ -290,29 +297,42 @@ def mutants(statements: list[ast.stmt], wanted: list[str]) -> Iterator[Mutant]:
 
 
 def tests() -> Iterator[Test]:
-    """Those without parameters go through exactvat, which keeps the real checker."""
-    for name, function in vars(corpus).items():
-        for mark in getattr(function, "pytestmark", ()) if name.startswith("test_") else ():
-            for row in mark.args[1]:
-                yield functools.partial(function, *(row if isinstance(row, tuple) else [row]))
+    """Every case of the tests that take no fixtures and draw no examples."""
+    for name, function in (pair for module in LAYERS for pair in vars(module).items()):
+        if not name.startswith("test_") or hasattr(function, "hypothesis"):
+            continue
+        cases: list[dict[str, Any]] = [{}]
+        for mark in getattr(function, "pytestmark", ()):
+            keys, rows = mark.args
+            options = [{keys: row} if isinstance(keys, str) else dict(zip(keys, row, strict=True)) for row in rows]
+            cases = [case | option for case in cases for option in options]
+        if cases[0].keys() == inspect.signature(function).parameters.keys():
+            yield from (functools.partial(in_scratch_folder, function, case) for case in cases)
 
 
-def lines_of(test: Test) -> set[int]:
+def in_scratch_folder(function: Callable[..., None], case: dict[str, Any]) -> None:
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        function(**case)
+
+
+def traced(test: Test) -> tuple[set[int], float]:
+    """The lines of the checker that a test reaches, and the seconds that it takes."""
     lines = set()
 
     def trace(frame: FrameType, *_: object) -> Any:
-        if frame.f_code.co_filename != checker.__file__:
+        if frame.f_code.co_filename != FILE:
             return None
         lines.add(frame.f_lineno)
         return trace
 
     test()  # so that any search is done before the tracing
     sys.settrace(trace)
+    began = time.process_time()
     try:
         test()
     finally:
         sys.settrace(None)
-    return lines
+    return lines, time.process_time() - began
 
 
 def overdue(*_: object) -> None:
@@ -320,11 +340,12 @@ def overdue(*_: object) -> None:
 
 
 def survives(codes: list[CodeType], chosen: list[Test], kills: Counter[Test]) -> bool:
-    corpus.checker, test = ModuleType("mutant"), None
+    """The tests that have killed most go first."""
+    test = None
     try:
         signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
         for code in codes:
-            exec(code, vars(corpus.checker))
+            exec(code, vars(checker))
         for test in sorted(chosen, key=kills.__getitem__, reverse=True):
             signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
             test()
@@ -345,19 +366,18 @@ def reason_for(mutant: Mutant) -> str | None:
 
 
 def main() -> int:
-    statements = ast.parse(Path(checker.__file__).read_text(encoding="utf-8")).body
+    statements = ast.parse(checker_source()).body
     codes, count, kills, survivors = list(map(compiled, statements)), 0, Counter[Test](), defaultdict(list)
     signal.signal(signal.SIGVTALRM, overdue)
-    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-        coverage = {test: lines_of(test) for test in tests()}
-        resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
-        for mutant in mutants(statements, sys.argv[1:]):
-            count += 1
-            chosen = [
-                test for test, lines in coverage.items() if not mutant.lines or not lines.isdisjoint(mutant.lines)
-            ]
-            if survives([*codes[: mutant.statement], mutant.code, *codes[mutant.statement + 1 :]], chosen, kills):
-                survivors[reason_for(mutant)].append(mutant)
+    coverage = dict(sorted(((test, traced(test)) for test in tests()), key=lambda pair: pair[1][1]))
+    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    for mutant in mutants(statements, sys.argv[1:]):
+        count += 1
+        chosen = [
+            test for test, (lines, _) in coverage.items() if not mutant.lines or not lines.isdisjoint(mutant.lines)
+        ]
+        if survives([*codes[: mutant.statement], mutant.code, *codes[mutant.statement + 1 :]], chosen, kills):
+            survivors[reason_for(mutant)].append(mutant)
     for reason in [*SURVIVORS, None]:
         if found := survivors[reason]:
             print(f"{len(found)} survivors. {reason or 'UNEXPLAINED'}")

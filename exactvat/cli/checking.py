@@ -52,5 +52,5 @@ def _bundle(options: Namespace, limit: dict[str, int]) -> Report:
 
 
 def checker(options: Namespace) -> Report:
-    source = checker_source()
+    source = checker_source(options.claim)
     return Report(source.removesuffix("\n"), lambda: {"source": source})

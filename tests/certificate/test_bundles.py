@@ -6,35 +6,206 @@ from pathlib import Path
 import pytest
 
 import exactvat as xv
-from exactvat.certificate import checker
 from exactvat.cli.running import run
-from tests.certificate.test_false_claims import (
+from tests.certificate.support import (
     ABSORBING,
-    AGNOSTIC,
+    ALL_PAIRS,
     APART,
-    ASK_NEAR,
-    ASK_SAFE,
+    DOUBTFUL,
     ECHO,
     FAIR,
-    GOOD,
+    LATE,
     LATE_ONE,
-    NEAR,
+    MISLEADING,
+    NO_RISK,
     ONE,
-    SAFE,
-    SAME,
-    SMALLEST,
+    ONES,
+    SIDE_ROAD,
+    SIXTH,
+    SPARE,
     THIRD,
+    TWO_COINS,
+    TWO_ZEROS,
     ZEROS,
-    bundle,
+    altered,
+    at_least,
+    carried,
+    checker,
     claiming,
     differ,
     distance,
     exit_code,
     folder_of,
     machine,
+    maps,
+    mix,
+    model,
+    plain,
+    pump,
+    risk,
     sealed,
+    split,
+    stored,
+    through,
+    toml,
+    valid,
 )
-from tests.certificate.test_statements import LATE, MISLEADING, SIDE_ROAD, stored, through
+
+
+def bundle(certificate, check, verdict="holds", entry=None, reading=None, source=None, **question):
+    """The files of an audit of one claim about x.json and perhaps y.json, with a manifest that suits them."""
+    names = question.pop("models", "xy"[: len(certificate["models"])])
+    sources = [{"file": f"{name}.json", "sha256": name, "format": "json"} for name in "xy"]
+    sources[0] |= source or {}
+    certificate = certificate | {"sources": sources[: len(certificate["models"])]}
+    question |= {"check": check, "models": list(names)}
+    lines = ["[models]", f"x = {toml({'file': 'in/x.json'} | (reading or {}))}", 'y = "y.json"', "[[claims]]"]
+    lines += [f"{key} = {toml(value)}" for key, value in question.items()]
+    verified = checker.verify(certificate)
+    stated = {"name": "claim 1", "expected": "holds", "verdict": verdict, "certificate": "certificates/1.json"}
+    stated |= {"claim": verified.claim, "statement": verified.statement, "digests": verified.digests}
+    stated |= {"rests_on": "z3" if verified.doubts else "checked proof"} | (entry or {})
+    files = {"suite.toml": "\n".join(lines), "report.html": "", "junit.xml": ""}
+    files |= {"certificates/1.json": json.dumps(certificate)} if stated["certificate"] else {}
+    return sealed(files, claims=[stated], sources=[{"name": name, "sha256": name} for name in "xy"])
+
+
+def without(files, name):
+    return {key: text for key, text in files.items() if key != name}
+
+
+def with_proof(files, **more):
+    name = "certificates/1.json"
+    return sealed(files | {name: json.dumps(altered(json.loads(files[name]), **more))})
+
+
+def sized(certificate, verdict, states, to="quotient"):
+    return bundle(certificate, "minimize", verdict, to=to, states=states, models="x")
+
+
+SAME = claiming("equivalent", FAIR, FAIR, mixtures=ONE)
+NEAR = distance(FAIR, THIRD, 1, "distance-at-most", "1/5", **SIXTH)
+SAFE = altered(risk(SPARE, ["1"], **NO_RISK), "risk-at-most", bound="0")
+SMALLEST = split("quotient", TWO_ZEROS, ZEROS, blocks=[[0, 1, 2]], order=[2], splitters=[])
+ONE_OR_TWO = at_least(1, "rank", [""], [""], claim="nonnegative-bounds")
+SELECTED = plain(xv.anticipation_free(model(TWO_COINS), post_selected=["s"]))
+AGNOSTIC = claiming("reversible", ABSORBING, method="action-agnostic")
+WITH_RESET = claiming("not-counifilar", ABSORBING | {"reset": "s"})
+FLIP = maps("homomorphism", FAIR, FAIR, ["01", "10"])
+UNSURE = DOUBTFUL["equivalent only at the point"]
+GOOD = bundle(SAME, "equiv")
+ASK_NEAR, ASK_SAFE = {"horizon": 1, "at_most": 0.2}, {"horizon": 1, "at_most": 0, "avoid": "1"}
+TAMPERED = {
+    "an altered report": GOOD | {"report.html": "All is well."},
+    "a missing report": without(GOOD, "report.html"),
+    "a report without a hash": sealed(without(GOOD, "report.html")) | {"report.html": "All is well."},
+    "a certificate without a hash": GOOD | sealed(without(GOOD, "certificates/1.json")),
+    "a certificate of no claim": GOOD | {"certificates/2.json": "{}"},
+    "no claims": sealed(without(GOOD, "certificates/1.json") | {"suite.toml": "claims = []"}, claims=[]),
+    "a claim that is left out": sealed(GOOD | {"suite.toml": GOOD["suite.toml"] + "\n[[claims]]"}),
+    "another name": bundle(SAME, "equiv", name="x is safe"),
+    "another expectation": bundle(SAME, "equiv", expect="fails"),
+    "a proof that is said to exist": bundle(SAME, "equiv", entry={"certificate": None}),
+    "another verdict": bundle(APART, "equiv"),
+    "a solver's word as a proof": bundle(UNSURE, "equiv", entry={"rests_on": "checked proof"}),
+    "another question": bundle(SAME, "bisim"),
+    "a size that is not asked": bundle(SMALLEST, "minimize", to="quotient", models="x"),
+    "the size before the construction": sized(SMALLEST, "holds", 2),
+    "a lower bound that nothing proves": with_proof(sized(SMALLEST, "fails", 1), lower=2),
+    "a finite size as infinite": sized(SMALLEST, "holds", "infinite"),
+    "an infinite size as finite": sized(pump(TWO_COINS, "a0"), "holds", 2, "beliefs"),
+    "beliefs for futures": sized(pump(TWO_COINS, "a0"), "holds", "infinite", "epsilon"),
+    **{
+        f"{states} states as {verdict}": sized(ONE_OR_TWO, verdict, states, "nonnegative")
+        for states in (1, 2) for verdict in ("holds", "fails")
+    },
+    "bounds as a verdict": bundle(distance(ZEROS, ONES, 1), "distance", **ASK_NEAR),
+    "another horizon": bundle(NEAR, "distance", horizon=9, at_most=0.2),
+    "another bound": bundle(NEAR, "distance", horizon=1, at_most=0.1),
+    "another output to avoid": bundle(SAFE, "safety", **ASK_SAFE | {"avoid": "0"}),
+    "a kernel for each step": bundle(AGNOSTIC, "reversible", one_kernel=True),
+    "another reading": bundle(plain(xv.anticipation_free(model(ECHO))), "anticipation", input_moore=True),
+    "other end states": bundle(SELECTED, "anticipation", post_selected=["t"]),
+    "no end states for the final weights": bundle(
+        altered(SELECTED, end=[], mixtures=mix(*(((part, i, j), []) for part in range(3) for i, j in ALL_PAIRS))),
+        "anticipation", post_selected=True,
+    ),
+    "other maps": bundle(FLIP, "homomorphism"),
+    "names matched by position": bundle(SAME | {"options": {"match": "position"}}, "equiv"),
+    "names that are changed": bundle(SAME | {"options": {"rename": [["0", "1"]]}}, "equiv"),
+    "actions that are dropped": bundle(SAME | {"options": {"shared_actions": True}}, "equiv"),
+    "another file": bundle(SAME, "equiv", source={"file": "z.json"}),
+    "another hash": bundle(SAME, "equiv", source={"sha256": "z"}),
+    "a file that poses as weights": bundle(SAME, "equiv", source={"weights": "x"}),
+    "an option that is not asked": bundle(SAME, "equiv", source={"observe": "labels"}),
+    "a first observation that is dropped": bundle(SAME, "equiv", source={"no_first_observation": True}),
+    "rewards that are kept": bundle(SAME, "equiv", reading={"ignore_rewards": True}),
+    "a first observation that is kept": bundle(
+        valid(ZEROS | {"reset": "s"}), "valid", reading={"no_first_observation": True}, models="x"
+    ),
+    "a class with the first observation": bundle(WITH_RESET, "classify", "fails", **{"class": "counifilar"}),
+    "a value that is not set": bundle(SAME, "equiv", reading={"set": {"p": 1}}),
+    "another value": bundle(SAME, "equiv", reading={"set": {"p": 1, "q": 1}}, source={"set": {"p": "1", "q": "0"}}),
+    "repairs that are not allowed": bundle(SAME, "equiv", source={"repaired_rows": 1}),
+}  # fmt: skip
+INTACT = {
+    "equivalent": (0, GOOD),
+    "not equivalent": (1, bundle(APART, "equiv", "fails")),
+    "a distance": (0, bundle(NEAR, "distance", **ASK_NEAR)),
+    "a risk": (0, bundle(SAFE, "safety", **ASK_SAFE)),
+    "a carried risk": (0, bundle(carried("carried-risk-at-most", "1"), "safety", **ASK_SAFE | {"at_most": 1})),
+    "a size": (0, sized(SMALLEST, "holds", 1)),
+    "another size": (1, sized(SMALLEST, "fails", 2)),
+    "not infinite": (1, sized(SMALLEST, "fails", "infinite")),
+    "infinite": (0, sized(pump(TWO_COINS, "a0"), "holds", "infinite", "beliefs")),
+    "not finite": (1, sized(pump(TWO_COINS, "a0"), "fails", 2, "beliefs")),
+    "a size below the bounds": (1, sized(ONE_OR_TWO, "fails", 0, "nonnegative")),
+    "end states": (0, bundle(SELECTED, "anticipation", post_selected=["s"])),
+    "maps": (0, bundle(FLIP, "homomorphism", outputs={"0": 1, "1": 0}, states={"s": "s"})),
+    "a first observation": (0, bundle(AGNOSTIC, "reversible", source={"no_first_observation": True})),
+    "options": (0, bundle(
+        SAME | {"options": {"shared_actions": True, "rename": [["0", "1"]]}}, "equiv",
+        reading={"strict": False, "set": {"p": 0.5}, "ignore_rewards": True, "no_first_observation": True},
+        source={"repaired_rows": 1, "set": {"p": "1/2"}, "ignore_rewards": True}, shared_actions=True, rename={"0": 1},
+    )),
+    "a reset": (0, bundle(valid(ZEROS | {"reset": "s"}), "valid", models="x")),
+    "an open size": (3, sized(ONE_OR_TWO, "unknown", 2, "nonnegative")),
+    "an open distance": (3, bundle(distance(ZEROS, ONES, 1), "distance", "unknown", **ASK_NEAR)),
+    "a solver's word": (3, bundle(UNSURE, "equiv")),
+    "sampling": (3, bundle(
+        SAME, "conforms", models="x", environment="E", entry={"certificate": None, "rests_on": "sampling"}
+    )),
+    "another format": (2, sealed(GOOD, format="exactvat.audit/2")),
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("name", TAMPERED)
+def test_a_tampered_bundle_is_refused(name):
+    with pytest.raises(checker.InvalidError):
+        checker.verify_bundle(folder_of(TAMPERED[name]))
+
+
+@pytest.mark.parametrize("name", INTACT)
+def test_a_bundle_exits_with_zero_only_if_all_is_proved(name):
+    code, files = INTACT[name]
+    assert exit_code(str(folder_of(files))) == code
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [
+        ("equivalent", "VALID: 1 of 1 claims have a checked proof; verdicts that are not as expected: 0."),
+        ("an open size", "INCOMPLETE: 0 of 1 claims have a checked proof; verdicts that are not as expected: 0."),
+    ],
+)
+def test_the_first_line_of_a_bundles_report(name, head):
+    assert checker.verify_bundle(folder_of(INTACT[name][1])).report.splitlines()[0] == head
+
+
+@pytest.mark.parametrize("option", ["--expect", "--smtlib"])
+def test_an_option_is_not_ignored_for_a_bundle(option):
+    with pytest.raises(SystemExit, match="2"):
+        exit_code(str(folder_of(GOOD)), option, "valid")
 
 
 @pytest.mark.parametrize(
@@ -78,7 +249,7 @@ ZEDS = machine("s a z s 1")
 WHOLLY_LATE = failing(differ(LATE_ONE, ZEROS, "a0 a0 a1", "10"))
 DOWN_THE_ROAD = failing(differ(SIDE_ROAD, ZEROS, "a0 a0 a0", ["1/8", "1"]), source={"unexplored": ["t"]})
 ONLY_ZEROS = bundle(claiming("equivalent", ZEROS, ZEROS, mixtures=ONE), "equiv")
-REFUSED = {
+UNFAITHFUL = {
     "a key of the suite": (sealed(GOOD | {"suite.toml": "skip = true\n" + GOOD["suite.toml"]}), "unknown key"),
     "a key of another check": (bundle(SAME, "equiv", at_most=0), "unknown key"),
     "a missing key": (bundle(NEAR, "distance", horizon=1), "lacks 'at_most'"),
@@ -129,9 +300,9 @@ REFUSED = {
 }
 
 
-@pytest.mark.parametrize("name", REFUSED)
-def test_what_is_refused(name):
-    files, reason = REFUSED[name]
+@pytest.mark.parametrize("name", UNFAITHFUL)
+def test_a_bundle_that_strays_from_its_suite_is_refused(name):
+    files, reason = UNFAITHFUL[name]
     with pytest.raises(checker.InvalidError, match=reason):
         checker.verify_bundle(folder_of(files))
 

@@ -20,8 +20,7 @@ from exactvat.exact.work import OutOfWorkError, Work
 from exactvat.theory.agents.advantages import Advantage
 from exactvat.theory.comparison.pair import Pair
 from tests import oracle
-from tests.certificate.test_checker import JUNK, paths
-from tests.certificate.test_forgery import accepted
+from tests.certificate.support import JUNK, accepted, paths
 from tests.strategies import distributions, documents, pairs
 
 TIGER, NOISIER = zoo.tiger(), zoo.tiger("4/5")

@@ -12,7 +12,7 @@ from benchmarks import families
 from exactvat import zoo
 from exactvat.theory.minimal import nonnegative
 from tests import oracle
-from tests.certificate.test_forgery import rejected
+from tests.certificate.support import rejected
 from tests.conftest import CASES
 from tests.strategies import documents, drawn_early, generalised
 from tests.theory.core.test_parameter_sets import solver_says

@@ -1,0 +1,155 @@
+"""Distance and risk: the most that any agent can achieve within a horizon."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from fractions import Fraction
+from typing import Any
+
+from . import networks  # noqa: F401
+from .automata import both, derived_state, replaced
+from .game import Game
+from .horizons import clocked, unexplored
+from .kernel.equivalence import read_mixtures, vanishes
+from .kernel.models import ORDINARY, Model, steps
+from .kernel.reading import Output, fields, items, need, output, rational, show, whole
+from .kernel.theorems import Facts, Proof, Rule, Theorem, derive, proves
+
+MOST_STEPS = 100_000
+PLAIN_NUMBER = r"[0-9]+/0*[1-9][0-9]*|(?:[0-9]*\.)?[0-9]+([eE][-+]?[0-9]{1,3})?"
+ABSENT = "ABSENT OUTPUT"
+
+
+def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tuple[Fraction, Fraction]:
+    fields(proof, "a bound's proof", "lower upper policy method blocks mixtures? bits? grid? places?")
+    need(not any(m.document.get("parameters") for m in (left, right)), "a distance needs models without parameters")
+    game, method = Game(proof["blocks"], left, right, whole(horizon, "a horizon", MOST_STEPS + 1)), proof["method"]
+    lower, upper, ceiling = rational(proof["lower"]), rational(proof["upper"]), Fraction(0)
+    need(lower <= game.advantage(proof["policy"]), "the policy does not attain the lower bound")
+    if method == "equivalent":
+        vanishes(game.system, read_mixtures(proof, [left, right]))
+    elif method == "equivalent-through":
+        vanishes(clocked(game.system, horizon), read_mixtures(proof, [left, right], derived_state))
+    elif method == "recurrence":
+        ceiling = game.recurrence()
+    elif method == "grid":
+        ceiling = game.on_grid(proof)
+    else:
+        need(method == "none", "unknown method")
+        ceiling = Fraction(1)
+    need(ceiling <= upper, "the upper bound is too low")
+    return lower, upper
+
+
+def interval(lower: Fraction, upper: Fraction) -> Facts:
+    """The ends, and words for them that are rounded outwards."""
+    if lower == upper and lower.denominator < 10**20:
+        return {"lower": lower, "upper": upper, "interval": f"exactly {lower}"}
+    low = Context(prec=6, rounding=ROUND_FLOOR).divide(lower.numerator, lower.denominator)
+    high = Context(prec=6, rounding=ROUND_CEILING).divide(upper.numerator, upper.denominator)
+    return {"lower": lower, "upper": upper, "interval": f"from {low} to {high}"}
+
+
+@proves(
+    "distance",
+    [ORDINARY, ORDINARY],
+    "horizon distance",
+    "within {steps}, the best advantage of any agent in telling the two models apart is {interval}",
+)
+def distance(claim: str, proof: Proof, left: Model, right: Model) -> Facts:
+    ends = distance_bounds(proof["distance"], left, right, proof["horizon"])
+    return interval(*ends) | {"steps": steps(proof["horizon"], left, right)}
+
+
+def named_by(name: Any) -> list[tuple[str, str | None]]:
+    """Text is an observation with any reward, or observation|reward. A pair is exactly that output."""
+    if not isinstance(name, str):
+        return [output(name)]
+    observation, _, text = name.rpartition("|")
+    reward = re.fullmatch(f"-?({PLAIN_NUMBER})", text) and Fraction(text)
+    return [(name, None), output([observation, str(reward)])] if reward else [(name, None)]
+
+
+def risk_pair(model: Model, avoid: Any) -> tuple[Model, Model]:
+    """The model, and a copy in which the outputs to avoid have new names. The two differ just when one is met."""
+    named = {y for name in items(avoid, "outputs") for y in named_by(name)}
+
+    def numbered_from(first: int, renamed: Collection[Output]) -> Model:
+        shift = first - model.first
+        start, final = ({s + shift: p for s, p in vector.items()} for vector in (model.start, model.final))
+        rows = {
+            s + shift: {((a, (y, "new") if y in renamed else y), t + shift): p for ((a, y), t), p in row.items()}
+            for s, row in model.rows.items()
+        }
+        return replaced(model, start=start, final=final, rows=rows)
+
+    avoided = {y for y in model.outputs if y in named or (y[0], None) in named}
+    return numbered_from(0, ()), numbered_from(len(model.rows), avoided)
+
+
+def absence(avoid: Any, models: Sequence[Model]) -> str:
+    """A warning of the outputs to avoid that the last model never has. Spelt in another way, they have no risk."""
+
+    def unmatched(outputs: Iterable[Output]) -> list[Any]:
+        known = {name for y in outputs for name in (y, (y[0], None))}
+        return [name for name in avoid if known.isdisjoint(named_by(name))]
+
+    unknown = unmatched(y for model in models for y in model.outputs)
+    need(avoid and not unknown, f"there is no output {show(unknown)}")
+    listed = models[-1].rows.keys() - unexplored(models[-1])
+    if absent := unmatched({y for state in listed for (_, y), _ in models[-1].rows[state]}):
+        which = "the right model" if len(models) == 2 else "the model"
+        return f"{ABSENT}: {which} has no output {show(absent)}, so under that spelling it cannot be met; "
+    return ""
+
+
+RISK = "within {steps}, the greatest probability that an agent meets one of {avoid}"
+
+
+@proves("", [ORDINARY], "", RISK + " is {interval}")
+def bare_risk(claim: str, proof: Proof, model: Model) -> Facts:
+    """Only a premise, and no claim, because it does not ask whether the outputs to avoid exist."""
+    ends = distance_bounds(proof["risk"], *risk_pair(model, proof["avoid"]), proof["horizon"])
+    return interval(*ends) | {"steps": steps(proof["horizon"], model), "avoid": show(proof["avoid"])}
+
+
+@proves("risk", [ORDINARY], "horizon avoid risk", "{absence}{0}", premises=[bare_risk])
+def risk(claim: str, proof: Proof, bounds: Theorem) -> Facts:
+    return bounds.facts | {"absence": absence(proof["avoid"], bounds.models)}
+
+
+@proves(
+    "carried-risk",
+    [ORDINARY, ORDINARY],
+    "horizon avoid risk distance real_risk?",
+    "{absence}" + RISK + " in the right model is {interval}",
+    premises=[bare_risk, distance],
+)
+def carried_risk(claim: str, proof: Proof, in_sandbox: Theorem, apart: Theorem) -> Facts:
+    """Meeting an output is an event, so its probability under any one agent differs by the distance at most."""
+    facts, gap, real = in_sandbox.facts, apart.facts["upper"], apart.models[1]
+    facts = facts | interval(max(facts["lower"] - gap, Fraction(0)), min(facts["upper"] + gap, Fraction(1)))
+    if "real_risk" in proof:
+        facts = derive(bare_risk, claim, proof | {"risk": proof["real_risk"]}, [real]).facts
+    return facts | {"steps": steps(proof["horizon"], real), "absence": absence(proof["avoid"], apart.models)}
+
+
+def with_bound(name: str, premise: Rule) -> Rule:
+    """The rule that a quantity is, or is not, at most the proof's `bound`."""
+    keys, wording = f"{premise.keys} bound", "{0}, which is {relation} {bound}"
+
+    @proves(both(f"{name}-at-most"), premise.kinds, keys, wording, premises=[premise])
+    def at_most(claim: str, proof: Proof, bounds: Theorem) -> Facts:
+        exceeds, bound = claim.startswith("not-"), rational(proof["bound"])
+        is_settled = bounds.facts["lower"] > bound if exceeds else bounds.facts["upper"] <= bound
+        need(is_settled, "the bounds do not settle the claim")
+        return {"relation": "more than" if exceeds else "at most", "bound": proof["bound"]}
+
+    return at_most
+
+
+with_bound("distance", distance)
+with_bound("risk", risk)
+with_bound("carried-risk", carried_risk)

@@ -1,0 +1,1 @@
+"""What every claim rests on: strict reading, models, theorems, and rational equivalence and bisimulation."""

@@ -1,0 +1,112 @@
+"""One model for each source and options, in all the certificates of a bundle."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .automata import is_function
+from .horizons import listed_steps, lists_word
+from .kernel.certificates import READING_KEYS, Verified
+from .kernel.equivalence import kept
+from .kernel.models import TRANSDUCER, Model, Vector
+from .kernel.reading import collected, decode, need, output, show, spend
+
+
+class Listing(NamedTuple):
+    """A model in a certificate. It is read again from there if it has to be compared by more than its digest."""
+
+    origin: tuple[str, str, bool]  # the source's hash, the suite's options, and whether the reset step is left out
+    path: Path
+    side: int
+    digest: str
+    reshaping: str  # if matching names or a shared equation may have changed it: how, and with which partner
+    keeps_shape: bool  # whether that changed only names
+    is_partial: bool
+
+
+def listings_of(path: Path, certificate: Any, verified: Verified, readings: list[dict[str, Any]]) -> Iterator[Listing]:
+    """The options are the suite's, because a certificate could vary those that it states itself."""
+    sources, options = certificate["sources"], certificate["options"]
+    origins = [(source["sha256"], options_of(asked)) for source, asked in zip(sources, readings, strict=False)]
+    assumptions = [text for document in certificate["models"] for text in document.get("assume", [])]
+    shares_equation = len(readings) == 2 and any(" == " in text for text in assumptions)
+    keeps_shape = "shared_actions" not in options and not shares_equation
+    for side, origin in enumerate(origins):
+        reshaping = show([options, origins, side]) if options or shares_equation else ""
+        details = path, side, verified.digests[side], reshaping, keeps_shape, bool(sources[side].get("unexplored"))
+        # A model without a reset step is the same whether or not that is left out.
+        for is_left_out in {"no_first_observation" in sources[side], "reset" not in certificate["models"][side]}:
+            yield Listing((*origin, is_left_out), *details)
+
+
+def options_of(asked: dict[str, Any]) -> str:
+    keys = (key for key in ("format", *READING_KEYS.split()) if key != "no_first_observation")
+    values = sorted((name, Fraction(str(value))) for name, value in asked.get("set", {}).items())
+    return show([{key: asked[key] for key in keys if asked.get(key)}, values])
+
+
+def verify_listings(listings: list[Listing]) -> None:
+    by_origin = defaultdict(list)
+    for listing in listings:
+        by_origin[listing.origin].append(listing)
+    for (sha256, *_), group in by_origin.items():
+        agree = len({listing.digest for listing in group}) == 1 or is_function(aspects_of(group))
+        need(agree, f"two certificates hold different models for the source with the hash {show(sha256)}")
+
+
+def aspects_of(group: list[Listing]) -> Iterator[tuple[Any, Any]]:
+    """Each aspect that a listing shows of its source, with its value there. Honest listings agree on all of them."""
+    partly_listed = {listing.reshaping for listing in group if listing.is_partial}
+    models, words = defaultdict(list), defaultdict(list)
+    for listing in group:
+        spend(10 * len(data := listing.path.read_bytes()))
+        certificate = decode(data)
+        document, source = certificate["models"][listing.side], certificate["sources"][listing.side]
+        if not listing.is_partial:
+            yield ("digest", listing.reshaping), listing.digest
+            if listing.keeps_shape:
+                yield "shape", shape_of(document)
+        # Positions are those in which outputs were found, so they can differ between two parts of one world.
+        is_comparable = (
+            document["format"] == TRANSDUCER and not certificate["point"] and "match" not in certificate["options"]
+        )
+        if listing.reshaping in partly_listed and is_comparable:
+            models[listing.reshaping].append(Model(document, source, 0))
+            words[listing.reshaping].append(certificate["proof"].get("word", []))
+    for reshaping in models:
+        yield from (((reshaping, aspect), x) for aspect, x in behaviour_of(models[reshaping], words[reshaping]))
+
+
+def shape_of(document: dict[str, Any]) -> list[Any]:
+    """The model with positions in place of the names of its actions and observations."""
+    action = {name: i for i, name in enumerate(document["actions"])}
+    shown = {output(y): (i, output(y)[1]) for i, y in enumerate(document["outputs"])}
+    rows = [(s, action[a], shown[output(y)], t, p) for s, a, y, t, p in document.get("transitions", [])]
+    entries = [([action[a] for a in x], [shown[output(y)] for y in z], p) for x, z, p in document.get("entries", [])]
+    return [sorted(rows), sorted(entries), *map(document.get, ("states", "initial", "final", "reset", "assume"))]
+
+
+def behaviour_of(models: list[Model], words: list[Any]) -> Iterator[tuple[Any, Any]]:
+    """What each model lists of the first steps that some other one lists, and of the witnesses' words."""
+    depths, classes = list(map(listed_steps, models)), dict[Any, int]()
+    for model, own_depth in zip(models, depths, strict=True):
+        yield "actions", set(model.actions)
+        for depth in {depth for depth in depths if depth <= own_depth} - {math.inf}:
+            yield depth, unfolded(model, int(depth), classes)
+        for word in map(model.word, words):
+            if lists_word(model, word):
+                yield tuple(word), model.value(word)
+
+
+def unfolded(model: Model, depth: int, classes: dict[Any, int]) -> Vector:
+    """The start's law over the `classes` of states that act alike for so many steps. State names play no part."""
+    class_of = dict.fromkeys(model.rows, -1)
+    for _ in range(depth):
+        laws = {s: kept(collected(((x, class_of[t]), p) for (x, t), p in row.items())) for s, row in model.rows.items()}
+        class_of = {s: classes.setdefault(frozenset(law.items()), len(classes)) for s, law in laws.items()}
+    return collected((class_of[state], p) for state, p in model.start.items())
