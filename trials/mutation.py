@@ -35,7 +35,9 @@ _NAMES = "kernel parameters solver horizons minimal beliefs classes anticipation
 LAYERS = [importlib.import_module(f"tests.certificate.test_{name}") for name in _NAMES.split()]
 FILE = "checker.py"
 Test = Callable[[], None]
-MOST_SECONDS, MOST_BYTES = 2, 4 * 2**30
+MOST_SECONDS, MOST_BYTES = 0.5, 4 * 2**30
+QUICK_SECONDS, ENOUGH_TESTS = 0.02, 150
+"""Slower tests are left out for a line that so many quick ones reach."""
 EFFORT = {"LIMIT", "TERM", "spend", "cost", "cost_of_terms"}
 
 COMPARISONS = {
@@ -56,140 +58,128 @@ CHECKS = {"need", "need_zero", "fields", "whole", "names", "typed", "vanishes", 
 
 SURVIVORS = {
     "Only effort, a cap on size or the wording changes. What is accepted is as true as before.": """
-        show:
-        __init__: self.cost
-        value_at: x.numerator.bit_length()
-        read_table: [masses and -> ]
-        modulo: 256
         is_function: [not -> ]in found
-        discrepancies: [(mixtures.get(t, {t: 1}) or
-        read_mixtures: 2 ** 60
-        read_mixtures: ** 60 for part
-        read_mixtures: ** [60
-        read_mixtures: len(value) <=
+        vanishes: [(mixtures.get(t, {t: 1}) or
+        derived_state: 60
+        derived_state: len(value) <=
+        Residues.__init__: 256
+        Ratio.__init__: self.cost
+        evaluated: bit_length()
+        Game.on_grid: [4096
+        Game.best: bits
+        Game.best: 128
+        Game.best: integers =
         MOST_STEPS:
         distance_bounds: MOST_STEPS
-        on_grid: [4096
-        best: [], [0 ->
-        best: width
-        best: 128
-        best: integers =
-        bounded: lower.denominator
-        verify_bundle: dots =
-        same_number: [bool(re.fullmatch
+        interval: lower.denominator
+        read_suite: dots =
+        verify_listings: agree =
+        verify_listings: group}) == [1 -> 0]
+        aspects_of: [listing.reshaping in partly_li
         main: UNKNOWN
         main: [verified.doubts and -> ]
     """,
-    "The same input still fails, at a later test or with an error that counts as invalid.": """
-        __init__: [need(bottom
-        __init__: [need(self.kind in
-        __init__: [need(all((name in point
+    "The same input still fails, at a later test or with an error that counts as invalid or unreadable.": """
+        layer: [raise LimitError
         rational: [isinstance(text, str) and -> ]
-        number: [need(isinstance
         fields: [need(isinstance
-        fields: [need(key in value
-        state: [raise
-        sums_to_one: [isinstance(excess, Ratio) and
-        modulo: [need(whole(prime
-        read_blocks: [need(len(set(members))
-        bisimilar: [and claim == 'bisimilar' -> ]
-        not_bisimilar: state in block for
-        reversible: [(method in ('shared-ratios', ' -> method in
-        reversible: horizon [< -> <=] math.inf
-        distance_bounds: [need(not left.point
-        prove: [need(claim in CLAIMS
         decode: [raise
+        read_blocks: [need(len(set(members))
+        Table.read: [masses and -> ]
+        Ratio.__init__: [need(bottom
+        is_number: [type(value) in
+        is_class: [type(value) is str
+        table_of: [type(value) is dict and -> ]
+        same_number:
+        verdict_of: [need(bool(is_size)
         verify_bundle: [raise UnreadableError('there
         verify_bundle: [not isinstance(manifest, dict)
-        verify_bundle: [need(name in present
-        verify_bundle: [need(len(suite['claims'])
-        verify_bundle: strict=[True
+        verify_claims: [need(len(suite['claims'])
+        verify_claims: strict=[True
+        verify_claims: [and path is None -> ]
+        verify_files: [and path.is_dir() -> ]
     """,
     "It computes the same, or a multiple, a renaming or another basis, which vanishes just as often.": """
-        __bool__: key = [min
-        __bool__: a.get(key, [0
-        admit: [or isinstance(right, Ratio) -> ]
-        nest:
-        smt_number: [< -> <=] 0
-        read_machine: strict=[True
-        mapped: strict=[True
-        anticipates: strict=[True
-        on_grid: strict=[True
+        Model.read: strict=[True
+        Model.read: t), [0 -> -1]
+        Theorem.clauses: [[0 -> -1]]
         prove: strict=[True
-        verify: strict=[True
-        describe: strict=[True
-        discrepancies: {t: [1 ->
-        is_zero: models[[0 -> -1]]
-        images: word[:
+        prove: [!= -> ==] {}
+        shaping: key [ -> not]in source
+        vanishes: {t: [1 ->
+        read_mixtures: models[[0 -> -1]]
+        Table.anticipation: self.length + [1 -> 2]
+        Table.anticipation: values[[0 -> -1]]
+        selected: model.states[name]: [1 -> 2]
+        anticipates: strict=[True
+        anticipates: [[0 -> -1]]
+        Residues.images: prefix = word[:-
+        Residues.images: if word[:-1] [ -> not]in known
         independent: [4 -> 3]
         independent: // 4 + [5
         independent: place = (rest.bit_length()
-        factorisation: matrix[[0
+        Ratio.__bool__: key = [min
+        Ratio.__bool__: a.get(key, [0
+        Parameters.quantified: special[[0 -> -1]]
+        Parametric.at_point: strict=[True
         pumping: {state: [1 -> 2]}
-        pumping: {root: [0
-        ignores_action: [0 -> -1])) for
-        predictive: lambda state: [
-        predictive: [min -> max](mixtures
-        markov: .get((b, y), [0 -> -1]
-        markov: lambda state: [1 -> 2]
-        selected: model.state(name): [1 -> 2]
-        table_gaps: model.entries[[0
-        table_gaps: times[[- -> ]k:]
-        table_gaps: length + [1 -> 2]
-        table_gaps: values[[0 -> -1]]
-        post_selected: if part [== -> !=] AFTER
-        anticipates: [[0 -> -1]]
+        periods: {root: [0
+        ways_to_fail: models[[0 -> -1]]
+        nest:
+        smt_number: [< -> <=] 0
+        factorisation: matrix[[0
+        ignores_action: [0 -> -1]
+        predictive: [min -> max](blocks
+        markov: law.get((other, y), [0 -> -1]
+        SINK:
         square: (i, j)
-        square: (1 if i [<
-        fixed_ratios: [] if s == (
-        __init__: first = {state: [min
-        __init__: lambda state: [1 -> 2]
-        __init__: self.scale
-        __init__: 256
-        recurrence: min(image.values())
-        on_grid: x [> -> >=] 0
-        best: values[[0 -> -1]]
+        square: weight if i [<
+        Game.__init__: first = {state: [min
+        Game.__init__: lambda state: [1 -> 2]
+        Game.recurrence: min(image.values())
+        Game.on_grid: x [> -> >=] 0
+        Game.on_grid: strict=[True
+        Game.best: values[[0 -> -1]]
+        common_denominator:
         integral: [1 -> 0]
         direction: [1 -> 2]
-        shaping: key [ -> not]in source
-        verify_bundle: named [<= -> <]
+        aspects_of: Model(document, source, [0
+        behaviour_of: strict=[True
+        unfolded: dict.fromkeys(model.rows
     """,
     "It lets an ill-formed proof or an idle key through, but the rule that follows is sound for that too.": """
-        polynomial: [need(power[1] in parameters
-        whole:
-        names: [need(all((isinstance
-        __init__: [need(self.actions
-        read_mixtures: small
-        read_mixtures: [need(state(listed) not in
-        images: [::[- -> ]1 if backwards
-        equivalent_through: math.inf
-        word_differs: [difference(left, right) -> pass]
-        nonnegative: 'factorisation'
-        not_valid: [[0 -> -1]]
-        markov: law = laws
-        markov: if state[1] >= [0 -> -1]
-        markov: REMEMBERED[claim](letter),
-        no_anticipation: [need(proof['mixtures'] is None
-        anticipates: [len(runs) == 2 and -> ]
-        reversible: [need(method == 'ratios'
-        reversible: -> horizon < math.inf]
-        fixed_ratios: [need((kernel, state) not in
-        advantage: [need(action in self.actions
-        advantage: nodes[-[1 -> 0]][1].values()
-        advantage: [whole(step
-        counting_number: [and value.denominator == 1 -> ]
-        distance_bounds: [fields(proof
-        distance_bounds: [need(method in
-        prove: [need(set(point)
-        verify: [fields(
+        whole: [type(value) is not int or -> ]
+        Model.__init__: [need(self.actions
         shaping: [fields(
         shaping: [need(len({key in source
+        derived_state: is_small
+        no_anticipation: [need(proof['mixtures'] is None
+        anticipates: [len(runs) == 2 and -> ]
+        not_valid: [[0 -> -1]]
+        Residues.images: [::[- -> ]1 if
+        polynomial: [need(power[1] in parameters
+        markov: law = laws
+        markov: REMEMBERED[claim](letter),
+        fixed_ratios: [need((kernel, state) not in
+        Game.advantage: [need(action in self.actions
+        Game.advantage: nodes[-[1 -> 0]][1].values()
+        Game.advantage: [whole(step
+        counting_number: [and value.denominator == 1 -> ]
+        distance_bounds: [fields(proof
         verify_bundle: [fields(manifest
     """,
-    "It only refuses more.": """
+    "It only refuses more, or calls more unknown.": """
+        Residues.__init__: > [1 -> 2]
+        periods: [in returning and target -> ]
         not_reversible: not [all -> any]
-        on_grid: if x > [0 -> -1]
-        on_grid: unit > [1 -> 2]
+        Game.on_grid: if x > [0 -> -1]
+        Game.on_grid: unit > [1 -> 2]
+        listings_of: [and (not shares_equation) -> ]
+        aspects_of: is_comparable
+        aspects_of: certificate['point']
+        verdict_of: [claim == 'equivalent-through' -> ]
+        verdict_of: [claim.startswith('infinite-') -> ]
+        QUESTIONS: 'crosscheck': Question(([1
     """,
 }
 """Why no false claim can pass. Each line is a function, and a part of how its survivors are printed."""
@@ -254,7 +244,8 @@ def places(node: ast.AST, scope: str, within: ast.AST) -> Iterator[tuple[str, as
                 continue
             if called(child) != "spend":
                 put = functools.partial(*((setattr, node, field) if i is None else (value.__setitem__, i)))
-                inner = child.name if isinstance(child, ast.FunctionDef) and isinstance(node, ast.ClassDef) else scope
+                is_method = isinstance(child, ast.FunctionDef) and isinstance(node, ast.ClassDef)
+                inner = f"{scope}.{child.name}" if is_method else scope
                 statement = child if isinstance(child, ast.stmt) else within
                 yield scope, statement, child, put
                 yield from places(child, inner, statement)
@@ -339,7 +330,7 @@ def overdue(*_: object) -> None:
     raise RuntimeError("the mutant does not end")
 
 
-def survives(codes: list[CodeType], chosen: list[Test], kills: Counter[Test]) -> bool:
+def survives(codes: list[CodeType], chosen: dict[Test, float], kills: Counter[Test]) -> bool:
     """The tests that have killed most go first."""
     test = None
     try:
@@ -347,7 +338,7 @@ def survives(codes: list[CodeType], chosen: list[Test], kills: Counter[Test]) ->
         for code in codes:
             exec(code, vars(checker))
         for test in sorted(chosen, key=kills.__getitem__, reverse=True):
-            signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS)
+            signal.setitimer(signal.ITIMER_VIRTUAL, MOST_SECONDS + 3 * chosen[test])
             test()
     except (Exception, SystemExit, pytest.fail.Exception):
         kills[test] += 1
@@ -371,11 +362,15 @@ def main() -> int:
     signal.signal(signal.SIGVTALRM, overdue)
     coverage = dict(sorted(((test, traced(test)) for test in tests()), key=lambda pair: pair[1][1]))
     resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    if not survives(codes, {test: seconds for test, (_, seconds) in coverage.items()}, kills):
+        sys.exit("the checker fails these tests without any mutation")
     for mutant in mutants(statements, sys.argv[1:]):
         count += 1
-        chosen = [
-            test for test, (lines, _) in coverage.items() if not mutant.lines or not lines.isdisjoint(mutant.lines)
-        ]
+        reaching = {
+            test: seconds for test, (lines, seconds) in coverage.items() if lines.intersection(mutant.lines or lines)
+        }
+        quick = {test: seconds for test, seconds in reaching.items() if seconds < QUICK_SECONDS}
+        chosen = quick if len(quick) >= ENOUGH_TESTS else reaching
         if survives([*codes[: mutant.statement], mutant.code, *codes[mutant.statement + 1 :]], chosen, kills):
             survivors[reason_for(mutant)].append(mutant)
     for reason in [*SURVIVORS, None]:

@@ -173,3 +173,28 @@ def test_the_post_selected_system_is_the_cross_product_of_two_futures(seed):
             cross = value(steps, first) * value(blind, second) - value(steps, second) * value(blind, first)
             expected[*past, checker.SWITCH, *futures] = cross
     assert values_of(checker.post_selected(read(document)), 4) == without_zeros(expected)
+
+
+@pytest.mark.parametrize(
+    ("reading", "side"),
+    [("anticipation-free", None), ("input-moore-interface", "input_moore"), ("reversed-anticipation-free", "reversed")],
+)
+def test_a_table_has_gaps_just_if_the_definition_fails(reading, side):
+    """Each table's outputs are fixed functions of some of its three actions."""
+    rng, verdicts = random.Random(0), set()
+    for _ in range(40):
+        sees = [[t for t in range(3) if rng.random() < 0.2] for _ in range(3)]
+        shown = {
+            actions: ["1" if seen and all(actions[t] == "b" for t in seen) else "0" for seen in sees]
+            for actions in itertools.product("ab", repeat=3)
+        }
+        document = table({f"{''.join(actions)} {''.join(outputs)}": "1" for actions, outputs in shown.items()})
+
+        def probability(steps, shown=shown):
+            actions, outputs = zip(*steps, strict=True)
+            return all(y in (None, own) for y, own in zip(outputs, shown[actions], strict=True))
+
+        checker.EFFORT.left = checker.LIMIT
+        verdicts.add(is_free := oracle.ignores(probability, document, 3, side))
+        assert (not checker.Table(document, {}, 0).anticipation(reading)) == is_free
+    assert verdicts == {False, True}

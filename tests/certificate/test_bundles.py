@@ -1,6 +1,7 @@
 """A bundle passes only if it holds just the proofs of what its suite asks, about one model for each source."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,7 @@ from tests.certificate.support import (
     DOUBTFUL,
     ECHO,
     FAIR,
+    HALF,
     LATE,
     LATE_ONE,
     MISLEADING,
@@ -32,6 +34,7 @@ from tests.certificate.support import (
     carried,
     checker,
     claiming,
+    coin,
     differ,
     distance,
     exit_code,
@@ -188,6 +191,7 @@ def test_a_tampered_bundle_is_refused(name):
 @pytest.mark.parametrize("name", INTACT)
 def test_a_bundle_exits_with_zero_only_if_all_is_proved(name):
     code, files = INTACT[name]
+    assert code != 1 or checker.verify_bundle(folder_of(files)).unexpected
     assert exit_code(str(folder_of(files))) == code
 
 
@@ -249,6 +253,19 @@ ZEDS = machine("s a z s 1")
 WHOLLY_LATE = failing(differ(LATE_ONE, ZEROS, "a0 a0 a1", "10"))
 DOWN_THE_ROAD = failing(differ(SIDE_ROAD, ZEROS, "a0 a0 a0", ["1/8", "1"]), source={"unexplored": ["t"]})
 ONLY_ZEROS = bundle(claiming("equivalent", ZEROS, ZEROS, mixtures=ONE), "equiv")
+PINNED = coin("p", assume=["p == 1/2"])
+FREE = bundle(claiming("equivalent", coin("p"), coin("p"), mixtures=ONE, point=HALF), "equiv")
+UNPROVED = {"certificate": None, "rests_on": None}
+
+
+def unifilar(document, point=None, **more):
+    return bundle(claiming("unifilar", document, point=point), "classify", **{"class": "unifilar"}, **more)
+
+
+def of_both(left, right):
+    return bundle(claiming("bisimilar", left, right, blocks=[[0, 1]], point=HALF), "bisim")
+
+
 UNFAITHFUL = {
     "a key of the suite": (sealed(GOOD | {"suite.toml": "skip = true\n" + GOOD["suite.toml"]}), "unknown key"),
     "a key of another check": (bundle(SAME, "equiv", at_most=0), "unknown key"),
@@ -295,6 +312,34 @@ UNFAITHFUL = {
         together(
             DOWN_THE_ROAD, failing(differ(machine("s a 0 t 1/2, s a 1 t 1/2, t a 0 t 1"), ZEROS, "a0", ["1/2", "1"]))
         ),
+        "different models",
+    ),
+    "a decimal among names": (bundle(SAFE, "safety", **ASK_SAFE | {"avoid": ["1", 1.5]}), "may not have"),
+    "a flag among new names": (bundle(SAME, "equiv", rename={"a": "b", "c": True}), "may not have"),
+    "a list for a table": (bundle(SAME, "equiv", rename=[]), "may not have"),
+    "a negative count": (bundle(SAME, "equiv", limit=-1), "may not have"),
+    "a source twice": (sealed(GOOD, sources=[{"name": name, "sha256": name} for name in "xxy"]), "same name"),
+    "a source that is no object": (sealed(GOOD, sources=[1]), "does not fit"),
+    "no report": (sealed(without(GOOD, "report.html")), "incomplete"),
+    "a certificate outside the folder": (
+        sealed(without(bundle(SAME, "equiv", entry={"certificate": "../1.json"}), "certificates/1.json")),
+        "lacks a certificate's hash",
+    ),
+    "a key of the manifest": (bundle(SAME, "equiv", entry={"safe": True}), "unknown key"),
+    "an unknown verdict": (bundle(SAME, "equiv", "safe", UNPROVED), "unknown verdict"),
+    "a malformed claim that is called unknown": (bundle(SAME, "equiv", "unknown", UNPROVED, typo=1), "unknown key"),
+    "two models with parameters": (together(FREE, of_both(coin("p", assume=["p > 0"]), coin("p"))), "different models"),
+    "an equation that no partner brings": (together(FREE, unifilar(PINNED, HALF)), "different models"),
+    "a part that has no witness": (
+        together(unifilar(ZEROS), cut_short(machine("s a 0 t 1, t a 1 u 1, u a 0 u 1"), "u")),
+        "different models",
+    ),
+    "two parts of one depth": (
+        together(cut_short(LATE_ONE, "u"), cut_short(machine("s a 0 t 1, t a 1 u 1, u a 0 u 1"), "u")),
+        "different models",
+    ),
+    "two models under one option": (
+        together(unifilar(ZEROS, reading={"observe": "state"}, source={"observe": "state"}), unifilar(FAIR)),
         "different models",
     ),
 }
@@ -358,12 +403,21 @@ CODES = {
         1,
         bundle(SAME, "conforms", "fails", {"certificate": None, "rests_on": "sampling"}, models="x", environment="E"),
     ),
+    "a broken claim": (3, bundle(SAME, "equiv", "error", UNPROVED, typo=1)),
+    "a horizon of no steps": (0, bundle(through(ZEROS, LATE_ONE, 0), "equiv", horizon=0)),
+    "an equation that the partner brings": (0, together(FREE, of_both(PINNED, PINNED))),
+    "a number of beliefs": (
+        0,
+        bundle(claiming("beliefs", ZEROS, ZEROS, mixtures=ONE), "beliefs", models="x", states=1),
+    ),
+    "a size above the bounds": (1, sized(ONE_OR_TWO, "fails", 3, "nonnegative")),
 }
 
 
 @pytest.mark.parametrize("name", CODES)
-def test_the_exit_code(name):
+def test_a_bundle_that_keeps_to_its_suite(name):
     code, files = CODES[name]
+    checker.verify_bundle(folder_of(files))
     assert exit_code(str(folder_of(files))) == code
 
 
@@ -394,3 +448,18 @@ def test_no_links(name):
     path.symlink_to(path.rename(Path("elsewhere").absolute()))
     with pytest.raises(checker.InvalidError, match="is a link"):
         checker.verify_bundle(path.parent)
+
+
+def test_no_pipe_is_read():
+    (folder := folder_of(GOOD)).joinpath("report.html").unlink()
+    os.mkfifo(folder / "stream")
+    with pytest.raises(checker.InvalidError, match="no plain file"):
+        checker.verify_bundle(folder)
+
+
+def test_other_options_may_give_another_model():
+    files = together(unifilar(ZEROS), unifilar(FAIR, source={"observe": "state"}))
+    before, _, after = files["suite.toml"].rpartition('["x"]')
+    suite = f'{before}["z"]{after}'.replace("[models]", '[models]\nz = {file = "x.json", observe = "state"}')
+    sources = [{"name": name, "sha256": "x"} for name in "xz"]
+    assert checker.verify_bundle(folder_of(sealed(files | {"suite.toml": suite}, sources=sources))).complete

@@ -38,6 +38,7 @@ from tests.certificate.support import (
     plain,
     random_machine,
     read,
+    reasons,
     refusals,
     rejected,
     runs,
@@ -102,6 +103,12 @@ FALSE = {
     "one false claim in a list": listing(claiming("unifilar", ECHO), claiming("input-moore", ECHO)),
 }  # fmt: skip
 test_a_false_claim_is_refused = refusals(FALSE)
+
+REFUSED = {
+    "a key beside a list": (altered(listing(claiming("unifilar", ECHO)), horizon=1), "unknown key"),
+    "a key in a list": (claiming("all", ECHO, claims=[claiming("unifilar", ECHO)]), "unknown key"),
+}
+test_a_refusal_gives_its_reason = reasons(REFUSED)
 
 SAID = {
     '{"outputs": [], "actions": [], "states": []} carry': maps("homomorphism", ZEROS, DEAF, ["00"]),

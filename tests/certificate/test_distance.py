@@ -122,6 +122,11 @@ test_a_false_claim_is_refused = refusals(FALSE)
 
 REFUSED = {
     "nothing to avoid": (risk(FAIR, []), "no output"),
+    "parameters in one model": (
+        distance(FAIR, FAIR | {"parameters": ["p"]}, 1) | {"point": HALF},
+        "without parameters",
+    ),
+    "an unknown method": (distance(FAIR, FAIR, 1, method="trust"), "unknown method"),
 }
 test_a_refusal_gives_its_reason = reasons(REFUSED)
 

@@ -22,6 +22,7 @@ from tests.certificate.support import (
     SILENT,
     THIRD,
     ZEROS,
+    bound,
     checker,
     claiming,
     differ,
@@ -87,6 +88,15 @@ REFUSED = {
     "a class of a part": (partly(claiming("unifilar", LATE_ONE), "u"), "listed whole"),
     "an unknown unexplored state": (partly(APART, "z", ""), "does not fit"),
     "a signed model in part": (partly(differ(NEGATIVE, ZEROS, "a1", ["-1", "0"]), "s", ""), "only a transducer"),
+    "one of two words that is not listed": (
+        partly(differ(LATE_ONE, ALTERNATING, "a0 a0", "10"), "u", "t"),
+        "not explored",
+    ),
+    "one of two models that is too short": (partly(distance(LATE_ONE, LATE_ONE, 2), "u", "t"), "not explored"),
+    "one source with unexplored states": (APART | {"sources": [{}, {"unexplored": ["s"]}]}, "not explored"),
+    "a clock that is no flag": (through(FAIR, FAIR, 1, mixtures=ONE, timed=0), "timed"),
+    "no horizon at all": (claiming("equivalent-through", FAIR, FAIR, mixtures=[]), "no horizon"),
+    "a table with a reset": (claiming("anticipation-free", SILENT | {"reset": "s"}, mixtures=[]), "unknown key"),
 }
 test_a_refusal_gives_its_reason = reasons(REFUSED)
 
@@ -94,6 +104,10 @@ SAID = {
     "at most 2 steps": plain(xv.equivalent(model(SILENT), model(DEAF))),
     'has probability "1" and "0"': differ(
         ORACLE, machine("s a 1 s 1, s b 1 s 1"), "a0", "10", "not-equivalent-through"
+    ),
+    "model 1: steps: 2,": partly(claiming("anticipation-free", SILENT, mixtures=[]), ""),
+    'ABSENT OUTPUT: the right model has no output ["1"]': partly(
+        claiming("carried-risk", FAIR, LATE_ONE, horizon=1, avoid=["1"], risk=bound(), distance=bound()), "", "u"
     ),
 }
 test_what_is_said_is_what_was_proved = statements(SAID)

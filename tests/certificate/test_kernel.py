@@ -95,6 +95,12 @@ REFUSED = {
     "a reset that shows the action": (risk(ECHO | {"reset": "s"}, ["0"]), "the reset is not"),
     "a reset that remembers the action": (risk(DELAY | {"reset": "s"}, ["0"]), "the reset is not"),
     "a reset of a signed model": (runs("not-valid", NEGATIVE | {"reset": "s"}, "a1"), "unknown key"),
+    "an unknown claim": (claiming("nice", ZEROS), 'unknown claim "nice"'),
+    "a program that is no object": (valid(ZEROS) | {"sources": [{"program": "x"}, {}]}, "not an object"),
+    "a reset with a step that one action lacks": (
+        valid(machine("s a 0 s 1, s b 1 s 1", reset="s")),
+        "the reset is not",
+    ),
 }
 test_a_refusal_gives_its_reason = reasons(REFUSED)
 
@@ -111,6 +117,7 @@ SAID = {
     "give every word the same weight.": stored("H-negative-probability"),
     'has weight "-1" and "0"': differ(NEGATIVE, ZEROS, "a1", ["-1", "0"]),
     'program {"arguments": [1]}, options': APART | {"sources": [{"program": {"arguments": [1]}}, {}]},
+    "the probabilities of the right one": valid(machine("s a 0 s 1, s a 1 s 0")),
 }
 test_what_is_said_is_what_was_proved = statements(SAID)
 
@@ -279,3 +286,9 @@ def test_text_in_a_certificate_cannot_pose_as_a_verdict():
     text = str(check(certificate))
     assert [line[:21] for line in text.splitlines() if line.startswith("VALID")] == ["VALID: not-equivalent"]
     assert "\x1b" not in text
+
+
+def test_only_a_model_that_was_compared_is_said_to_be():
+    certificate = valid(ZEROS)
+    lines = checker.describe(certificate, checker.verify(certificate), ["compared"]).splitlines()
+    assert [line.split()[0] for line in lines[1:]] == ["model", "digest", "compared", "model", "digest"]

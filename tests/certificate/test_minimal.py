@@ -34,6 +34,7 @@ from tests.certificate.support import (
     mix,
     model,
     passes,
+    reasons,
     refusals,
     rejected,
     split,
@@ -81,6 +82,12 @@ FALSE = {
     ),
 }  # fmt: skip
 test_a_false_claim_is_refused = refusals(FALSE)
+
+REFUSED = {
+    "a factorisation with too few tests": (at_least(2, "factorisation", ["", "a0"], [""]), "too few words"),
+    "an unknown method": (at_least(2, "trust", ["", "a0"], ["a0", "a1"], ALTERNATING), "unknown method"),
+}
+test_a_refusal_gives_its_reason = reasons(REFUSED)
 
 SAID = {
     "parameters; but only at the parameters": minimal(coin("p"), coin("p"), ONE, [""], [""], point=HALF),

@@ -13,6 +13,7 @@ from tests.certificate.support import (
     ODDS,
     ONE,
     THIRD,
+    ZEROS,
     assert_rejected,
     claiming,
     coin,
@@ -58,6 +59,19 @@ REFUSED = {
     "a pole under a numerator of zero": (stored("G-pole"), "pole"),
     "a pole in an assumption": (valid(coin("p", assume=["(0)/(p) >= 0"]), point={"p": "0"}), "pole"),
     "a pole that cancels": (valid(machine("s a 0 s (p)/(p)", parameters=["p"]), point={"p": "0"}), "pole"),
+    "a false assumption without parameters": (
+        claiming("equivalent", ZEROS, ZEROS | {"assume": ["0 > 1"]}, mixtures=ONE),
+        "breaks",
+    ),
+    "a parameter without a value": (
+        claiming("equivalent", ZEROS, ZEROS | {"parameters": ["p"]}, mixtures=ONE),
+        "does not fix",
+    ),
+    "a value without a parameter": (valid(ZEROS, point=HALF), "does not fix"),
+    "a parameter of the other model": (
+        claiming("valid", coin("p"), coin("p") | {"parameters": []}, mixtures=ONE, point=HALF),
+        "no fraction",
+    ),
 }
 test_a_refusal_gives_its_reason = reasons(REFUSED)
 
