@@ -6,6 +6,7 @@ import ast
 import functools
 import importlib.util
 import inspect
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from exactvat.certificate.checker.kernel.theorems import Rule
 from exactvat.model.names import unknown_name
 
 _COMMAND = checker.main.__module__
+_IMPORT = re.compile(r"^(from \S+ )?import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 class _Module(NamedTuple):
@@ -32,9 +34,9 @@ def checker_source(claim: str | None = None) -> str:
         raise unknown_name("claim", claim, checker.CLAIMS)
     is_whole = claim is None or claim == "all"
     wanted = _read(checker.__name__).needs if is_whole else list(_modules_of(checker.CLAIMS[str(claim)]))
-    modules = [_read(name) for name in dict.fromkeys(_after_their_needs([*_read(_COMMAND).needs, *wanted]))]
-    command = _read(_COMMAND)
-    modules = [module for module in modules if module is not command]
+    command = _read(_COMMAND)  # its docstring comes first, and its code last
+    names = dict.fromkeys(_after_their_needs([*command.needs, *wanted]))
+    modules = [_read(name) for name in names if name != _COMMAND]
     sections = [
         f'"""{command.summary}\n"""\n\n{_imports([*modules, command])}\n\n',
         *(f"# ==== {module.summary} ====\n{module.body}\n\n\n" for module in modules),
@@ -58,19 +60,16 @@ def _after_their_needs(names: list[str]) -> Iterator[str]:
 @functools.cache
 def _read(name: str) -> _Module:
     module = importlib.import_module(name)
-    tree = ast.parse(text := inspect.getsource(module))
-    needs, imports, end = [], [], 0
-    for node in tree.body:
+    text = inspect.getsource(module)
+    end = max(statement.end() for statement in _IMPORT.finditer(text))
+    head, needs, imports = ast.parse(text[:end]), [], []
+    for node in head.body:
         if isinstance(node, ast.ImportFrom) and node.level:
             for relative in [node.module] if node.module else [alias.name for alias in node.names]:
                 needs.append(importlib.util.resolve_name("." * node.level + relative, module.__package__))
         elif isinstance(node, ast.Import | ast.ImportFrom):
             imports += [(getattr(node, "module", ""), ast.unparse(alias)) for alias in node.names]
-        else:
-            continue
-        end = node.end_lineno or 0
-    body = "\n".join(text.splitlines()[end:]).strip()
-    return _Module(str(ast.get_docstring(tree, clean=False)).rstrip(), needs, imports, body)
+    return _Module(str(ast.get_docstring(head, clean=False)).rstrip(), needs, imports, text[end:].strip())
 
 
 def _imports(modules: list[_Module]) -> str:

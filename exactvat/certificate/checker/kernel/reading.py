@@ -61,7 +61,8 @@ def cost(x: Number, longer: int = 0) -> int:
     """Of an operation on `x`, if it were `longer` by so many bits. It is quadratic, as a greatest common divisor is."""
     if hasattr(x, "cost"):
         return int(x.cost)
-    bits: int = longer + x.numerator.bit_length() + x.denominator.bit_length()
+    top, bottom = x.as_integer_ratio()
+    bits: int = longer + top.bit_length() + bottom.bit_length()
     return TERM + (bits * (bits + 2048) >> 15)
 
 
