@@ -50,7 +50,7 @@ def test_a_forged_fooling_set():
     histories, tests = certificate["proof"]["histories"], certificate["proof"]["tests"]
     rejected(certificate, "could serve two", histories=histories[:1] * 4, tests=tests[:1] * 4)
     rejected(certificate, "impossible", tests=[[["0", "2"]]] * 4)
-    rejected(certificate, "does not fit", histories=histories[:3])
+    rejected(certificate, "too few words", histories=histories[:3])
 
 
 def test_each_way_to_a_smaller_model():
