@@ -168,7 +168,7 @@ def test_a_failed_save_leaves_the_old_file(monkeypatch):
         raise KeyboardInterrupt
 
     save(zoo.tiger(), "model.json")
-    monkeypatch.setattr("exactvat.sources.json_text", interrupted)
+    monkeypatch.setattr("exactvat.sources.saving.json_text", interrupted)
     with pytest.raises(KeyboardInterrupt):
         save(zoo.even(), "model.json")
     assert load("model.json") == zoo.tiger()

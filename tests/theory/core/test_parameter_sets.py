@@ -268,7 +268,7 @@ def test_the_limit_of_the_solver_gives_unknown():
     assert xv.equivalent(*models)
     with xv.solver_limit(1):
         decision = xv.equivalent(*narrow)
-    assert decision.verdict is xv.Verdict.UNKNOWN and "--solver-limit" in decision.reason
+    assert decision.verdict is xv.Verdict.UNKNOWN and "solver_limit=" in decision.reason
 
 
 CONSTRUCTIONS = {
