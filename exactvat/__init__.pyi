@@ -18,6 +18,7 @@ from .model.native.document import from_document as from_document
 from .model.native.document import to_document as to_document
 from .model.table import InterfaceTable as InterfaceTable
 from .model.transducer import Transducer as Transducer
+from .model.world.base import World as World
 from .model.world.clock import time_varying as time_varying
 from .pictures.diagrams import draw as draw
 from .pictures.simplex import plot_beliefs as plot_beliefs
@@ -29,8 +30,9 @@ from .sources.arrays.matrices import to_pomdp as to_pomdp
 from .sources.graphs import from_networkx as from_networkx
 from .sources.graphs import to_networkx as to_networkx
 from .sources.loading import load as load
-from .sources.programs.gym import from_gymnasium as from_gymnasium
 from .sources.programs.gym import to_gymnasium as to_gymnasium
+from .sources.programs.opening import from_gymnasium as from_gymnasium
+from .sources.programs.opening import from_program as from_program
 from .sources.saving import save as save
 from .theory.agents.certified_interval import Estimate as Estimate
 from .theory.agents.distance import Distance as Distance
@@ -49,12 +51,12 @@ from .theory.comparison.bisimulation import Mismatch as Mismatch
 from .theory.comparison.bisimulation import Step as Step
 from .theory.comparison.bisimulation import bisimilar as bisimilar
 from .theory.comparison.conformance import Conformance as Conformance
-from .theory.comparison.equivalence import Equivalence as Equivalence
-from .theory.comparison.equivalence import Witness as Witness
 from .theory.comparison.equivalence import equivalent as equivalent
 from .theory.comparison.homomorphisms import Homomorphism as Homomorphism
 from .theory.comparison.homomorphisms import Misfit as Misfit
 from .theory.comparison.homomorphisms import homomorphism as homomorphism
+from .theory.comparison.listed_equivalence import Equivalence as Equivalence
+from .theory.comparison.listed_equivalence import Witness as Witness
 from .theory.core.decision import Decision as Decision
 from .theory.core.decision import Result as Result
 from .theory.core.decision import Verdict as Verdict

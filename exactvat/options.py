@@ -13,6 +13,8 @@ class Kind(Enum):
     FLAG = auto()
     COUNT = auto()
     TEXT = auto()
+    TEXT_OF_EACH_MODEL = auto()
+    """In the shell it is given once for each model."""
     NUMBER = auto()
     """A decimal or a fraction, which stays text until it is read exactly."""
     NAMES = auto()

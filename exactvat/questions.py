@@ -116,8 +116,15 @@ _ROWS = [
         "prove that no agent can tell two models apart, or give the shortest experiment that does",
         "exactvat:equivalent",
         ["LEFT", "RIGHT"],
-        [*MATCHING, LIMIT],
-        keys=["witness", "bisimilar"],
+        [
+            Option("horizon", Kind.COUNT, "ask only about so many steps; a reset is one", "T"),
+            Option(
+                "replay", Kind.TEXT, "write a pytest file that replays a witness on two programs", "FILE", only="shell"
+            ),
+            *MATCHING,
+            LIMIT,
+        ],
+        keys=["witness", "bisimilar", "checked_length", "agreeing_histories", "parting"],
         assertions=[
             Assertion("assert_equivalent", ["left", "right"]),
             Assertion("assert_not_equivalent", ["left", "right"], expected=False),

@@ -21,8 +21,9 @@ from exactvat.model.names import unknown_name
 from exactvat.model.native.document import from_document, to_document
 from exactvat.model.native.files import FilePath, read_bytes, reported
 from exactvat.progress import report
-from exactvat.sources import digest, read, shaped
+from exactvat.sources.loading import digest, for_each_model, read, shaped
 from exactvat.sources.options import Reading
+from exactvat.sources.programs.confirming import confirm, is_comparison, is_run
 from exactvat.theory.comparison.name_matching import matched
 from exactvat.wording import counted, option, whole_number
 
@@ -70,11 +71,18 @@ def check(
     *models: Model | FilePath,
     expect: str | None = None,
     limit: int = checker.LIMIT,
+    python: Sequence[str] = (),
 ) -> Checked:
-    """Run the stand-alone checker on a certificate or its file. Raises `InvalidCertificateError` unless it is valid.
+    """Run the stand-alone checker on a certificate. It raises `InvalidCertificateError` unless the proof is valid.
 
-    Given the models or their files, it also verifies that the certificate is about them. It raises `UndecidedError` if
-    the proof needs more effort than `limit`.
+    Args:
+        certificate: A certificate, or its file.
+        models: If these models, files or programs are given, it also verifies that the certificate is about them.
+        expect: The claim that it must prove.
+        limit: The checker's most effort. Beyond it, it raises `UndecidedError`.
+        python: For each program, its own interpreter or "-".
+
+    Cost: about linear in the certificate, but for ranks and distances, which may cost as much as finding them.
 
     >>> from exactvat import equivalent, zoo
     >>> check(equivalent(zoo.even(), zoo.golden_mean()).certificate, zoo.even(), zoo.golden_mean()).claim
@@ -87,7 +95,7 @@ def check(
     with _checking("certificate" if isinstance(certificate, Mapping) else os.fspath(certificate)):
         document = dict(certificate) if isinstance(certificate, Mapping) else checker.decode(read_bytes(certificate))
         verified = checker.verify(document, expect, int(limit))
-    read_again = _verify_sources(document, models) if models else []
+    read_again = _verify_sources(document, models, pythons=for_each_model(python, models)) if models else []
     text = checker.describe(document, verified, read_again)
     whole = bool(models) and not any("weights" in source for source in document["sources"])
     context = document["options"], tuple(document["sources"])
@@ -118,17 +126,34 @@ class CheckedBundle:
         return self.text
 
 
-def check_bundle(folder: FilePath, *models: FilePath, limit: int = checker.LIMIT) -> CheckedBundle:
-    """Run the stand-alone checker on an audit's folder. Raises `InvalidCertificateError` if anything is amiss.
+def check_bundle(
+    folder: FilePath, *models: FilePath, limit: int = checker.LIMIT, python: Sequence[str] = ()
+) -> CheckedBundle:
+    """Run the stand-alone checker on an audit's folder. It raises `InvalidCertificateError` if anything is amiss.
 
-    Given the files of all its models, it also verifies that each certificate is about them. It raises
-    `UndecidedError` if the proofs together need more effort than `limit`.
+    The result is false if a verdict is not the expected one.
+
+    Args:
+        folder: The bundle.
+        models: If the files of all its models are given, it also verifies that each certificate is about them.
+        limit: The checker's most effort for all the proofs together. Beyond it, it raises `UndecidedError`.
+        python: For each program, its own interpreter or "-".
+
+    Cost: that of `check`, for each claim.
+
+    >>> from exactvat import audit, save, zoo
+    >>> save(zoo.even(), "even.json")
+    >>> _ = Path("suite.toml").write_text('claims = [{check = "reversible", models = "even.json"}]')
+    >>> bool(check_bundle(audit("suite.toml", "bundle").folder, "even.json"))
+    True
     """
     whole_number("limit", limit)
+    pythons = for_each_model(python, models)
 
     def read_again(certificate: dict[str, Any], readings: list[dict[str, Any]]) -> list[str]:
         try:
-            return _verify_sources(certificate, [_meant(asked["file"], models) for asked in readings], readings)
+            meant = [_meant(asked["file"], models) for asked in readings]
+            return _verify_sources(certificate, meant, readings, [pythons[models.index(model)] for model in meant])
         except InputError as error:  # which the checker would take for a fault of the bundle
             raise checker.UnreadableError(error) from None
 
@@ -161,7 +186,10 @@ def _checking(place: str) -> Iterator[None]:
 
 
 def _verify_sources(
-    certificate: dict[str, Any], given: Sequence[Model | FilePath], readings: Sequence[dict[str, Any]] = ()
+    certificate: dict[str, Any],
+    given: Sequence[Model | FilePath],
+    readings: Sequence[dict[str, Any]] = (),
+    pythons: Sequence[str | None] = (),
 ) -> list[str]:
     """Returns a line on each comparison. A suite's `readings` fix the models' order and how each is read."""
     sources, embedded = certificate["sources"], certificate["models"]
@@ -169,18 +197,21 @@ def _verify_sources(
     least = 1 if certificate["claim"] in CONSTRUCTIONS else len(embedded)
     if not least <= len(given) <= len(embedded):
         raise InputError(f"the certificate is about {counted(len(embedded), 'model')}, but {len(given)} were given")
-    if any(source.get("unexplored") for source in sources):
-        raise InputError("the certificate lists its models only in part, so they cannot be compared; give no models")
     hashes = [m.provenance.sha256 if isinstance(m, Model) else digest(m) for m in given]
     symmetric = re.fullmatch("(not-)?(equivalent(-through)?|bisimilar|distance(-at-most)?)", certificate["claim"])
     swapped = None not in hashes and hashes[::-1] == [source.get("sha256") for source in sources] != hashes
     if symmetric and swapped and not readings:
-        given, hashes = given[::-1], hashes[::-1]
+        given, hashes, pythons = given[::-1], hashes[::-1], pythons[::-1]
     labels = [f"given model {i + 1}" if isinstance(m, Model) else os.fspath(m) for i, m in enumerate(given)]
     # The certificate states only the options that shaped a model, so it could leave out one that the suite asks for.
     asked = [{"format": None} | reading for reading in readings] or [{}] * len(given)
+    # An interpreter is code, so only the caller can name one: never the certificate, nor its suite.
+    asked = [reading | {"python": python} for reading, python in zip(asked, pythons, strict=True)]
     models = list(map(_read_again, given, labels, hashes, sources, embedded, asked))
-    if certificate["options"]:
+    if any(map(is_run, models)):
+        confirm(certificate, models, labels)
+        return list(map(_comparison, labels, sources))
+    if certificate["options"] or (len(models) == 2 and is_comparison(certificate["claim"])):
         try:
             models[:] = matched(*models, **certificate["options"])[:2]
         except (TypeError, ValueError) as error:
@@ -196,7 +227,9 @@ def _verify_sources(
 def _comparison(label: str, source: dict[str, Any]) -> str:
     if "weights" in source:
         return f"weights: the hash is that of {json.dumps(label)}; that they give this table is not verified"
-    unverified = f"; program {json.dumps(source['program'])}: not verified" if "program" in source else ""
+    unverified = (
+        f"; its behaviour was, but not the record {json.dumps(source['program'])}" if "program" in source else ""
+    )
     return f"source, options and repairs: verified against {json.dumps(label)}{unverified}"
 
 
@@ -219,14 +252,16 @@ def _read_again(
     if source.get("sha256", sha256) != sha256:
         raise InvalidCertificateError(f"{label} is not the file that the certificate was made from: its hash differs")
     try:
-        options = source | {key: value for key, value in asked.items() if value or key == "format"}
+        options = source | {key: value for key, value in asked.items() if value or key in ("format", "python")}
         keys = ("format", "set", *checker.READING_KEYS.split())
         reading = Reading(**{key: options[key] for key in keys if key in options})
         model: Model = shaped(given, reading) if isinstance(given, Model) else read(given, reading)
     except (AttributeError, TypeError) as error:
         raise InvalidCertificateError(f"a source has a value of the wrong type: {error}") from None
+    # What running a world assumes and repairs is known only once it has run, so `confirm` looks at that.
+    later = ("unexplored", "remarks", "repaired_rows", "largest_repair", "python") if is_run(model) else ()
     stated, found = (
-        {key: value for key, value in entry.items() if key not in (*checker.FILE_KEYS, "program")}
+        {key: value for key, value in entry.items() if key not in (*checker.FILE_KEYS, "program", *later)}
         for entry in (source, source_entry(model.provenance))
     )
     # A model that was made in memory and saved later may state more: the repairs of what it was made from.

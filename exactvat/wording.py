@@ -29,6 +29,10 @@ def called_from(caller: Caller) -> Iterator[None]:
         _caller.reset(token)
 
 
+def current_caller() -> Caller:
+    return _caller.get()
+
+
 def option(name: str, value: object = None) -> str:
     """An option for a message, as the user would type it. A value of True stands for a flag.
 

@@ -111,6 +111,7 @@ GOOD = {
     Kind.FLAG: [True],
     Kind.COUNT: [3],
     Kind.TEXT: ["unifilar"],
+    Kind.TEXT_OF_EACH_MODEL: ["python3"],
     Kind.FILE: ["weights"],
     Kind.NUMBER: ["1/3", 1],
     Kind.NAMES: ["a", ["a", 1]],
@@ -118,11 +119,10 @@ GOOD = {
     Kind.FLAG_OR_NAMES: [True, ["a"]],
     Kind.COUNT_OR_INFINITE: [3, "infinite"],
 }
-ONLY_THE_CHECKER_KNOWS = {"equiv": {"horizon"}, "a model": {"ignore_info", "ignore_time_limit", "tick", "python"}}
 
 
 def assert_same_keys(what, options, tests):
-    assert {option.name for option in options} == tests.keys() - ONLY_THE_CHECKER_KNOWS.get(what, set())
+    assert {option.name for option in options} == tests.keys()
     for option in options:
         assert all(map(tests[option.name], option.choices or GOOD[option.kind])), option.name
 

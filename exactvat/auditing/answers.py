@@ -18,7 +18,7 @@ from exactvat.model.native.files import encoded, json_text
 from exactvat.pictures.curves import horizon_plot
 from exactvat.pictures.diagrams import small_svg
 from exactvat.theory.agents.certified_interval import Estimate
-from exactvat.theory.comparison.equivalence import Equivalence
+from exactvat.theory.comparison.listed_equivalence import Equivalence
 from exactvat.wording import called_from
 
 _ONE_AT_A_TIME = threading.Lock()

@@ -53,9 +53,9 @@ def _member(model: Any, **options: Any) -> Any:
 
 
 def _conforms(model: Any, *, environment: str, **options: Any) -> Any:
-    from exactvat.sources.programs.gym import identified
+    from exactvat.sources.programs.opening import made_environment
 
-    return QUESTIONS["conforms"].ask(identified(environment), model=model, **options)
+    return QUESTIONS["conforms"].ask(made_environment(environment), model=model, **options)
 
 
 def _crosscheck(model: Any, *, weights: bytes, **options: Any) -> Any:

@@ -25,7 +25,9 @@ from exactvat.wording import called_from, option_name, whole_number
 _DIED = Answer("fault", "Its worker died twice; no verdict was reached. It may have run out of memory.")
 
 
-def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | None = None) -> Audit:
+def audit(
+    suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | None = None, allow_code: bool = False
+) -> Audit:
     """Settle every claim of a suite, and write a bundle of certificates and reports that an outsider can verify.
 
     Args:
@@ -33,6 +35,7 @@ def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | 
         output: The bundle's folder. An answer that is there already, from the same inputs, is kept.
         jobs: How many processes settle claims.
         scheduler: The address of a Dask cluster to settle them on instead.
+        allow_code: Run the files, modules and interpreters that the suite names.
 
     Cost: each claim's question, and the check of its certificate.
 
@@ -49,7 +52,7 @@ def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | 
     written, folder = read_suite(suite), Folder(output)
     with workers(min(jobs, max(2, len(written.claims))), scheduler) as deaths:
         folder.open()
-        run = _Run(written, folder)
+        run = _Run(written, folder, allow_code)
         pending = {claim.name: job for claim in written.claims if (job := run.prepare(claim))}
         for name, outcome in completed(settle, pending, deaths):
             run.finish(pending[name][0], *(outcome or (_DIED, None)))
@@ -57,9 +60,9 @@ def audit(suite: FilePath, output: FilePath, *, jobs: int = 1, scheduler: str | 
 
 
 class _Run:
-    def __init__(self, suite: Suite, folder: Folder) -> None:
+    def __init__(self, suite: Suite, folder: Folder, allow_code: bool) -> None:
         self.suite, self.folder = suite, folder
-        self.source: Callable[[str], Source] = functools.cache(lambda name: Source.named(name, suite))
+        self.source: Callable[[str], Source] = functools.cache(lambda name: Source.named(name, suite, allow_code))
         self.keys: dict[str, str] = {}
         self.entries: dict[str, Entry] = {}
 

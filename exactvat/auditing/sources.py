@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +15,10 @@ from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import unknown_name
 from exactvat.options import Kind, Option
 from exactvat.pictures.diagrams import small_svg
-from exactvat.sources.loading import GYM, Snapshot, read_all
+from exactvat.sources.loading import Snapshot, read_all
 from exactvat.sources.options import READING, Reading
+from exactvat.sources.programs.names import ProgramName, is_program
+from exactvat.theory.comparison.unlisted import explorer_of
 from exactvat.theory.core import caveats
 
 MOST_REPAIRS_SHOWN = 50
@@ -29,16 +32,21 @@ class Source:
     """As the suite gives it."""
     path: Path | str
     options: dict[str, Any]
+    folder: Path = Path()
+    """Where the path of an interpreter starts."""
 
     @classmethod
-    def named(cls, name: str, suite: Suite) -> Source:
+    def named(cls, name: str, suite: Suite, allow_code: bool) -> Source:
         """A name that is not under [models] is a file."""
         entry = suite.models.get(name, name)
         options = dict(entry) if isinstance(entry, dict) else {"file": entry}
         with located(f"model {name}"):
             check_keys(options, MODEL_KEYS)
-        if (file := options.pop("file")).startswith(GYM):
-            return cls(name, file, file, options)
+        if is_program(file := options.pop("file")):
+            with located(f"model {name}"):
+                return cls(
+                    name, file, _program(file, options, suite.folder.absolute(), allow_code), options, suite.folder
+                )
         if name not in suite.models and not Path(name).suffix:
             raise unknown_name("model", name, suite.models)
         return cls(name, file, suite.folder.absolute() / file, options)
@@ -58,12 +66,13 @@ class Source:
             return self._read(strict=True)
         except InputError as error:
             message = str(error).replace(str(self.path), self.file, 1)
-            if "strict" in self.options or not self._loads_with_repairs():
+            if "strict" in self.options or not self.is_file or not self._loads_with_repairs():
                 raise InputError(message) from None
             raise InputError(f"{message}; to allow repairs, give this model strict = false") from None
 
     def _read(self, **defaults: Any) -> Model:
-        return read_all([self.snapshot], Reading(**defaults | self.options))[0]
+        with contextlib.chdir(self.folder):
+            return read_all([self.snapshot], Reading(**defaults | self.options))[0]
 
     def _loads_with_repairs(self) -> bool:
         try:
@@ -72,12 +81,20 @@ class Source:
             return False
 
     def description(self) -> dict[str, Any]:
-        model, repairs = self.model, self.model.provenance.repairs
+        model, repairs, is_listed = self.model, self.model.provenance.repairs, explorer_of(self.model) is None
         largest = sorted(repairs, key=lambda repair: -repair.change)[:MOST_REPAIRS_SHOWN]
         return {
-            "sizes": model.sizes,
+            "sizes": model.sizes if is_listed else "a program, listed as far as each claim needs",
             "qualifiers": list(caveats.source_qualifiers([model.provenance], [self.name])),
             "repaired_rows": len(repairs),
             "repairs": [[repair.place, str(to_rational(repair.change))] for repair in largest],
-            "diagram": small_svg(model),
+            "diagram": small_svg(model) if is_listed else None,
         }
+
+
+def _program(source: str, options: dict[str, Any], folder: Path, allow_code: bool) -> str:
+    """With its paths taken from the suite's folder. Reading a suite runs none of its code unless that is allowed."""
+    name = ProgramName.of(source)
+    if (name.runs_named_code or "python" in options) and not allow_code:
+        raise InputError("this would run code that the suite names; allow that with --allow-code, or allow_code=True")
+    return source.replace(name.place, str(folder / name.place), 1) if name.file else source

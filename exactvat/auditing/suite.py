@@ -33,6 +33,7 @@ _KINDS: dict[Kind, tuple[type, ...]] = {
     Kind.FLAG: (bool,),
     Kind.COUNT: (int,),
     Kind.TEXT: (str,),
+    Kind.TEXT_OF_EACH_MODEL: (str,),
     Kind.FILE: (str,),
     Kind.NUMBER: (str, int, Decimal),
     Kind.NAMES: (str, list),

@@ -59,6 +59,8 @@ def source_entry(source: Provenance) -> dict[str, Any]:
         "no_first_observation": source.no_first_observation,
         **dict(source.choices),
         "remarks": list(source.remarks),
+        "program": source.program and dict(source.program),
+        "unexplored": list(source.unexplored),
         "set": dict(source.fixed),
         "repaired_rows": len(source.repairs),
         "largest_repair": source.repairs and str(to_weight(source.largest_repair)),

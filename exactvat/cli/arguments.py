@@ -56,6 +56,7 @@ _KINDS: dict[Kind, dict[str, Any]] = {
     Kind.FLAG: {"action": "store_true"},
     Kind.COUNT: {"type": _count, "metavar": "N"},
     Kind.NAMES: {"action": "append"},
+    Kind.TEXT_OF_EACH_MODEL: {"action": "append"},
     Kind.PAIRS: {"type": _assignment, "action": "append", "default": []},
     Kind.STEPS: {"nargs": "*", "action": "extend"},
     Kind.FLAG_OR_NAMES: {"nargs": "*", "action": "extend"},
@@ -80,7 +81,9 @@ def _positional(name: str, placeholder: str, help: str, kind: Kind = Kind.TEXT, 
 
 
 def _models(*placeholders: str) -> list[Option]:
-    models = (_positional("models", name, "a model's file, or gym:ID", Kind.NAMES) for name in placeholders)
+    models = (
+        _positional("models", name, "a model's file, gym:ID or py:FILE.py:NAME", Kind.NAMES) for name in placeholders
+    )
     return [*models, *READING, SOLVER_LIMIT]
 
 
@@ -176,6 +179,7 @@ _TOOLS = {
             replace(OUTPUT, help="the bundle's folder; a rerun resumes there", placeholder="DIR", required=True),
             Option("jobs", Kind.COUNT, "run claims in so many processes", default=1),
             Option("scheduler", Kind.TEXT, "run claims on this Dask cluster", "ADDRESS"),
+            Option("allow_code", Kind.FLAG, "run the files, modules and interpreters that the suite names"),
         ],
     ),
     "check": Command(
@@ -187,6 +191,7 @@ _TOOLS = {
             Option("expect", Kind.TEXT, "fail unless it proves this claim", "CLAIM"),
             Option("smtlib", Kind.TEXT, "write here the query that a conditional certificate rests on", "FILE"),
             Option("limit", Kind.COUNT, "the checker's most effort (10_000_000_000)", "UNITS"),
+            next(option for option in READING if option.name == "python"),
         ],
     ),
     "checker": Command(

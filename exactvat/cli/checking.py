@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 import exactvat
 from exactvat.certificate.stand_alone import checker_source
@@ -16,11 +17,11 @@ from exactvat.wording import printable
 
 def check(options: Namespace) -> Report:
     refuse_overwriting(options)
-    limit = {} if options.limit is None else {"limit": options.limit}
+    given: dict[str, Any] = {key: x for key in ("limit", "python") if (x := getattr(options, key)) is not None}
     try:
         if Path(options.proof).is_dir():
-            return _bundle(options, limit)
-        result = exactvat.check(options.proof, *options.models, expect=options.expect, **limit)
+            return _bundle(options, given)
+        result = exactvat.check(options.proof, *options.models, expect=options.expect, **given)
     except InvalidCertificateError as error:
         data = {"verdict": "fails", "valid": False, "reason": str(error)}
         return Report(f"INVALID: {printable(error)}", lambda: data, Exit.FAILS)
@@ -38,9 +39,9 @@ def check(options: Namespace) -> Report:
     return Report(text, lambda: {"verdict": "unknown", "valid": None} | evidence, Exit.UNKNOWN)
 
 
-def _bundle(options: Namespace, limit: dict[str, int]) -> Report:
+def _bundle(options: Namespace, given: dict[str, Any]) -> Report:
     refuse_unused(options, "with a folder", "expect", "smtlib")
-    result = exactvat.check_bundle(options.proof, *options.models, **limit)
+    result = exactvat.check_bundle(options.proof, *options.models, **given)
     code = Exit.FAILS if result.unexpected else Exit.HOLDS if result.complete else Exit.UNKNOWN
     data = {
         "verdict": code.name.lower(),

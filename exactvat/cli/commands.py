@@ -105,7 +105,9 @@ def convert(options: Namespace) -> Report:
 
 
 def audit(options: Namespace) -> Report:
-    result = exactvat.audit(options.suite, options.output, jobs=options.jobs, scheduler=options.scheduler)
+    result = exactvat.audit(
+        options.suite, options.output, jobs=options.jobs, scheduler=options.scheduler, allow_code=options.allow_code
+    )
     verdict, code = AUDIT_OUTCOMES[result.outcome]
     claims = [entry.document() | {"summary": entry.summary, "reused": entry.reused} for entry in result.entries]
     data = {"verdict": verdict, "outcome": result.outcome, "summary": result.tally, "claims": claims}

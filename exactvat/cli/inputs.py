@@ -16,6 +16,7 @@ from exactvat.model.native.files import read_bytes
 from exactvat.sources.common.limits import bounded_nesting
 from exactvat.sources.loading import read_all
 from exactvat.sources.options import READING, Reading
+from exactvat.sources.programs.names import ProgramName, is_program
 
 
 def settings(options: Namespace) -> dict[str, str]:
@@ -29,19 +30,23 @@ def settings(options: Namespace) -> dict[str, str]:
 def read_models(options: Namespace) -> list[Any]:
     refuse_overwriting(options)
     given: dict[str, Any] = {option.name: getattr(options, option.name) for option in READING}
-    return read_all(options.models, replace(Reading(**given), set=settings(options)))
+    pythons = given.pop("python") or ()
+    return read_all(options.models, replace(Reading(**given), set=settings(options)), pythons)
 
 
 def refuse_overwriting(options: Namespace) -> None:
     """Before any work: a slip of the keyboard must not cost a model."""
-    written = [
-        path for key in ("output", "certificate", "plot", "smtlib") if (path := getattr(options, key, None)) is not None
-    ]
-    inputs = [*options.models, *filter(None, [getattr(options, key, None) for key in ("map", "proof", "weights")])]
+    written = _given(options, "output", "certificate", "plot", "smtlib", "replay")
+    files = [ProgramName.of(name).file or name if is_program(name) else name for name in options.models]
+    inputs = [*files, *_given(options, "map", "proof", "weights")]
     for output, other in [*itertools.product(written, inputs), *itertools.combinations(written, 2)]:
         if os.path.realpath(output) == os.path.realpath(other):
             verb = "reads" if other in inputs else "writes"
             raise InputError(f"{output}: this command also {verb} that file; name another")
+
+
+def _given(options: Namespace, *keys: str) -> list[str]:
+    return [path for key in keys if (path := getattr(options, key, None)) is not None]
 
 
 def refuse_unused(options: Namespace, situation: str, *names: str) -> None:

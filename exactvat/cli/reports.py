@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from enum import IntEnum
 from fractions import Fraction
 from typing import Any
@@ -68,9 +68,10 @@ def write(
     model: Model | None = None,
     certificate: Callable[[], Certificate] | None = None,
     plot: bytes | None = None,
+    replay: str | None = None,
 ) -> str:
     """Write what the options ask for, all or nothing, and return the lines that say so."""
-    wanted = {key: getattr(options, key, None) for key in ("output", "certificate", "plot")}
+    wanted = {key: getattr(options, key, None) for key in ("output", "certificate", "plot", "replay")}
     files: dict[FilePath, Content] = {}
     if (path := wanted["output"]) is not None and model is not None:
         files[path], options.notes = written_model(model, path)
@@ -78,8 +79,10 @@ def write(
         files[path] = json_text(certificate())
     if (path := wanted["plot"]) is not None and plot is not None:
         files[path] = plot
+    if (path := wanted["replay"]) is not None and replay is not None:
+        files[path] = [replay]
     write_files(files)
-    things = {"output": "model", "certificate": "certificate", "plot": "plot"}
+    things = {"output": "model", "certificate": "certificate", "plot": "plot", "replay": "replay"}
     return "".join(
         f"\n{things[key].capitalize()} written to {printable(path)}"
         if path in files
@@ -126,9 +129,10 @@ def model_report(model: Model, label: str, written: str = "") -> Report:
 def result_report(question: Question, result: Any, options: Namespace) -> Report:
     """Of a decision, or of bounds, which have a verdict only if a threshold was given. It writes their files too."""
     text, verdict, is_decision = str(result), result.verdict, isinstance(result, Decision)
-    # Bounds have a certificate even if they leave the verdict unknown.
-    certified = not (is_decision and verdict is Verdict.UNKNOWN)
-    written = write(options, getattr(result, "model", None), (lambda: result.certificate) if certified else None)
+    # Bounds have a certificate even if they leave the verdict unknown, as has an equivalence for some steps.
+    certified = not (is_decision and verdict is Verdict.UNKNOWN) or getattr(result, "shorter", None) is not None
+    certificate, replay = (lambda: result.certificate) if certified else None, getattr(result, "replay", None)
+    written = write(options, getattr(result, "model", None), certificate, replay=replay)
 
     def data() -> dict[str, Any]:
         keys = [*question.keys, *(question.keys_if_it_holds if verdict is Verdict.HOLDS else ()), "notes"]
@@ -154,4 +158,5 @@ def _condition_data(decision: Decision[Any]) -> dict[str, Any]:
 
 
 def context(subject: Subject[Any]) -> dict[str, Any]:
-    return {"options": subject.options, "sources": [source_entry(source) for source in subject.sources]}
+    sources = [source_entry(replace(source, unexplored=())) for source in subject.sources]
+    return {"options": subject.options, "sources": sources}

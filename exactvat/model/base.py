@@ -37,6 +37,7 @@ from exactvat.model.numbered_states import frozen, without
 from exactvat.model.parameters.assumptions import Condition
 from exactvat.model.parameters.region import solved_parameters
 from exactvat.model.provenance import Provenance
+from exactvat.model.values import name_of
 from exactvat.wording import counted, written_point
 
 Kind = TypeVar("Kind", bound="Model")
@@ -260,13 +261,9 @@ class Model:
 
     def _checked_steps(self, word: Iterable[tuple[object, object]]) -> Pattern:
         """A user's word, in this model's names."""
-        steps = []
-        for step in word:
-            if not isinstance(step, tuple | list) or len(step) != 2:
-                raise InputError(f"a step is a pair of action and output, not {quoted(step)}")
-            # A model may have an output that is named "None" because its step function returned that.
-            unseen = step[1] is None and "None" not in self.outputs
-            steps.append((str(step[0]), None if unseen else to_output(step[1])))
+        # A model may have an output that is named "None" because its step function returned that.
+        unseen = "None" if "None" in self.outputs else None
+        steps = [(action, unseen if output is None else output) for action, output in map(checked_step, word)]
         for action, output in dict.fromkeys(steps):
             if action not in self.actions:
                 raise unknown_name("action", action, self.actions)
@@ -367,7 +364,9 @@ class Model:
         numbered(new_actions, "action")
         numbered([observations.get(name, name) for name in self.observations], "observation")
         outputs = tuple(with_reward(observations.get(name, name), x) for name, x in map(parts_of, self.outputs))
-        return self._unchecked(actions=new_actions, outputs=outputs, provenance=self.provenance.derived())
+        kept = {name: x for name, x in self.provenance.values.items() if observations.get(name, name) == name}
+        provenance = replace(self.provenance.derived(), values=kept)
+        return self._unchecked(actions=new_actions, outputs=outputs, provenance=provenance)
 
     def restricted(self, actions: Iterable[str]) -> Self:
         """The model that offers only these actions."""
@@ -392,6 +391,12 @@ def _is_reset(parts: Parts, graph: Graph, output: Ints) -> bool:
     edges = graph.edges.take(graph.edges.source == graph.start.state[0])
     steps = Counter(zip(output[edges.letter].tolist(), edges.target.tolist(), edges.weight.tolist(), strict=True))
     return set(steps.values()) == {len(parts.actions)}
+
+
+def checked_step(step: object) -> tuple[str, Output | None]:
+    if not isinstance(step, tuple | list) or len(step) != 2:
+        raise InputError(f"a step is a pair of action and output, not {quoted(step)}")
+    return name_of(step[0]), None if step[1] is None else to_output(step[1])
 
 
 def checked_model(model: object) -> Model:

@@ -16,6 +16,7 @@ from exactvat.model.building.python_numbers import to_weight
 from exactvat.model.building.unchecked import Parts, looked_up
 from exactvat.model.names import numbered
 from exactvat.model.parameters.assumptions import conditions_of
+from exactvat.model.values import state_name
 
 
 class GeneralisedTransducer(Model):
@@ -74,7 +75,7 @@ class GeneralisedTransducer(Model):
 def _with_final(parts: Parts, final: Mapping[Any, Any] | None) -> Parts:
     if final is None:
         return parts
-    states = looked_up([str(state) for state in final], numbered(parts.states, "state"), "state", "final")
+    states = looked_up(list(map(state_name, final)), numbered(parts.states, "state"), "state", "final")
     with located("final"):
         weights = parts.table.numbers(map(to_weight, final.values()))
     return replace(parts, final=Masses(states, weights).dense(len(parts.states)))

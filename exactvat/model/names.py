@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TypeAlias, TypeVar
+from typing import NamedTuple, TypeAlias, TypeVar
 
 from flint import fmpq
 
@@ -14,6 +14,7 @@ from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.rounding import approximately
 from exactvat.exact.numbers.weights import Number, to_fraction
 from exactvat.model.building.python_numbers import to_constant, to_rational
+from exactvat.model.values import Value, distinct_names, name_of, value_of
 from exactvat.wording import listed
 
 NOTHING = "⊥"
@@ -38,7 +39,8 @@ class Rewarded:
     reward: Fraction
 
     def __init__(self, observation: object, reward: Number) -> None:
-        object.__setattr__(self, "observation", str(observation))
+        value = value_of(observation)
+        vars(self).update(observation=value.name, _value=value)
         with located("reward"):
             object.__setattr__(self, "reward", to_fraction(to_constant(reward)))
 
@@ -58,10 +60,35 @@ Pattern: TypeAlias = tuple[tuple[str, Output | None], ...]
 def to_output(value: object) -> Output:
     if isinstance(value, Rewarded):
         return value if value.reward else value.observation
-    return str(value)
+    return name_of(value)
 
 
-def with_reward(observation: str, reward: Fraction | fmpq) -> Output:
+class Shown(NamedTuple):
+    """An output before it has a name in a model: which name it gets depends on the model's other outputs."""
+
+    observation: Value
+    reward: Fraction | int = 0
+
+
+def shown(output: object, masked: Callable[[str], str] | None = None) -> Shown:
+    if type(output) is Rewarded:
+        return Shown(value_of(vars(output)["_value"], masked), output.reward)
+    return output if type(output) is Shown else Shown(value_of(output, masked))
+
+
+def labelled(output: Output) -> Shown:
+    """An output that is only a name, as in a file. It matches a value of any type that has this name."""
+    observation, reward = parts_of(output)
+    return Shown(Value(observation, "", observation), reward)
+
+
+def output_names(outputs: Sequence[Shown]) -> tuple[list[Output], dict[str, Value]]:
+    """A name for each, and the value that each observation's name stands for."""
+    names = distinct_names(output.observation for output in outputs)
+    return [with_reward(names[seen], reward) for seen, reward in outputs], {name: x for x, name in names.items()}
+
+
+def with_reward(observation: str, reward: Fraction | fmpq | int) -> Output:
     return Rewarded(observation, reward) if reward else observation
 
 

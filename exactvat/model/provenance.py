@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from flint import fmpq
 
 from exactvat.exact.numbers.rounding import Literal
 from exactvat.exact.numbers.weights import ZERO, Weight, to_fraction
+from exactvat.model.values import Value
 
 
 class Repair(NamedTuple):
@@ -38,6 +39,12 @@ class Provenance:
     """If it is the table of a network's outputs: the SHA-256 of that network's weights."""
     rounding: Fraction = Fraction(0)
     """A unit in the last place of the coarsest number that looks rounded."""
+    values: Mapping[str, Value] = field(default_factory=dict, compare=False, repr=False)
+    """The Python values that observations' names stand for, where they came from code."""
+    program: Mapping[str, Any] | None = field(default=None, compare=False)
+    """If it was found by running a program: its arguments, its packages, and the hashes of the files that ran."""
+    unexplored: tuple[str, ...] = ()
+    """If the model is part of a larger world: the states whose rows are only placeholders."""
 
     @property
     def largest_repair(self) -> Fraction:
@@ -45,7 +52,7 @@ class Provenance:
 
     def derived(self) -> Provenance:
         """For a model made from this one, which is no longer what the file holds."""
-        return replace(self, file=None, sha256=None, format=None)
+        return replace(self, file=None, sha256=None, format=None, program=None)
 
 
 class RepairLog:

@@ -11,15 +11,25 @@ from collections.abc import Sequence
 from typing import Any, Generic, TypeVar
 
 from exactvat.errors import InputError
+from exactvat.exact.numbers.weights import parameters_of
+from exactvat.exact.work import Work
 from exactvat.model.base import Model
-from exactvat.model.names import Output, number_of, numbered
+from exactvat.model.names import Output, number_of, numbered, with_reward
+from exactvat.model.world.base import StartAgain
+from exactvat.model.world.explorer import UNLIMITED, Explorer
 from exactvat.wording import listed
 
 Outcome = TypeVar("Outcome")
 
 
+def _refuse_parameters(weights: Sequence[Any]) -> None:
+    if parameters := sorted(parameters_of(weights)):
+        raise InputError(f"sampling needs values for the parameters {listed(parameters)}; use substitute")
+
+
 class Lottery(Generic[Outcome]):
     def __init__(self, outcomes: Sequence[Outcome], probabilities: Sequence[Any]) -> None:
+        _refuse_parameters(probabilities)
         self.outcomes, self.tickets = outcomes, math.lcm(*(int(p.q) for p in probabilities))
         self.bounds = list(itertools.accumulate(int(p * self.tickets) for p in probabilities))
 
@@ -29,8 +39,7 @@ class Lottery(Generic[Outcome]):
 
 class Sampler:
     def __init__(self, model: Model) -> None:
-        if not model._graph.rational:
-            raise InputError(f"sampling needs values for the parameters {listed(model.parameters)}; use substitute")
+        _refuse_parameters(model._graph.table.values)
         self.model, start = model, model._graph.start_vector()
         self._start, self._numbers = Lottery(list(start), list(start.values())), numbered(model.actions, "action")
         self._branches = functools.cache(self._lottery)
@@ -45,3 +54,30 @@ class Sampler:
 
     def step(self, state: int, action: str, rng: random.Random) -> tuple[Output, int]:
         return self._branches(state, action).draw(rng)
+
+    def name(self, state: int) -> str:
+        return self.model.states[state]
+
+
+class ExploringSampler:
+    """For a world that is not listed. It learns only the rows that an episode meets."""
+
+    def __init__(self, explorer: Explorer) -> None:
+        self.explorer, self._numbers = explorer, numbered(explorer.actions, "action")
+
+    def start(self, rng: random.Random) -> int:
+        self.explorer.explore(Work(UNLIMITED), depth=0)
+        start = self.explorer.start_vector()
+        return Lottery(list(start), list(start.values())).draw(rng)
+
+    def step(self, state: int, action: str, rng: random.Random) -> tuple[Output, int]:
+        explorer, row = self.explorer, None
+        with explorer.running():
+            row = explorer.row(state, number_of(action, self._numbers, "action"), Work(UNLIMITED))
+        if row is None:
+            raise StartAgain
+        output, target, _ = Lottery(row, [explorer.table.values[weight] for _, _, weight in row]).draw(rng)
+        return with_reward(explorer.outputs[output].observation.name, explorer.outputs[output].reward), target
+
+    def name(self, state: int) -> str:
+        return self.explorer.world._state_name(self.explorer.states[state])

@@ -19,7 +19,7 @@ from exactvat.model.building.from_python import Names, named
 from exactvat.model.building.python_numbers import to_row
 from exactvat.model.building.unchecked import Columns, Parts
 from exactvat.model.building.validation import check_sum
-from exactvat.model.names import Output, Pattern, Word, to_output
+from exactvat.model.names import Output, Pattern, Word
 from exactvat.model.parameters.assumptions import conditions_of
 from exactvat.model.provenance import RepairLog
 from exactvat.wording import counted, whole_number
@@ -59,7 +59,7 @@ class InterfaceTable(Model):
         if len(lengths := {len(word) for pair in words for word in pair}) != 1 or 0 in lengths:
             raise InputError(f"all words of a table have one length, at least 1; found lengths {sorted(lengths)}")
         action_names, (a,) = named("action", actions, [action for given, _ in words for action in given])
-        output_names, (y,) = named("output", outputs, [to_output(output) for _, seen in words for output in seen])
+        output_names, (y,) = named("output", outputs, [output for _, seen in words for output in seen])
         weights = []
         for given, law in laws.items():
             with located(place := f"actions {quoted(tuple(given))}"):

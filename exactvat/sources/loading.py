@@ -7,6 +7,7 @@ import importlib
 import os
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,10 +20,10 @@ from exactvat.model.native.document import from_bytes
 from exactvat.model.native.files import FilePath, read_bytes
 from exactvat.sources.common.limits import bounded_nesting
 from exactvat.sources.options import READING, Reading
+from exactvat.sources.programs.names import ProgramName, is_program
 from exactvat.sources.suffixes import SUFFIXES, suffixes
 from exactvat.wording import option, option_name
 
-GYM = "gym:"
 READERS = {name: f"{name}.reader" for name in ("pomdp", "drn", "dot")}
 READERS |= {"prism": "prism.storm", "jani": "prism.storm", "npz": "arrays.npz"}
 READERS |= {f"dot-{kind}": "dot.reader" for kind in ("mealy", "moore", "dfa", "mdp", "smm", "mc")}
@@ -33,10 +34,14 @@ class Snapshot:
 
     def __init__(self, path: FilePath) -> None:
         self.name, self._hasher = os.fspath(path), hashlib.sha256()
-        # An environment has no file, so its identifier stands in.
-        self.data = self.name.encode() if self.name.startswith(GYM) else read_bytes(path)
+        with located(self.name) if is_program(path) else nullcontext():
+            self.program = ProgramName.of(self.name) if is_program(path) else None
+            file = self.program.file if self.program else path
+            self.data = self.name.encode() if file is None else read_bytes(file)  # a name stands in for a module
         self._hashing = threading.Thread(target=self._hasher.update, args=[self.data])  # hashlib releases the GIL
         self._hashing.start()
+        if self.program:
+            self._hashing.join()  # its run must not take this thread for one that may draw
 
     @property
     def sha256(self) -> str:
@@ -45,13 +50,13 @@ class Snapshot:
 
 
 def load(path: FilePath, **options: Any) -> Model:
-    """Read a model from a file, or from "gym:ID".
+    """Read a model from a file, or from a program such as "gym:ID" or "py:FILE.py:NAME".
 
     It is a `Transducer`, unless a native file holds another kind. Rounded decimals in a foreign format are repaired by
     the rounding rule and listed in `model.provenance.repairs`. The native format is always strict.
 
     Args:
-        path: The file, which may be compressed, or the environment.
+        path: The file, which may be compressed, or the program, whose code is then run.
         {options}
 
     Cost: about linear in the size of the file, or in the transitions of a program.
@@ -68,14 +73,21 @@ _ARGUMENTS = "\n        ".join(f"{option.name}: {option.help}." for option in RE
 load.__doc__ = load.__doc__ and load.__doc__.replace("{options}", _ARGUMENTS)
 
 
-def read_all(sources: Sequence[FilePath | Snapshot], reading: Reading) -> list[Model]:
+def read_all(sources: Sequence[FilePath | Snapshot], reading: Reading, pythons: Sequence[Any] = ()) -> list[Model]:
     """The one way from names to the models that a question is given, for Python, the shell and suites."""
-    models = [read(source, reading) for source in sources]
-    known = [name for model in models for name in (*dict(model.provenance.fixed), *model.parameters)]
+    pythons = for_each_model(pythons, sources) if pythons else [reading.python] * len(sources)
+    models = [read(source, replace(reading, python=python)) for source, python in zip(sources, pythons, strict=True)]
     for name in reading.set:
+        known = [name for model in models for name in (*dict(model.provenance.fixed), *model.parameters)]
         if name not in known:
             raise InputError(f"{option_name('set')}: {unknown_name('parameter', name, known)}")
     return models
+
+
+def for_each_model(pythons: Sequence[str], models: Sequence[object]) -> list[str | None]:
+    if pythons and len(pythons) != len(models):
+        raise InputError(f"give {option_name('python')} once for each model, in their order; - means this process")
+    return [None if python == "-" else python for python in pythons or ["-"] * len(models)]
 
 
 def digest(path: FilePath) -> str:
@@ -84,14 +96,14 @@ def digest(path: FilePath) -> str:
 
 def read(path: FilePath | Snapshot, reading: Reading) -> Model:
     source = path if isinstance(path, Snapshot) else Snapshot(path)
-    with located(name := source.name), bounded_nesting(), one_file():
-        if name.startswith(GYM):
-            from exactvat.sources.programs import gym
+    if source.program:
+        from exactvat.sources.programs import opening
 
-            model: Model = gym.read(name.removeprefix(GYM), reading)
-            format = "gym"
-        else:
-            model, format = _read_file(source.data, *suffixes(name), reading)
+        with located(name := source.name):
+            model: Model = opening.read(name, source.data if source.program.file else None, reading)
+        return model._with_provenance(file=Path(name).name, sha256=source.sha256, format=source.program.scheme[:-1])
+    with located(name := source.name), bounded_nesting(), one_file():
+        model, format = _read_file(source.data, *suffixes(name), reading)
         return shaped(model._with_provenance(file=Path(name).name, sha256=source.sha256, format=format), reading)
 
 

@@ -31,12 +31,19 @@ class Reading:
     )
     number_choices: bool = _option(Kind.FLAG, "name a state's choices by position")
     reward: str | None = _option(Kind.TEXT, "keep only this one of several reward models", "NAME")
-    time_limit: bool = _option(Kind.FLAG, "model a Gymnasium environment's time limit")
+    time_limit: bool = _option(Kind.FLAG, "model an environment's time limit, even against a file")
+    ignore_time_limit: bool = _option(Kind.FLAG, "leave it out, even between two programs")
+    ignore_info: bool = _option(Kind.FLAG, "leave out an environment's info, even between two programs")
+    tick: str | float | None = _option(Kind.NUMBER, "how far a program's clock advances in each step", "SECONDS")
+    python: str | None = _option(
+        Kind.TEXT_OF_EACH_MODEL, "for each program: its own interpreter, or folder of packages", "PATH"
+    )
     set: Mapping[str, Any] = _option(Kind.PAIRS, "fix a parameter or constant", "NAME=VALUE")
     storm_memory: int = _option(Kind.COUNT, "gigabytes for exploring a program, whose states may never end", "GB", 4)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "set", self.set or {})
+        object.__setattr__(self, "tick", None if self.tick is None else str(self.tick))
         whole_number(option_name("storm_memory"), self.storm_memory, least=1)
         for option in READING:
             if option.choices and (value := getattr(self, option.name)) not in (None, *option.choices):

@@ -1,6 +1,7 @@
 import typing  # lazy_loader reads this file, and allows no "from" imports but relative ones
 
 from . import strategies as strategies
+from .replaying import replay as replay
 from .strategies import bisimilar_pairs as bisimilar_pairs
 from .strategies import differing_pairs as differing_pairs
 from .strategies import equivalent_pairs as equivalent_pairs

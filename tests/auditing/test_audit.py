@@ -125,7 +125,7 @@ def test_the_exit_code_is_the_worst_outcome(claims, code, capsys):
         (SAME | {"check": "equiw"}, "did you mean 'equiv'"),
         (SAME | {"models": ["tiger", "tigre"]}, "did you mean 'tiger'"),
         (SAME | {"models": ["tiger"]}, "takes 2 models"),
-        (SAME | {"horizon": 3}, "unknown key 'horizon'"),
+        (SAME | {"at_most": 3}, "unknown key 'at_most'"),
         (SAME | {"expect": "hold"}, "did you mean 'holds'"),
         (SAME | {"expect": True}, "expected text"),
         (NEAR | {"horizon": "3"}, "expected a whole number"),
@@ -141,8 +141,8 @@ def test_the_exit_code_is_the_worst_outcome(claims, code, capsys):
         (SAME | {"models": []}, "takes 2 models"),
         ({"check": "conforms", "models": "tiger", "environment": "Taxi-v4", "false_alarm": 1}, "Bad input"),
         ({"check": "valid", "models": "rounded"}, "strict = false"),
-        ({"check": "valid", "models": "gym:this:Env"}, "expected gym:ID"),
-        ({"check": "conforms", "models": "tiger", "environment": "this:Env"}, "expected gym:ID"),
+        ({"check": "valid", "models": "gym:this:Env"}, "--allow-code"),
+        ({"check": "conforms", "models": "tiger", "environment": "this:Env"}, "expected ID"),
     ],
 )
 def test_a_broken_claim_does_not_stop_the_rest(claim, message):

@@ -359,7 +359,10 @@ CODES = {
     "all time for a horizon": (0, bundle(SAME, "equiv", horizon=2)),
     "a word within the horizon": (0, failing(LATE, horizon=3)),
     "only a shorter horizon": (3, bundle(through(ZEROS, LATE_ONE, 2), "equiv", "unknown")),
-    "a tick": (0, bundle(SAME, "equiv", reading={"tick": 0.5, "python": True}, source={"tick": "1/2", "python": True})),
+    "a tick": (
+        0,
+        bundle(SAME, "equiv", reading={"tick": 0.5, "python": "old"}, source={"tick": "1/2", "python": "old"}),
+    ),
     "an output that may be absent": (0, bundle(SAFE, "safety", allow_absent=True, **ASK_SAFE)),
     "one model twice": (0, together(failing(APART), bundle(NEAR, "distance", **ASK_NEAR))),
     "a renamed model": (0, together(ONLY_ZEROS, failing(differ(ZEROS, ZEDS, "a0", "10") | RENAMED, rename={"0": "z"}))),

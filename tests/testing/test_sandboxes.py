@@ -49,18 +49,10 @@ def test_taxi_and_cliff_walking():
     assert xv.check(xv.quotient(cliff).certificate, "gym:CliffWalking-v1,is_slippery=true").sources_verified
 
 
-def test_a_table_that_is_not_the_environment():
+def test_an_environment_that_is_not_the_model():
     assert "not a proof" in str(testing.assert_conforms(gymnasium.make("Taxi-v4"), TAXI))
     with pytest.raises(AssertionError, match=r"after reset\(seed=\d+\), .* impossible output"):
         testing.assert_conforms(gymnasium.make("Taxi-v4", fickle_passenger=True), TAXI)
-    with pytest.raises(xv.InputError, match="contradicts its table"):
-        xv.from_gymnasium("Taxi-v4", fickle_passenger=True)
-    with pytest.raises(xv.InputError, match="contradicts its table"):
-        xv.from_gymnasium(gymnasium.wrappers.TransformReward(gymnasium.make("FrozenLake-v1"), lambda r: r - 1))
-    with pytest.raises(xv.InputError, match="no transition table"):
-        xv.load("gym:CartPole-v1")
-    counted = xv.from_gymnasium(gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("FrozenLake-v1")))
-    assert "RecordEpisodeStatistics" in counted.provenance.remarks[1]
 
 
 @pytest.mark.parametrize("model", [zoo.tiger(), zoo.gridworld(), xv.quotient(LAKE).model], ids=repr)
@@ -119,14 +111,14 @@ def test_a_simulator_is_enumerated():
 @pytest.mark.parametrize(
     ("step", "message"),
     [
-        (lambda s, a, chance, rng=random.Random(0): (rng.random(), s), "randomness or memory of its own"),  # noqa: B008
+        (lambda s, a, chance, rng=random.Random(0): (rng.random(), s), "continuous random number"),  # noqa: B008
         (lambda s, a, chance: (next(i for i in range(10**6) if not chance.bernoulli(0.5)), s), "1,000 draws"),
         (lambda s, a, chance: ("y", s + chance.randint(0, 1)), "more than 20 states"),
         (lambda s, a, chance: (chance.bernoulli(1.5), s), "negative"),
     ],
 )
 def test_simulators_that_cannot_be_enumerated(step, message):
-    with pytest.raises(xv.InputError, match=message):
+    with pytest.raises(xv.ExactvatError, match=message):
         xv.Transducer.from_simulator(step, 0, ["go"], max_states=20)
 
 
@@ -202,5 +194,4 @@ def test_what_a_simulator_may_draw_and_return():
 
     assert built(lambda chance: (chance.choice([1, 2], {2: 0.1, 1: 0.9}), 0)).probability([("-", 2)]) * 10 == 1
     assert set(built(lambda chance: (chance.choice([1, True]), 0)).outputs) == {"1", "True"}
-    with pytest.raises(xv.InputError, match="hashable"):
-        built(lambda chance: (1, [0]))
+    assert len(built(lambda chance: (1, [0])).states) == 2

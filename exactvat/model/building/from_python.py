@@ -1,9 +1,10 @@
-"""Models from Python values: a list of transitions, a step function or an array."""
+"""Models from Python values: a list of transitions, or an array."""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,13 +15,12 @@ from exactvat.exact.graphs.index_arrays import Ints, indices
 from exactvat.exact.numbers.weight_table import WeightTable
 from exactvat.model.building.python_numbers import to_row, to_weight
 from exactvat.model.building.unchecked import Columns, Parts, looked_up
-from exactvat.model.names import Rewarded, numbered, to_output
+from exactvat.model.names import Rewarded, numbered, shown, to_output
 from exactvat.model.provenance import RepairLog
-from exactvat.progress import report
+from exactvat.model.values import Value, name_of, names_apart, state_name, value_of
 from exactvat.wording import row_place
 
 Transition: TypeAlias = tuple[Any, Any, Any, Any, Any]
-Step: TypeAlias = Callable[[Any, Any], Mapping[tuple[Any, Any], Any]]
 Names: TypeAlias = Iterable[Any] | None
 
 
@@ -44,7 +44,7 @@ def collect(
             raise InputError(
                 f"transitions[{i}]: expected (state, action, output, next state, probability), not {quoted(transition)}"
             )
-        rows.setdefault(tuple(transition[:2]), []).append(transition)
+        rows.setdefault((_hashable(transition[0]), name_of(transition[1])), []).append(transition)
     table, log, start = WeightTable(), RepairLog(), start_of(initial)
 
     def weights(place: str, values: Sequence[object]) -> list[int]:
@@ -64,56 +64,58 @@ def collect(
 
     state_names, (sources, targets, starts) = named("state", states, source, target, list(start))
     action_names, (action_numbers,) = named("action", actions, action)
-    output_names, (output_numbers,) = named("output", outputs, [_plain(value) for value in output])
+    output_names, (output_numbers,) = named("output", outputs, output)
     columns = Columns(sources, action_numbers, output_numbers, targets, indices(edge_weights))
     masses = Masses(starts, indices(start_weights))
-    return Parts(state_names, action_names, output_names, columns, masses, table, provenance=log.provenance())
+    provenance = replace(log.provenance(), values=_compound_values(output))
+    return Parts(state_names, action_names, output_names, columns, masses, table, provenance=provenance)
+
+
+def _compound_values(outputs: Sequence[Any]) -> dict[str, Value]:
+    """So that a witness can show where two of them differ."""
+    values = (shown(output).observation for output in {id(output): output for output in outputs}.values())
+    return {value.name: value for value in values if not isinstance(value.contents, str)}
 
 
 def named(kind: str, given: Names, *columns: Sequence[Any]) -> tuple[list[Any], list[Ints]]:
-    """The names of one kind, and the columns as their numbers. Where equality and spelling disagree, it refuses."""
-    spell: Callable[[object], Any] = to_output if kind == "output" else str
-    spelling = {value: spell(value) for value in dict.fromkeys(itertools.chain(*columns))}
-    if kind != "state":  # a state's name is never compared with another model's
-        for value in itertools.chain(*columns):
-            if spell(value) != spelling[value]:
-                raise InputError(f"the {kind}s {spelling[value]} and {value} are equal but have two names; use one")
-    found = list(spelling.values())
-    names = found if given is None else [spell(value) for value in given]
-    numbers = numbered(names, kind)
-    numbered(found or names, kind)
+    """The names of one kind, and the columns as their numbers."""
+    given = None if given is None else list(given)
+    spell = state_names(given or (), columns) if kind == "state" else to_output if kind == "output" else name_of
+    spelled = [list(map(spell, column)) for column in columns]
+    if kind != "state":
+        _refuse_ambiguous_names(kind, itertools.chain(*columns), itertools.chain(*spelled))
+    names = list(dict.fromkeys(itertools.chain(*spelled)) if given is None else map(spell, given))
     place = "transitions" if len(columns) == 1 else "transitions or initial"
-    return names, [looked_up([spelling[value] for value in column], numbers, kind, place) for column in columns]
+    return names, [looked_up(column, numbered(names, kind), kind, place) for column in spelled]
 
 
-def _plain(value: Any) -> Any:
-    """An output with no reward is its bare observation."""
-    return to_output(value) if isinstance(value, Rewarded) else value
+def _hashable(state: Any) -> Any:
+    try:
+        hash(state)
+    except TypeError:
+        raise InputError(f"a state must be hashable, as a tuple is, not {quoted(state)}") from None
+    return state
 
 
-def explore(step: Step, initial: object, actions: Sequence[Any], max_states: int) -> Iterator[Transition]:
-    """The transitions of every state that `step` can reach, breadth first."""
-    queue = list(start_of(initial))
-    seen = set(queue)
-    for done, state in enumerate(queue):
-        if done % 4096 == 0:
-            report(f"exploring: {len(queue):,} states found")
-        for action in actions:
-            branches = step(state, action)
-            if not isinstance(branches, Mapping) or not all(isinstance(b, tuple) and len(b) == 2 for b in branches):
-                raise InputError(
-                    f"{row_place(str(state), str(action))}: "
-                    f"step returned {quoted(branches)}, not {{(output, next state): probability}}"
-                )
-            for (output, target), probability in branches.items():
-                if probability == 0 or (isinstance(probability, str) and not to_weight(probability)):
-                    continue
-                if target not in seen:
-                    seen.add(target)
-                    queue.append(target)
-                yield state, action, output, target, probability
-        if len(queue) > max_states:
-            raise InputError(f"step reaches more than {max_states:,} states; raise max_states if that is meant")
+def state_names(given: Iterable[Any], columns: Iterable[Sequence[Any]]) -> Callable[[Any], Any]:
+    """Unequal states get different names, even if they print alike. A list of states may give a state by its name."""
+    used = dict.fromkeys(map(_hashable, itertools.chain(*columns)))
+    states = list(dict.fromkeys(state for state in given if _hashable(state) in used) | used)
+    names = dict(zip(states, names_apart(list(map(state_name, states))), strict=True))
+    return lambda state: names[state] if state in names else state_name(state)
+
+
+def _refuse_ambiguous_names(kind: str, things: Iterable[Any], names: Iterable[Any]) -> None:
+    """In a list of transitions, values are only labels, so both 1 and "1", or both 1 and True, are likely a slip."""
+    meanings: dict[Any, Any] = {}
+    spellings: dict[Any, Any] = {}
+    for thing, name in {id(thing): (thing, name) for thing, name in zip(things, names, strict=True)}.values():
+        if isinstance(thing, Rewarded):
+            continue
+        if meanings.setdefault(name, value := value_of(thing)) != value:
+            raise InputError(f"two {kind}s are named {quoted(name)}")
+        if isinstance(thing, int | float) and spellings.setdefault(thing, name) != name:
+            raise InputError(f"the {kind}s {spellings[thing]} and {thing} are equal but have two names; use one")
 
 
 def from_array(

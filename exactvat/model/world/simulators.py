@@ -1,77 +1,95 @@
-"""The exact law of a Python function that takes all its randomness from an object that it is handed."""
+"""A simulator as a world: a function from a state, an action and a source of chance to an output and a next state."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from typing import Any
 
 from exactvat.errors import InputError, quoted
-from exactvat.exact.numbers.weights import ONE, ZERO, Weight, total
-from exactvat.model.building.python_numbers import to_probability
-
-Option = TypeVar("Option")
-
-MAX_DRAWS = 1_000
-"""In one call."""
-MAX_BRANCHES = 200_000
-"""Of one call."""
-
-
-class Chance:
-    """What a simulator draws from. It is run once for each way in which the draws can come out."""
-
-    def __init__(self, script: Sequence[int]) -> None:
-        self._script = script
-        self.draws: list[tuple[int, list[Weight]]] = []
-
-    def choice(self, options: Iterable[Option], weights: Iterable[Any] | None = None) -> Option:
-        """One of the options: uniformly, or in proportion to `weights`, given in their order or by option."""
-        values = list(options)
-        weights = [weights.get(value, 0) for value in values] if isinstance(weights, Mapping) else weights
-        shares = [ONE] * len(values) if weights is None else list(map(to_probability, weights))
-        if len(shares) != len(values) or not (whole := total(shares)):
-            raise InputError(f"a choice needs options, and a weight for each, not all 0; found {quoted(shares)}")
-        if len(self.draws) == MAX_DRAWS:
-            raise InputError(
-                f"one call made {MAX_DRAWS:,} draws; write a loop that draws until it succeeds as one choice"
-            )
-        possible = [(value, share / whole) for value, share in zip(values, shares, strict=True) if share]
-        taken = min(self._script[len(self.draws)] if len(self.draws) < len(self._script) else 0, len(possible) - 1)
-        self.draws.append((taken, [p for _, p in possible]))
-        return possible[taken][0]
-
-    def bernoulli(self, p: Any) -> bool:
-        """True with probability `p`."""
-        return self.choice([True, False], [chance := to_probability(p), ONE - chance])
-
-    def randint(self, low: int, high: int) -> int:
-        """Uniform from `low` to `high`, both included."""
-        if high - low >= MAX_BRANCHES:
-            raise InputError(f"randint({low}, {high}) has more than {MAX_BRANCHES:,} outcomes")
-        return self.choice(range(low, high + 1))
+from exactvat.exact.graphs.graph import add_multiple
+from exactvat.exact.numbers.weights import Weight
+from exactvat.model.building.python_numbers import to_row
+from exactvat.model.execution.draws.choices import Chance
+from exactvat.model.execution.growth import growing
+from exactvat.model.execution.machine import Held, Machine, Raised
+from exactvat.model.names import shown
+from exactvat.model.provenance import Provenance
+from exactvat.model.values import state_name
+from exactvat.model.world.base import Law, Special, World
 
 
-def law_of_call(function: Callable[[Chance], Hashable]) -> dict[Any, Weight]:
-    law: dict[Any, Weight] = {}
-    script: list[tuple[int, list[Weight]]] = []
-    for _ in range(MAX_BRANCHES):
-        first, second = (Chance([taken for taken, _ in script]) for _ in range(2))
-        result = function(first)
+class SimulatorWorld(World):
+    def __init__(
+        self,
+        step: Callable[[Any, Any, Chance], tuple[Any, Any]],
+        initial: Any,
+        actions: Iterable[Any],
+        first_observation: Callable[[Any, Chance], object] | None,
+    ) -> None:
+        self.actions = actions if isinstance(actions, str) else list(actions)
+        self._step, self._initial, self._first_observation = step, initial, first_observation
+        self._reset_state = None if first_observation is None else Special.BEFORE_RESET
+        self._names: dict[int, str] = {}
+        self.machine = Machine(step, initial, self.actions, first_observation, drops_unread=False)
+        self.machine.on_new_state = self._name_new_state
+        self._names[0] = "None"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SimulatorWorld, (self._step, self._initial, self.actions, self._first_observation)
+
+    @property
+    def start(self) -> Mapping[Any, Any]:
+        if self._reset_state is not None:
+            return {self._reset_state: 1}
+        return {state: p for (_, state), p in self._beginning().items()}
+
+    def step(self, state: Any, action: Any) -> Law:
+        if state is Special.BEFORE_RESET:
+            return self._beginning()
+        return self._law(state, lambda held: self._step(held.root, action, Chance()))
+
+    def _beginning(self) -> Law:
+        def first(state: Any) -> tuple[Any, Any]:
+            return self._first_observation and self._first_observation(state, Chance()), state
+
+        if callable(self._initial):
+            return self._law(0, lambda _: first(self._initial(Chance())), setting_up=True)
+        law: dict[Any, Weight] = {}
+        starts = self._initial if isinstance(self._initial, Mapping) else None
+        for state, p in zip(starts or [self._initial], to_row(list((starts or {0: 1}).values()))[0], strict=True):
+            add_multiple(law, p, self._law(0, lambda _, state=state: first(state), setting_up=True))  # type: ignore
+        return law
+
+    def _law(self, state: int, call: Callable[[Held], Any], setting_up: bool = False) -> dict[Any, Weight]:
+        def read(result: Any) -> Hashable:
+            if isinstance(result, Raised):
+                raise result.error
+            if type(result) not in (tuple, list) or len(result) != 2:
+                raise InputError(f"the simulator returned {quoted(result)}, not (output, next state)")
+            self.machine.held.root = result[1]
+            return shown(result[0], self.machine.mask())
+
+        return self.machine.law(state, call, read, setting_up)
+
+    def _name_new_state(self, number: int) -> None:
         try:
-            hash(result)
-        except TypeError:
-            raise InputError(f"a state must be hashable, as a tuple is; the simulator gave {quoted(result)}") from None
-        if result != function(second) or first.draws != second.draws or first.draws[: len(script)] != script:
-            raise InputError(
-                "the simulator gave two results for the same draws, so it has randomness or memory of its own"
-            )
-        probability: Weight = ONE
-        for taken, chances in (script := first.draws):
-            probability = probability * chances[taken]
-        law[result] = law.get(result, ZERO) + probability
-        while script and script[-1][0] + 1 == len(script[-1][1]):
-            script.pop()
-        if not script:
-            return law
-        script[-1] = script[-1][0] + 1, script[-1][1]
-    raise InputError(f"one call of the simulator has more than {MAX_BRANCHES:,} branches")
+            self._names[number] = state_name(self.machine.held.root)
+        except InputError:  # it holds a random number that is still an interval
+            self._names[number] = "state"
+
+    def _state_name(self, state: Any) -> str:
+        return self._names.get(state, str(state))
+
+    def _running(self) -> AbstractContextManager[object]:
+        return self.machine.running()
+
+    def _extra_work(self) -> int:
+        return self.machine.work_done()
+
+    def _provenance(self, known: Provenance) -> Provenance:
+        return replace(known, remarks=tuple(sorted(self.machine.remarks)))
+
+    def _growth(self, states: Sequence[Any]) -> str:
+        return growing(self.machine, [state for state in states if type(state) is int])

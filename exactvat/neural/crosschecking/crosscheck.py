@@ -32,7 +32,8 @@ from exactvat.neural.reference import Reference
 from exactvat.neural.weights import weights_hash
 from exactvat.theory.agents.certified_interval import between
 from exactvat.theory.agents.distance import Distance, distance
-from exactvat.theory.comparison.equivalence import Equivalence, equivalent
+from exactvat.theory.comparison.equivalence import equivalent
+from exactvat.theory.comparison.listed_equivalence import Equivalence
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result
 from exactvat.theory.core.models_asked import Subject

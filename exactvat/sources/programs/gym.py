@@ -1,26 +1,23 @@
-"""Gymnasium: environments with a transition table as models, and models as environments."""
+"""Gymnasium: an environment as a black box to test, and a model as an environment."""
 
 from __future__ import annotations
 
-import json
 import random
-from dataclasses import replace
 from typing import Any
 
 from exactvat.errors import InputError, extra, quoted
-from exactvat.model.names import NOTHING, RESET, Output, Rewarded, parts_of, to_output
+from exactvat.model.names import RESET, Output, Rewarded, parts_of, to_output
 from exactvat.model.sampling import Sampler
 from exactvat.model.transducer import Transducer, ordinary
-from exactvat.sources.options import Reading
-from exactvat.theory.comparison.conformance import conformance
+from exactvat.model.values import name_of
 
 TERMINATED, TRUNCATED = " (terminated)", " (truncated)"
-REPLAY_STEPS = 40_000
-_HARMLESS_WRAPPERS = ("OrderEnforcing", "PassiveEnvChecker")
 
 
 def _output(observation: object, reward: object, terminated: bool, truncated: bool) -> Output:
-    return to_output(Rewarded(f"{observation}{TERMINATED * bool(terminated)}{TRUNCATED * bool(truncated)}", reward))
+    return to_output(
+        Rewarded(f"{name_of(observation)}{TERMINATED * bool(terminated)}{TRUNCATED * bool(truncated)}", reward)
+    )
 
 
 def _ends(output: Output) -> tuple[bool, bool]:
@@ -62,101 +59,6 @@ class GymSimulator:
         output = _output(observation, reward, terminated, truncated and self.truncates)
         meant = self.by_float.get((parts_of(output)[0], float(reward)), [])
         return meant[0] if len(meant) == 1 else output
-
-
-def _made(name: str, arguments: dict[str, Any]) -> Any:
-    gymnasium = extra("gymnasium", "gym")
-    try:
-        return gymnasium.make(name, **arguments)
-    except (gymnasium.error.Error, ImportError, TypeError, KeyError, ValueError) as error:
-        raise InputError(f"Gymnasium says: {error}") from None
-
-
-def from_gymnasium(environment: Any, *, time_limit: bool = False, **arguments: Any) -> Transducer:
-    """The model of an environment, or of its id and arguments, from `P` and `initial_state_distrib`.
-
-    The table is not always the environment, so seeded episodes are replayed against it, and a contradiction is an
-    `InputError`. Wrappers are listed in `provenance.remarks`. With `time_limit`, a clock models `TimeLimit`.
-    """
-    gymnasium = extra("gymnasium", "gym")
-    if isinstance(environment, str):
-        environment = _made(environment, arguments)
-    elif arguments:
-        raise InputError("arguments go with an environment's id, not with an environment that is made already")
-    core, wrappers, limits, layer = environment.unwrapped, [], [], environment
-    if not hasattr(core, "P") or not hasattr(core, "initial_state_distrib"):
-        raise InputError(f"{type(core).__name__} has no transition table (P and initial_state_distrib)")
-    while layer is not core:
-        if isinstance(layer, gymnasium.wrappers.TimeLimit):
-            limits.append(int(layer._max_episode_steps))
-        elif type(layer).__name__ not in _HARMLESS_WRAPPERS:
-            wrappers.append(type(layer).__name__)
-        layer = layer.env
-    if time_limit and not limits:
-        raise InputError("the environment has no time limit to model")
-    model = _from_table(core, min(limits) if time_limit else None)
-    replay = conformance(GymSimulator(environment, model), model, steps=REPLAY_STEPS, false_alarm=1e-9)
-    if replay.failure:
-        raise InputError(f"the environment contradicts its table: {replay.failure}")
-    remarks = [f"without its time limit of {min(limits)} steps" for _ in limits[: not time_limit]]
-    remarks += [f"without the wrapper {name}, which changed nothing in {REPLAY_STEPS:,} steps" for name in wrappers]
-    name = environment.spec.id if environment.spec else type(core).__name__
-    provenance = replace(model.provenance, remarks=tuple(remarks), choices=(("time_limit", True),) * time_limit)
-    return Transducer._from_parts(replace(model._parts(), name=name, provenance=provenance))
-
-
-def _from_table(core: Any, limit: int | None) -> Transducer:
-    """The state after an ending is absorbing, and goes on showing that ending with no reward."""
-    actions = sorted({action for choices in core.P.values() for action in choices})
-    rows: list[Any] = []
-    queue: list[tuple[Any, int]] = []
-    names: dict[tuple[Any, int], str] = {}
-
-    def arrival(state: Any, time: int, output: Output) -> str:
-        if any(_ends(output)):
-            ending = parts_of(output)[0]
-            rows.extend((ending, a, ending, ending, 1) for a in actions if (ending, -1) not in names)
-            return names.setdefault((ending, -1), ending)
-        if (state, time) not in names:
-            names[state, time] = f"{state}@{time}" if limit else str(state)
-            queue.append((state, time))
-        return names[state, time]
-
-    starts = [(state, p) for state, p in enumerate(core.initial_state_distrib) if p]
-    rows += [(RESET, a, str(state), arrival(state, 0, str(state)), p) for a in actions for state, p in starts]
-    for state, time in queue:
-        for action in actions:
-            for p, target, reward, terminated in core.P[state].get(action) or [(1, state, 0, None)]:
-                if p:
-                    output = NOTHING if terminated is None else _output(target, reward, terminated, time + 1 == limit)
-                    rows.append(
-                        (names[state, time], action, output, arrival(int(target), time + 1 if limit else 0, output), p)
-                    )
-    model = Transducer(rows, RESET, actions=actions)
-    return Transducer._from_parts(replace(model._parts(), reset=RESET))
-
-
-def read(identifier: str, reading: Reading) -> Transducer:
-    return from_gymnasium(identified(identifier), time_limit=reading.time_limit)
-
-
-def identified(identifier: str) -> Any:
-    """The environment `ID` or `ID,argument=value,...`, with values as in JSON or as bare text.
-
-    Gymnasium would import a module that is named before a colon, so none is allowed.
-    """
-
-    def value(text: str) -> Any:
-        try:
-            return json.loads(text.lower() if text in ("True", "False") else text)
-        except ValueError:
-            return text
-
-    name, *pairs = identifier.split(",")
-    if ":" in name or not all("=" in pair for pair in pairs):
-        raise InputError(f"expected gym:ID or gym:ID,argument=value, found {quoted(identifier)}")
-    arguments = {key.strip(): value(text.strip()) for key, _, text in (pair.partition("=") for pair in pairs)}
-    return _made(name, arguments)
 
 
 def to_gymnasium(model: Transducer) -> Any:

@@ -18,6 +18,7 @@ from exactvat.theory.agents.episodes import Episodes, episodes, return_range
 from exactvat.theory.agents.policies import Policy
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
+from exactvat.theory.comparison.unlisted import listed_within
 from exactvat.theory.core import caveats, layout
 from exactvat.wording import counted, option_name
 
@@ -107,7 +108,7 @@ def distance(
     >>> bool(distance(zoo.tiger(), zoo.tiger(hearing="4/5"), horizon=3, at_most=0.1))
     True
     """
-    pair = Pair.matching(left, right, **matching)
+    pair = Pair.matching(*listed_within([left, right], horizon, limit), **matching)
     bound = None if at_most is None else checked_probability("at_most", at_most)
     if 2 * (level := checked_probability("confidence", confidence)) <= 1:
         raise InputError(f"{option_name('confidence')}: a blind guess has 1/2, so {quoted(str(confidence))} is too low")

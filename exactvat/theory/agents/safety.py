@@ -17,7 +17,7 @@ from exactvat.certificate.format import Proof
 from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.weights import Number
 from exactvat.exact.work import DISTANCE_LIMIT
-from exactvat.model.base import Model, checked_model
+from exactvat.model.base import Model
 from exactvat.model.names import Output, Rewarded, parts_of, to_output, unknown_name
 from exactvat.model.native.document import written_output
 from exactvat.model.transducer import ordinary
@@ -27,6 +27,7 @@ from exactvat.theory.agents.distance import Distance, distance
 from exactvat.theory.agents.policies import Policy
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
+from exactvat.theory.comparison.unlisted import listed_within
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Verdict
 from exactvat.theory.core.models_asked import Subject
@@ -144,7 +145,8 @@ def safety(
         raise InputError("matching names needs a second model")
     if real is None and allow_absent:
         raise InputError(f"{option_name('allow_absent')} is about the real model, and none is given")
-    subject = Subject.of(checked_model(sandbox)) if real is None else Pair.matching(sandbox, real, **matching)
+    models: list[Any] = listed_within([sandbox] if real is None else [sandbox, real], horizon, limit)
+    subject = Subject.of(*models) if real is None else Pair.matching(*models, **matching)
     with located(option_name("avoid")):
         names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
         outputs = _named(names, [output for model in subject.models for output in model.outputs])
@@ -157,7 +159,7 @@ def safety(
     written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
     result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, absent=absent, advantage=own, **details)
     if real is not None:
-        result = replace(result, distance=distance(sandbox, real, horizon, limit=limit, **matching))
+        result = replace(result, distance=distance(models[0], models[1], horizon, limit=limit, **matching))
         if result.verdict is Verdict.UNKNOWN:
             result = replace(result, direct=_risk(subject.models[1], outputs, horizon, limit, bound))
     return result

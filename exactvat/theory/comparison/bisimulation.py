@@ -27,6 +27,7 @@ from exactvat.model.names import Output
 from exactvat.model.transducer import ordinary
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
+from exactvat.theory.comparison.unlisted import as_programs
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding
 from exactvat.theory.core.parameter_sets import Criterion
@@ -143,6 +144,7 @@ def bisimilar(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **matchi
     >>> bool(bisimilar(zoo.gridworld(), zoo.gridworld_early_slip()))
     False
     """
+    left, right = as_programs(left, right)
     pair = Pair.matching(ordinary(left, "bisimulation"), ordinary(right, "bisimulation"), **matching)
     return Bisimilarity.of("bisimilar", pair, _attempt, limit, criterion=_criterion)
 

@@ -1,116 +1,61 @@
-"""Interface equivalence: whether any agent, by any experiment, could tell two models apart."""
+"""Interface equivalence: whether any agent, by any experiment, could tell two worlds apart."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from fractions import Fraction
-from functools import cached_property
+import math
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Unpack
 
-from exactvat.certificate.format import mixtures_proof, word_proof
-from exactvat.errors import InputError
-from exactvat.exact.graphs.derived import NonZero, System, clocked
-from exactvat.exact.linear.zeroness import NonZeroWord, decide_zeroness
-from exactvat.exact.numbers.weights import to_number
-from exactvat.exact.parametric.loci import vanishing
-from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.model.base import Model
-from exactvat.model.names import NOTHING, RESET, Word
-from exactvat.model.table import InterfaceTable
-from exactvat.model.transducer import Transducer
+from exactvat.model.names import Word, with_reward
+from exactvat.model.transducer import MAX_STATES, Transducer
+from exactvat.model.world.base import World
+from exactvat.model.world.explorer import UNLIMITED
+from exactvat.theory.comparison.histories import Histories
+from exactvat.theory.comparison.listed_equivalence import Equivalence, of_listed, of_word
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
-from exactvat.theory.core import caveats, layout
-from exactvat.theory.core.decision import Decision, Finding, Verdict
-from exactvat.theory.core.parameter_sets import Criterion
-from exactvat.wording import counted, option_name
+from exactvat.theory.comparison.unlisted import (
+    Steps,
+    as_model,
+    as_programs,
+    explorer_of,
+    growth_of,
+    named_in,
+    touched_part,
+)
+from exactvat.theory.comparison.witness_details import Runs
+from exactvat.theory.core import caveats
+from exactvat.theory.core.decision import Verdict, out_of_work
+from exactvat.wording import option, option_name, whole_number
+
+FIRST_ALLOWANCE, GROWTH = 100_000, 4
+"""Of work for exploring each world, in the first round and from one round to the next."""
+SHARE_OF_HISTORIES = 2
+FIRST_HISTORY_LENGTH = 32
 
 
-@dataclass(frozen=True)
-class Witness:
-    """An experiment: take the word's actions, and its outputs follow with probability `left` or `right`."""
-
-    word: Word
-    left: Fraction
-    right: Fraction
-    point: dict[str, Fraction]
-    """The values of the parameters, if there are any."""
-    shortest: bool
-    """It is proved that no shorter word tells the models apart. False only if the work limit cut that proof short."""
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Equivalence(Decision[Witness]):
-    """Whether no agent can tell two models apart."""
-
-    subject: Pair = field(repr=False)
-
-    @cached_property
-    def bisimilar(self) -> bool | None:
-        """Whether the models are bisimilar too. None if that is unknown, or they are not ordinary transducers."""
-        pair = self.subject
-        if self.verdict is Verdict.UNKNOWN or not all(isinstance(model, Transducer) for model in pair.models):
-            return None
-        if pair.starts_agree or self.witness:
-            return not self.witness
-        return False if any(not instance.starts_agree for instance in pair.instances()) else None
-
-    @property
-    def notes(self) -> list[str]:
-        notes = list(caveats.pair_notes(self.subject))
-        if witness := self.witness:
-            if any(output == NOTHING for _, output in witness.word):
-                notes.append(f"{NOTHING} means that the action is disabled there, or that nothing more happens.")
-            notes += caveats.rounding_note(self.subject, witness.word, abs(witness.left - witness.right), witness.point)
-            notes += (
-                f"{label} anticipates. Its figure is for later actions that are all {table._padding!r}."
-                for label, table in zip(self.subject.labels, self.subject.models, strict=True)
-                if isinstance(table, InterfaceTable)
-                and len(witness.word) <= table.horizon
-                and _anticipation_free(table).verdict is Verdict.FAILS
-            )
-        return notes
-
-    def question(self) -> str:
-        return f"{' and '.join(self.subject.labels)} are equivalent{self._within()}"
-
-    def _within(self) -> str:
-        length = _length(self.subject)
-        return "" if length is None else f" within {caveats.steps_covered(self.subject, length)}"
-
-    def explanation(self) -> tuple[str, Iterable[str]]:
-        (left, right), witness = self.subject.labels, self.witness
-        if witness is None:
-            return f"Equivalent: no agent can tell {left} from {right}{self._within()}", {
-                True: ["They are bisimilar too: the same mechanism, once states that act alike are merged."],
-                False: ["They are not bisimilar: the mechanisms differ, in ways that never show."],
-                None: [],
-            }[self.bisimilar]
-        caveat = f"a higher {option_name('limit')} may find a shorter one"
-        if witness.shortest:
-            caveat = "no shorter one works" + (" at these values" if witness.point else "")
-        gap, steps = abs(witness.left - witness.right), caveats.steps_covered(self.subject, len(witness.word))
-        return f"Not equivalent: an agent can tell {left} from {right} in {steps}", [
-            "",
-            f"Take these actions ({caveat}):",
-            *layout.steps(_as_shown(self.subject, witness.word)),
-            "",
-            "The probability of seeing these outputs:",
-            *layout.probabilities([(left, witness.left), (right, witness.right), ("difference", gap)]),
-        ]
-
-
-def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **matching: Unpack[Matching]) -> Equivalence:
+def equivalent(
+    left: Model | World,
+    right: Model | World,
+    *,
+    horizon: int | None = None,
+    limit: int = DEFAULT_LIMIT,
+    **matching: Unpack[Matching],
+) -> Equivalence:
     """Decide whether no agent can tell two models apart: whether they give every word the same probability.
 
     A table is compared for as many steps as it has. With parameters, "holds" is for all admissible values and "fails"
-    comes with one.
+    comes with one. Worlds that are too large to list give a witness, or hold through `horizon`, or are unknown beyond
+    `checked_length`.
 
     Args:
-        left: A model of any kind.
-        right: The model to compare it with.
+        left: A model of any kind, or a world.
+        right: The one to compare it with.
+        horizon: Ask only about so many steps. A reset is one of them.
         limit: Units of work before the verdict is unknown.
         matching: `match`, `rename` and `shared_actions` say how the two models' names correspond.
 
@@ -125,64 +70,163 @@ def equivalent(left: Model, right: Model, *, limit: int = DEFAULT_LIMIT, **match
     >>> bool(decision), decision.bisimilar
     (True, False)
     """
-    pair = Pair.matching(left, right, **matching)
-    if (length := _length(pair)) is None:
-        return Equivalence.of("equivalent", pair, _attempt, limit, criterion=_criterion)
-    for label, model in zip(pair.labels, pair.models, strict=True):
-        if not isinstance(model, InterfaceTable) or model.horizon < length:
-            continue
-        if reason := (freedom := _anticipation_free(model, limit)).reason:
-            reason = f"it is not known whether {label} anticipates: {reason}"
-            return Equivalence(claim="equivalent-through", subject=pair, verdict=Verdict.UNKNOWN, reason=reason)
-        if not freedom:
-            raise InputError(f"{label} anticipates, so it has no law for the other table's {counted(length, 'step')}")
-    return Equivalence.of("equivalent-through", pair, _attempt_through, limit, criterion=_criterion)
+    if horizon is not None:
+        whole_number(option_name("horizon"), horizon)
+    return _Search(horizon, limit, matching).compare(as_model(left), as_model(right))
 
 
-def _anticipation_free(table: InterfaceTable, limit: int = DEFAULT_LIMIT) -> Decision[Any]:
-    from exactvat.theory.time.anticipation import anticipation_free  # only tables need it, so others start sooner
+class _Search:
+    def __init__(self, horizon: int | None, limit: int, matching: Matching) -> None:
+        self.horizon, self.limit, self.matching = horizon and int(horizon), limit, matching
 
-    return anticipation_free(table, limit=limit)
+    def compare(self, left: Model, right: Model) -> Equivalence:
+        programs: Any = as_programs(left, right)
+        if programs[0] is left:
+            return self._compare(programs, self.horizon)
+        limit = min(model._program.time_limit[0] for model in programs)
+        if self.horizon is not None and self.horizon <= limit:
+            programs = as_programs(left, right, self.horizon)
+        found = self._compare(programs, self.horizon)
+        if found.witness and len(found.witness.word) > limit and not _has(found, "time_limit"):
+            programs = as_programs(left, right, len(found.witness.word))  # the episode may end before that shows
+            found = self._compare(programs, self.horizon)
+        if found.witness is None:
+            return found
+        length, hints = len(found.witness.word), list[str]()
+        if _has(found, "info") and _shows_info(found):
+            # A difference that needs no info is easier to read, and says more.
+            plainer: Any = as_programs(left, right, length, info=False)
+            if (plain := self._compare(plainer, length, asked=self.horizon)).witness:
+                programs, found = plainer, plain
+            elif plain.verdict is Verdict.HOLDS:
+                hints.append(f"So far they differ only in info. To leave that out, use {option('ignore_info', True)}.")
+        if length > limit:
+            hints.append(f"A time limit has run out by then. To leave it out, use {option('ignore_time_limit', True)}.")
+        assert found.witness
+        return replace(found, runs=Runs.of(programs, found.subject, found.witness.word), hints=tuple(hints))
+
+    def _pair(self, models: Sequence[Model], horizon: int | None) -> Pair:
+        return replace(Pair.matching(*models, **self.matching), horizon=horizon)
+
+    def _compare(self, models: Sequence[Any], horizon: int | None, **asked: int | None) -> Equivalence:
+        """With `asked`, a witness is stated for that horizon and not for the one that is searched."""
+        stated = asked.get("asked", horizon)
+        if any(map(explorer_of, models)):
+            return self._in_rounds(models, horizon, stated)
+        found = of_listed(self._pair(models, horizon), self.limit)
+        return found if stated == horizon else self._restated(found, stated)
+
+    def _in_rounds(self, models: Sequence[Any], horizon: int | None, stated: int | None) -> Equivalence:
+        """Each round goes further breadth first and compares what is listed, and then follows longer histories."""
+        explorers = list(filter(None, map(explorer_of, models)))
+        goal = min(
+            [math.inf if horizon is None else horizon, *(x.horizon + 1 for x in models if hasattr(x, "horizon"))]
+        )
+        work, allowance, longest = Work(self.limit), FIRST_ALLOWANCE, FIRST_HISTORY_LENGTH
+        held: Equivalence | None = None
+        histories: Histories | None = None
+        candidate: Steps | None = None
+        reason = None
+        while reason is None:
+            try:
+                for explorer in () if histories and histories.lead else explorers:
+                    work.attempt(
+                        allowance, functools.partial(explorer.explore, depth=max(goal, 1), max_states=MAX_STATES)
+                    )
+            except OutOfWorkError:
+                reason = out_of_work(self.limit)
+            depth = int(min([goal, *(explorer.depth for explorer in explorers if not explorer.closed), UNLIMITED]))
+            if all(explorer.closed for explorer in explorers):
+                found = of_listed(self._pair(_listed(models, UNLIMITED), horizon), self.limit)
+                return found if stated == horizon else self._restated(found, stated)
+            if all(explorer.depth for explorer in explorers) and (held is None or depth > (held.checked_length or 0)):
+                found = of_listed(self._pair(_listed(models, max(depth, 1)), depth), self.limit)
+                if found.witness:
+                    return self._restated(found, stated)
+                if found.verdict is Verdict.HOLDS and depth == goal:
+                    return found
+                held, reason = (found, reason) if found.verdict is Verdict.HOLDS else (held, found.reason)
+            if candidate:  # breadth first has had one more round to find a shorter one
+                break
+            if any(len(explorer.states) > MAX_STATES for explorer in explorers):
+                reason = f"there are more than {MAX_STATES:,} states"
+            if held is not None and not held.subject.options.keys() & {"rename", "match"} and _can_follow(models):
+                histories = histories or Histories(models, held.subject.left.actions)
+                length = int(min(goal, max(longest, 2 * depth)))
+                try:
+                    share = (work if reason is None else Work(UNLIMITED)).attempt
+                    candidate = share(
+                        min(allowance, self.limit) // SHARE_OF_HISTORIES, functools.partial(histories.search, length)
+                    )
+                except OutOfWorkError:
+                    reason = out_of_work(self.limit)
+                if candidate and len(candidate) == depth + 1:
+                    break
+            allowance, longest = allowance * (1 if candidate else GROWTH), longest * GROWTH
+        checked = held.checked_length or 0 if held is not None else 0
+        if candidate:
+            return self._of_steps(models, candidate, len(candidate) <= checked + 1, stated)
+        return self._unknown(models, held, histories, f"{reason}")
+
+    def _restated(self, found: Equivalence, horizon: int | None) -> Equivalence:
+        """A witness, with only the part of each world that it touches."""
+        if found.witness is None:
+            return found
+        word, pair = found.witness.word, found.subject
+        if not any(model.provenance.unexplored for model in pair.models):
+            return of_word(replace(pair, horizon=horizon), word, found.witness.shortest, self.limit)
+        models = tuple(touched_part(model, word) for model in pair.models)
+        sources = (
+            replace(x, unexplored=model.provenance.unexplored) for x, model in zip(pair.sources, models, strict=True)
+        )
+        return of_word(
+            Pair(models, tuple(sources), pair.options, horizon=horizon), word, found.witness.shortest, self.limit
+        )
+
+    def _of_steps(self, models: Sequence[Any], steps: Steps, shortest: bool, horizon: int | None) -> Equivalence:
+        plain: Word = tuple((action, with_reward(y.observation.name, y.reward)) for action, y in steps)
+        parts = [x._part(x._explorer.touched_by(plain, Work(UNLIMITED))) if explorer_of(x) else x for x in models]
+        pair = self._pair(parts, horizon)
+        return of_word(pair, named_in(pair.models, steps), shortest, self.limit)
+
+    def _unknown(self, models: Sequence[Any], held: Any, histories: Histories | None, reason: str) -> Equivalence:
+        if held is None:
+            for explorer in filter(None, map(explorer_of, models)):
+                explorer.explore(Work(UNLIMITED), depth=1)
+            if (held := of_listed(self._pair(_listed(models, 1), 1), DEFAULT_LIMIT)).witness:
+                return self._restated(held, self.horizon)
+        checked = held.checked_length
+        agreed = sum(count for length, count in histories.agreed.items() if length > checked) if histories else 0
+        hint = f"No agent can tell them apart within {caveats.steps_covered(held.subject, checked)}, which is proved"
+        hint += f", and {agreed:,} longer histories agreed." if agreed else "."
+        remedy = f"To ask only about so many steps, give {option('horizon', checked)}."
+        return Equivalence(
+            claim="equivalent" if self.horizon is None else "equivalent-through",
+            subject=replace(held.subject, horizon=self.horizon),
+            verdict=Verdict.UNKNOWN,
+            reason=f"the states do not close{growth_of(models)}, and {reason}",
+            shorter=held,
+            agreeing_histories=agreed,
+            hints=(hint, remedy),
+        )
 
 
-def _as_shown(pair: Pair, word: Word) -> Word:
-    """The first action means nothing if both models spend it on the reset."""
-    return ((RESET, word[0][1]), *word[1:]) if word and all(m.reset is not None for m in pair.models) else word
+def _listed(models: Sequence[Any], steps: int) -> list[Model]:
+    """A world that has closed is listed whole, and any other for so many steps."""
+    explorers = map(explorer_of, models)
+    return [m._within(x.depth if x.closed else steps) if x else m for m, x in zip(models, explorers, strict=True)]
 
 
-def _length(pair: Pair) -> int | None:
-    return min((model.horizon + 1 for model in pair.models if isinstance(model, InterfaceTable)), default=None)
+def _can_follow(models: Sequence[Model]) -> bool:
+    return all(isinstance(model, Transducer) for model in models)
 
 
-def _attempt(pair: Pair, work: Work) -> Finding[Witness]:
-    lumping = pair.refinement.lumping
-    outcome = decide_zeroness(lumping.quotient, work)
-    if isinstance(outcome, NonZeroWord):
-        return _difference(pair, pair.union.word(outcome.letters), outcome.shortest)
-    return Finding(lambda: mixtures_proof(lumping.unlumped(outcome), pair.union.states.tolist().__getitem__))
+def _has(found: Equivalence, part: str) -> bool:
+    """Whether this part of a program was compared."""
+    return any(part in (source.program or {}).get("compares", ()) for source in found.subject.sources)
 
 
-def _criterion(pair: Pair, work: Work) -> Criterion:
-    graph = pair.refinement.lumping.quotient if _length(pair) is None else _clocked(pair).unfolded(work)[0]
-    return Criterion(vanishing(graph, work), lambda cases: {"mixtures": None})
-
-
-def _clocked(pair: Pair) -> System:
-    """With a clock that stops where the shorter table does."""
-    return clocked(pair.union.whole, _length(pair) or 0)
-
-
-def _attempt_through(pair: Pair, work: Work) -> Finding[Witness]:
-    outcome = _clocked(pair).decide(work)
-    if isinstance(outcome, NonZero):
-        return _difference(pair, pair.union.word(letter for (letter,) in outcome.word), outcome.shortest)
-    return Finding(lambda: mixtures_proof(outcome.mixtures()))
-
-
-def _difference(pair: Pair, word: Word, shortest: bool) -> Finding[Witness]:
-    @functools.cache
-    def witness() -> Witness:
-        left, right = (to_number(model._weight_of(word)) for model in pair.models)
-        return Witness(word, left, right, pair.public_point, shortest)
-
-    return Finding(lambda: word_proof(word, witness().left, witness().right), witness, len(word))
+def _shows_info(found: Equivalence) -> bool:
+    return any(
+        " with info " in x.exact_name for model in found.subject.models for x in model.provenance.values.values()
+    )

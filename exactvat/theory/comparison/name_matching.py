@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, TypeAlias, TypedDict, Unpack
 
 from exactvat.errors import InputError, located, quoted
 from exactvat.model.base import Model, checked_model
 from exactvat.model.names import unknown_name
+from exactvat.model.values import Value, distinct_names
 from exactvat.wording import by_caller, listed, option, option_name
 
 Renames: TypeAlias = Mapping[str, str] | Iterable[Sequence[str]]
@@ -40,12 +42,30 @@ def matched(left: Model, right: Model, **matching: Unpack[Matching]) -> tuple[Mo
         right, options["match"] = _by_position(left, right), match
     elif match != "name":
         raise unknown_name("way to match", match, ["name", "position"])
+    if match == "name":
+        left, right = _told_apart_by_value(left, right)
     if set(left.actions) != set(right.actions):
         shared = [action for action in left.actions if action in right.actions]
         if not (shared and matching.get("shared_actions")):
             raise _different_actions(left, right)
         left, right, options["shared_actions"] = left.restricted(shared), right.restricted(shared), True
     return left, right, options
+
+
+def _told_apart_by_value(left: Model, right: Model) -> tuple[Model, Model]:
+    """Where both come from code, 200 and "200" must not keep the one name that a file would give them."""
+    if not left.provenance.values or not right.provenance.values:
+        return left, right
+    names = distinct_names(value for model in (left, right) for value in model.provenance.values.values())
+    return with_value_names(left, names), with_value_names(right, names)
+
+
+def with_value_names(model: Model, names: Mapping[Value, str]) -> Model:
+    values = model.provenance.values
+    if not (changes := {old: names[value] for old, value in values.items() if names[value] != old}):
+        return model
+    provenance = replace(model.provenance, values={names[value]: value for value in values.values()})
+    return model.renamed({}, changes)._unchecked(provenance=provenance)
 
 
 def _renamed(left: Model, right: Model, pairs: list[list[str]]) -> tuple[Model, Model]:

@@ -49,6 +49,9 @@ class Union:
 
 @dataclass(frozen=True, eq=False)
 class Pair(Subject[Model]):
+    horizon: int | None = None
+    """If equivalence is asked only for so many steps."""
+
     @classmethod
     def matching(cls, left: Model, right: Model, **matching: Unpack[Matching]) -> Pair:
         ours, theirs, options = matched(left, right, **matching)

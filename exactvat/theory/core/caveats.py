@@ -54,7 +54,8 @@ def source_qualifiers(sources: Sequence[Provenance], names: Sequence[str]) -> It
     yield from shared(["without the first observation" * source.no_first_observation for source in sources])
     options = (" ".join(option(*choice) for choice in source.choices) for source in sources)
     yield from shared([f"read with {text}" if text else "" for text in options])
-    yield from shared([", ".join(source.remarks) for source in sources])
+    for remark in dict.fromkeys(remark for source in sources for remark in source.remarks):
+        yield from shared([remark * (remark in source.remarks) for source in sources])
     if change := max(source.largest_repair for source in sources):
         yield f"after repairs of at most {at_most(change)}"
 

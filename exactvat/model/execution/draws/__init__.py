@@ -1,0 +1,1 @@
+"""What the code gets in place of randomness and of the clock."""

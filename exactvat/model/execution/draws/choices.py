@@ -1,0 +1,78 @@
+"""Choices among listed options, which every source of randomness offers in some form."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from exactvat.errors import InputError, quoted
+from exactvat.exact.numbers.weights import ONE, Weight, total
+from exactvat.model.building.python_numbers import to_probability
+from exactvat.model.execution.run import Run, active_run
+
+Option = TypeVar("Option")
+
+_BY_VALUE = {int, str, bytes}
+MOST_OPTIONS_MERGED = 1_000
+
+
+def _likeness(option: object) -> Hashable:
+    """Options that are alike in this cannot be told apart, so they need one run between them."""
+    return option if type(option) in _BY_VALUE else (id(option),)
+
+
+@functools.lru_cache(maxsize=1024)
+def _merged(likenesses: tuple[Hashable, ...]) -> tuple[list[int], list[Weight]]:
+    counts = Counter(likenesses)
+    return list(map(likenesses.index, counts)), [ONE * count / len(likenesses) for count in counts.values()]
+
+
+def position(run: Run, options: Sequence[Any]) -> int:
+    """Of a uniform choice."""
+    if len(options) > MOST_OPTIONS_MERGED or isinstance(options, range):
+        run.check_size("this choice", len(options))
+        return run.choose(len(options))
+    positions, chances = _merged(
+        tuple(options if _BY_VALUE.issuperset(map(type, options)) else map(_likeness, options))
+    )
+    return positions[run.choose(chances)]
+
+
+def weighted_position(run: Run, shares: Sequence[Weight]) -> int:
+    whole, possible = total(shares), [i for i, share in enumerate(shares) if share]
+    return possible[run.choose([shares[i] / whole for i in possible])]
+
+
+def shuffled_positions(run: Run, options: Sequence[Any]) -> list[int]:
+    orders = math.factorial(len(options))
+    for count in Counter(map(_likeness, options)).values():
+        orders //= math.factorial(count)
+    run.check_size(f"a shuffle of {len(options):,} items", orders)
+    left = list(range(len(options)))
+    return [left.pop(position(run, [options[i] for i in left])) for _ in options]
+
+
+class Chance:
+    """What a simulator is handed to draw from. Its probabilities may be exact, or have parameters."""
+
+    def choice(self, options: Iterable[Option], weights: Iterable[Any] | None = None) -> Option:
+        """One of the options: uniformly, or in proportion to `weights`, given in their order or by option."""
+        run, values = active_run("chance"), options if isinstance(options, Sequence) else list(options)
+        if weights is None and values:
+            return values[position(run, values)]
+        weights = [weights.get(value, 0) for value in values] if isinstance(weights, Mapping) else weights
+        shares = [to_probability(weight) for weight in (() if weights is None else weights)]
+        if len(shares) != len(values) or not total(shares):
+            raise InputError(f"a choice needs options, and a weight for each, not all 0; found {quoted(shares)}")
+        return values[weighted_position(run, shares)]
+
+    def bernoulli(self, p: Any) -> bool:
+        """True with probability `p`."""
+        return self.choice([True, False], [chance := to_probability(p), ONE - chance])
+
+    def randint(self, low: int, high: int) -> int:
+        """Uniform from `low` to `high`, both included."""
+        return self.choice(range(low, high + 1))

@@ -1,0 +1,198 @@
+"""`numpy.random` in both styles: generators, and the functions of the module."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from exactvat.exact.numbers.weights import ONE, Weight
+from exactvat.model.building.python_numbers import to_probability, to_row
+from exactvat.model.execution.draws import choices, identifiers
+from exactvat.model.execution.draws.standard import COPY_PROBLEM, REAL, takes_seed
+from exactvat.model.execution.draws.uniform import uniform
+from exactvat.model.execution.run import MAX_RUNS, THREAD, Run
+
+Generator, RandomState, BitGenerator = np.random.Generator, np.random.RandomState, np.random.BitGenerator
+_WHOLE = {int, np.int64}
+
+
+def _filled(run: Run, draw: Callable[..., Any], size: Any, dtype: Any, *arguments: Any) -> Any:
+    """One draw, or an array of them, with the arguments broadcast as numpy does."""
+    if size is None and not any(isinstance(argument, np.ndarray | list | tuple) for argument in arguments):
+        value = draw(*arguments)
+        return value if dtype is object or type(value) is identifiers.OpaqueNumber else dtype(value)
+    result = np.empty(np.broadcast_shapes(*map(np.shape, arguments)) if size is None else size, dtype)
+    arrays = [np.broadcast_to(argument, result.shape) for argument in arguments]
+    for index in np.ndindex(result.shape):
+        if type(value := draw(*(array[index] for array in arrays))) is identifiers.OpaqueNumber:
+            run.check_size("this draw", 2**identifiers.FEWEST_BITS)
+        result[index] = value
+    return result
+
+
+def _random(run: Run, size: Any = None, dtype: Any = None) -> Any:
+    return uniform(run) if size is None else _filled(run, lambda: uniform(run), size, object)
+
+
+def _uniform(run: Run, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
+    return _filled(run, lambda low, high: uniform(run) * (high - low) + low, size, object, low, high)
+
+
+def _integers(run: Run, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: Any = 0) -> Any:
+    is_simple = size is None and dtype is np.int64 and type(low) in _WHOLE and type(high) in _WHOLE
+    if is_simple and 0 < (count := int(high) + endpoint - int(low)) <= MAX_RUNS:
+        return np.int64(low + run.choose(count))
+
+    def draw(low: Any, high: Any) -> Any:
+        if (count := int(high) + endpoint - int(low)) < 1:
+            raise ValueError("low >= high")
+        return identifiers.below(run, count) + int(low) if low else identifiers.below(run, count)
+
+    kind = dtype if dtype in (int, bool) else np.dtype(dtype).type
+    return _filled(run, draw, size, kind, *((0, low) if high is None else (low, high)))
+
+
+def _choice(run: Run, a: Any, size: Any = None, replace: bool = True, p: Any = None, **unused: Any) -> Any:
+    if unused.get("axis"):
+        run.refuse("a choice along another axis than the first is not supported; swap the axes")
+    options = np.asarray(a)
+    if counted := options.ndim == 0:
+        run.check_size("this choice", int(a))
+    left: Any = range(int(a)) if counted else _comparable(options)
+    if size is None and p is None and left:
+        return choices.position(run, left) if counted else options[choices.position(run, left)]
+    shares = None if p is None else to_row(list(np.asarray(p)))[0]
+    count = 1 if size is None else math.prod(np.atleast_1d(size).tolist())
+    possible = len(left) if shares is None else sum(map(bool, shares))
+    if len(shares or left) != len(left) or possible < (min(count, 1) if replace else count):
+        raise ValueError("too few options, or not one probability for each")
+    positions, picks = range(len(left)), list[int]()
+    for _ in range(count):
+        picks.append(positions[i := choices.weighted_position(run, shares) if shares else choices.position(run, left)])
+        if not replace:
+            left, positions, shares = (x and [*x[:i], *x[i + 1 :]] for x in (left, positions, shares))  # type: ignore
+    where = picks[0] if size is None else np.array(picks, np.int64).reshape(size)
+    return where if counted else options[where]
+
+
+def _comparable(array: Any) -> list[Any]:
+    """Its rows, in a form in which equal ones are merged."""
+    return array.tolist() if array.ndim == 1 else [row.tobytes() for row in array]
+
+
+def _permutation(run: Run, x: Any) -> Any:
+    array = np.arange(x) if isinstance(x, int | np.integer) else np.asarray(x)
+    return array[choices.shuffled_positions(run, _comparable(array))]
+
+
+def _shuffle(run: Run, x: Any) -> None:
+    x[:] = _permutation(run, x) if isinstance(x, np.ndarray) else [x[i] for i in choices.shuffled_positions(run, x)]
+
+
+def _successes(run: Run, n: Any, p: Weight) -> int:
+    n = int(n)
+    if n > 1_000:
+        run.give_up(f"a binomial draw has {n:,} trials", "use fewer")
+    return choices.weighted_position(run, [p**k * (ONE - p) ** (n - k) * math.comb(n, k) for k in range(n + 1)])
+
+
+def _binomial(run: Run, n: Any, p: Any, size: Any = None) -> Any:
+    return _filled(run, lambda n, p: _successes(run, n, to_row([p, 1 - p])[0][0]), size, int, n, p)
+
+
+def _multinomial(run: Run, n: int, pvals: Any) -> Any:
+    counts, rest = list[int](), ONE
+    for p in map(to_probability, pvals[:-1]):  # numpy gives the last whatever the others leave
+        counts.append(_successes(run, n - sum(counts), min(p / rest, ONE)) if rest > 0 else 0)  # type: ignore
+        rest -= p  # type: ignore[assignment]
+    return np.array([*counts, n - sum(counts)])
+
+
+def _unsupported(name: str, run: Run, *_: object, **__: object) -> None:
+    run.refuse(f"numpy's {name}() has no exact finite law here; draw with choice(), integers() or a compared random()")
+
+
+def _copied(run: Run, *_: object, **__: object) -> None:
+    run.refuse(COPY_PROBLEM)
+
+
+def _seed(run: Run, seed: Any = None) -> None:
+    takes_seed(run, seed, shared=True)
+
+
+_IDEAL: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(("random", "random_sample", "ranf", "sample"), _random),
+    **dict.fromkeys(("get_state", "set_state", "__reduce__", "__reduce_ex__", "get_bit_generator"), _copied),
+    "rand": lambda run, *shape: _random(run, shape or None),
+    "uniform": _uniform,
+    "integers": _integers,
+    "randint": lambda run, low, high=None, size=None, dtype=int: _integers(run, low, high, size, dtype),
+    "choice": _choice,
+    "permutation": _permutation,
+    "shuffle": _shuffle,
+    "binomial": _binomial,
+    "multinomial": _multinomial,
+    "bytes": identifiers.random_bytes,
+    "seed": _seed,
+    "spawn": lambda run, n_children: [FRESH[Generator]] * n_children,
+}
+
+
+def _ideal(name: str) -> Callable[..., Any]:
+    return _IDEAL.get(name) or functools.partial(_unsupported, name)
+
+
+def _ideal_class(base: type) -> Any:
+    """A subclass, so that `isinstance` holds. Outside a run, each method is that of its `real` generator."""
+
+    def method(name: str) -> Callable[..., Any]:
+        ideal = _ideal(name)
+
+        def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
+            run = THREAD.run
+            return ideal(run, *arguments, **keywords) if run else getattr(self.real, name)(*arguments, **keywords)
+
+        return call
+
+    names = [name for name in vars(base) if name[0] != "_" and callable(getattr(base, name))]
+    members: dict[str, Any] = {name: method(name) for name in (*names, "__reduce_ex__")}
+    members["bit_generator"] = property(lambda self: _copied(THREAD.run) if THREAD.run else self.real.bit_generator)
+    return type(base.__name__, (base,), members | {"__module__": __name__})
+
+
+IDEAL_CLASSES = {base: _ideal_class(base) for base in (Generator, RandomState)}
+
+
+def ideal_generator(real: Any) -> Any:
+    generator = IDEAL_CLASSES[type(real)](np.random.PCG64(0))
+    generator.real = real
+    return generator
+
+
+FRESH: dict[type, Any] = {base: ideal_generator(base(np.random.PCG64(0))) for base in IDEAL_CLASSES}
+"""Ideal generators have no state, so one of each style serves for all that the code makes."""
+
+
+def _new_generator(style: type, run: Run, seed: Any = None) -> Any:
+    if type(seed) in IDEAL_CLASSES.values():
+        return seed
+    inner = seed.seed_seq if isinstance(seed, BitGenerator) else seed
+    entropy = getattr(inner, "entropy", inner)
+    if not takes_seed(run, entropy):
+        return FRESH[style]
+    run.seeded[id(seed)] = seed
+    return REAL
+
+
+def patches() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
+    for name in (*vars(RandomState), "ranf", "sample", "get_bit_generator"):
+        if name[0] != "_" and hasattr(np.random, name):
+            yield np.random, name, _ideal(name)
+    for name, style in (("default_rng", Generator), ("Generator", Generator), ("RandomState", RandomState)):
+        yield np.random, name, functools.partial(_new_generator, style)
+    # A seed sequence without a seed takes its entropy from here.
+    yield np.random.bit_generator, "randbits", lambda run, k: int(identifiers.below(run, 2**k))

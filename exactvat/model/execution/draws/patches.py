@@ -1,0 +1,84 @@
+"""Putting the ideal functions in place of the real ones, for the exploring thread alone, and taking them out again."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import logging
+import sys
+import warnings
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from exactvat.model.execution.draws import clock, identifiers, numpy_draws, standard
+from exactvat.model.execution.draws.standard import REAL
+from exactvat.model.execution.run import THREAD
+
+_ABSENT = object()
+DISPATCHERS: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def _dispatcher(real: Any, ideal: Callable[..., Any]) -> Any:
+    def dispatch(*arguments: Any, **keywords: Any) -> Any:
+        result = REAL if (run := THREAD.run) is None else ideal(run, *arguments, **keywords)
+        return real(*arguments, **keywords) if result is REAL else result
+
+    if not isinstance(real, type):
+        DISPATCHERS.add(dispatch)
+        return functools.update_wrapper(dispatch, real, updated=())
+
+    return clock.class_stand_in(real, dispatch)
+
+
+def _silences() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
+    """Each step runs many times over, so what it prints or logs is dropped."""
+    yield builtins, "print", lambda run, *_, file=None, **__: None if file in (None, sys.stdout, sys.stderr) else REAL
+    yield logging.Logger, "_log", lambda *_, **__: None
+    yield warnings, "warn", lambda *_, **__: None
+
+
+class Patches:
+    def __init__(self) -> None:
+        self._dispatchers: dict[tuple[int, str, int], Any] = {}
+        self._patches: list[tuple[Any, str, Any, Any]] = []
+        self._by_real: dict[int, Any] = {}
+
+    def refresh(self) -> None:
+        """It takes the functions as they are now, so a mock that the user has put in place comes back afterwards."""
+        sources = standard.patches(), identifiers.patches(), numpy_draws.patches(), clock.patches(), _silences()
+        self._patches = []
+        for owner, name, ideal in (patch for source in sources for patch in source):
+            real = getattr(owner, name)
+            if (key := (id(owner), name, id(real))) not in self._dispatchers:
+                self._dispatchers[key] = _dispatcher(real, ideal)
+                self._by_real.setdefault(id(real), self._dispatchers[key])
+            self._patches.append((owner, name, vars(owner).get(name, _ABSENT), self._dispatchers[key]))
+        shared = np.random.mtrand._rand
+        self._patches.append((np.random.mtrand, "_rand", shared, numpy_draws.ideal_generator(shared)))
+
+    def stand_in(self, thing: object) -> Any:
+        """For a function that the code took before it was patched, as `from time import time` does."""
+        return self._by_real.get(id(thing), thing)
+
+    def install(self) -> None:
+        for owner, name, _, dispatcher in self._patches:
+            setattr(owner, name, dispatcher)
+
+    def remove(self) -> None:
+        for owner, name, real, _ in self._patches:
+            if real is not _ABSENT:
+                setattr(owner, name, real)
+            elif name in vars(owner):
+                delattr(owner, name)
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        try:
+            self.install()
+            yield
+        finally:
+            self.remove()

@@ -1,0 +1,225 @@
+"""A uniform number that stays an interval until the code compares it, rounds it or uses it as an index."""
+
+from __future__ import annotations
+
+import bisect
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+from flint import fmpq
+
+from exactvat.errors import InputError
+from exactvat.exact.numbers.rounding import simplest_between
+from exactvat.exact.numbers.weights import ONE, ZERO
+from exactvat.model.building.python_numbers import to_constant
+from exactvat.model.execution.run import Run, active_run
+from exactvat.model.values import HasNoValue
+
+_FAR = fmpq(2) ** 2000
+"""Beyond every float, so it stands for infinity."""
+
+
+class Placeholder(HasNoValue):
+    """Stands where the code expects a float. Whatever a subclass does not answer exactly is refused."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # makes numpy hand `array > self` to our own methods
+
+    def _refuse(self, *_: object, **__: object) -> NoReturn:
+        active_run("a drawn number or a reading of the clock").refuse(self._problem())
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return float  # so that `isinstance(x, float)` answers as it really would
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or not hasattr(np.float64, name):
+            raise AttributeError(name)
+        self._refuse()
+
+    def __deepcopy__(self, memo: object = None) -> Placeholder:
+        return self
+
+    __copy__ = __deepcopy__
+
+
+_ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "divmod"]
+ARITHMETIC = [*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), "neg", "pos", "abs", "round"]
+for _name in [
+    *ARITHMETIC,
+    *[
+        "lt",
+        "le",
+        "gt",
+        "ge",
+        "eq",
+        "ne",
+        "bool",
+        "int",
+        "float",
+        "index",
+        "floor",
+        "ceil",
+        "trunc",
+        "hash",
+        "repr",
+        "str",
+        "format",
+    ],
+]:
+    setattr(Placeholder, f"__{_name}__", Placeholder._refuse)
+
+
+class _Interval:
+    """What is known so far of one draw from [0, 1)."""
+
+    __slots__ = "comparisons", "high", "low"
+
+    def __init__(self) -> None:
+        self.low, self.high, self.comparisons = ZERO, ONE, 0
+
+
+class Uniform(Placeholder):
+    """The number `shift + scale * draw`. Ties have probability 0, so `<` and `<=` are the same."""
+
+    __slots__ = "draw", "scale", "shift"
+
+    def __init__(self, draw: _Interval, scale: fmpq, shift: fmpq) -> None:
+        self.draw, self.scale, self.shift = draw, scale, shift
+
+    def _problem(self) -> str:
+        return (
+            "a continuous random number is shown, or used in a way that has no exact answer; only compare it with a "
+            "number, or scale it and take int(), floor() or round() of it"
+        )
+
+    def _mapped(self, scale: Any, shift: Any) -> Any:
+        scale, shift = self._exact(scale), self._exact(shift)
+        if not scale:
+            return int(shift.p) / int(shift.q)
+        return Uniform(self.draw, self.scale * scale, self.shift * scale + shift)
+
+    def _exact(self, number: Any, summed: int = 0) -> fmpq:
+        if isinstance(number, Placeholder | np.ndarray | str):
+            self._refuse()
+        try:
+            return threshold(number, summed)
+        except (InputError, TypeError):
+            self._refuse()
+
+    def __add__(self, other: Any) -> Any:
+        return self._mapped(1, other)
+
+    def __sub__(self, other: Any) -> Any:
+        return self._mapped(1, -self._exact(other))
+
+    def __rsub__(self, other: Any) -> Any:
+        return self._mapped(-1, other)
+
+    def __mul__(self, other: Any) -> Any:
+        return self._mapped(other, 0)
+
+    def __truediv__(self, other: Any) -> Any:
+        return self._mapped(1 / self._exact(other), 0)
+
+    def __neg__(self) -> Any:
+        return self._mapped(-1, 0)
+
+    def __abs__(self) -> Any:
+        return -self if self < 0 else self
+
+    def __lt__(self, other: Any) -> Any:
+        draw = self.draw
+        if isinstance(other, np.ndarray):
+            if other.dtype.kind not in "iuf":
+                return np.vectorize(self.__lt__, [bool])(other)
+            known = other.tobytes(), other.dtype, self.scale, self.shift, draw.low, draw.high
+            ends, chances, pieces_below = _pieces_for_array(*known)
+            return ((pieces_below > self._narrow(ends, chances)) == (self.scale > 0)).reshape(other.shape)
+        cut = (self._exact(other, draw.comparisons) - self.shift) / self.scale
+        draw.comparisons += 1
+        if draw.low < cut < draw.high:
+            self._narrow(*_pieces([draw.low, cut, draw.high]))
+        return (draw.high <= cut) == (self.scale > 0)
+
+    def __gt__(self, other: Any) -> Any:
+        below = self < other
+        return ~below if isinstance(below, np.ndarray) else not below
+
+    def __eq__(self, other: object) -> bool:
+        return self._refuse() if isinstance(other, Placeholder | np.ndarray) else False
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __floor__(self) -> int:
+        draw = self.draw
+        low, high = sorted(self.shift + self.scale * end for end in (draw.low, draw.high))
+        wholes = range(int(low.floor()) + 1, int(high.ceil()))
+        active_run("a drawn number").check_size("rounding this number", wholes.stop - wholes.start + 1)
+        self._narrow(*_pieces_for_wholes(wholes, self.scale, self.shift, draw.low, draw.high))
+        return int((self.shift + self.scale * (draw.low + draw.high) / 2).floor())
+
+    def __ceil__(self) -> int:
+        return self.__floor__() + 1
+
+    def __int__(self) -> int:
+        return (whole := self.__floor__()) + (whole < 0)
+
+    def __floordiv__(self, other: Any) -> float:
+        return float((self / other).__floor__())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        whole = (self * fmpq(10) ** (digits or 0) + fmpq(1, 2)).__floor__()
+        return whole if digits is None else float(f"{whole}e{-digits}")
+
+    __radd__, __rmul__, __le__, __ge__, __trunc__ = __add__, __mul__, __lt__, __gt__, __int__
+    __hash__ = Placeholder._refuse
+
+    def _narrow(self, ends: Sequence[fmpq], chances: Sequence[fmpq]) -> int:
+        piece = active_run("a drawn number").choose(chances)
+        self.draw.low, self.draw.high = ends[piece], ends[piece + 1]
+        return piece
+
+
+def uniform(run: Run) -> Any:
+    run.has_placeholders = True
+    return Uniform(_Interval(), ONE, ZERO)
+
+
+@functools.lru_cache(maxsize=4096, typed=True)
+def threshold(number: Any, summed: int) -> fmpq:
+    """By the float rule. A threshold that follows `summed` others may be their running sum, off by an ulp for each."""
+    if not isinstance(number, float | np.floating):
+        return to_constant(int(number) if isinstance(number, np.bool_) else number)
+    if np.isinf(number):
+        return _FAR if number > 0 else -_FAR
+    value, simplest_allowed = to_constant(number), 10**6 if np.finfo(type(number)).bits >= 64 else 10**3
+    if summed and value.q > simplest_allowed and number > 0:
+        slack = (4 + summed) * fmpq(*np.spacing(number).as_integer_ratio())
+        if (simple := simplest_between(value - slack, value + slack)) and simple.q <= simplest_allowed:
+            return simple
+    return value
+
+
+def _pieces(ends: list[fmpq]) -> tuple[list[fmpq], list[fmpq]]:
+    return ends, [(high - low) / (ends[-1] - ends[0]) for low, high in itertools.pairwise(ends)]
+
+
+@functools.lru_cache(maxsize=256)
+def _pieces_for_wholes(wholes: range, scale: fmpq, shift: fmpq, low: fmpq, high: fmpq) -> tuple[Any, Any]:
+    return _pieces([low, *sorted((whole - shift) / scale for whole in wholes), high])
+
+
+@functools.lru_cache(maxsize=4096)
+def _pieces_for_array(data: bytes, dtype: Any, scale: fmpq, shift: fmpq, low: fmpq, high: fmpq) -> tuple[Any, Any, Any]:
+    """Comparing with a whole array is one draw. The last result counts the pieces below each entry."""
+    cuts = [(threshold(entry, i) - shift) / scale for i, entry in enumerate(np.frombuffer(data, dtype))]
+    ends, chances = _pieces([low, *sorted({cut for cut in cuts if low < cut < high}), high])
+    return ends, chances, np.array([bisect.bisect_left(ends, cut) for cut in cuts])

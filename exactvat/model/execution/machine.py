@@ -1,0 +1,366 @@
+"""The user's code as a machine whose states can be saved, and whose calls have exact laws."""
+
+from __future__ import annotations
+
+import copy
+import dis
+import functools
+import gc
+import hashlib
+import itertools
+import sys
+import threading
+import traceback
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import ExitStack, contextmanager
+from fractions import Fraction
+from typing import Any, NamedTuple, TypeAlias
+
+from exactvat.errors import ExactvatError, InputError
+from exactvat.exact.numbers.weights import Weight
+from exactvat.model.execution.draws import identifiers
+from exactvat.model.execution.draws.patches import Patches
+from exactvat.model.execution.loops import Loops, LoopTracer, RangeEnded, StepAgain, Visit
+from exactvat.model.execution.memory.heap import Variable
+from exactvat.model.execution.memory.kinds import UnreadableError
+from exactvat.model.execution.memory.stand_ins import StandIns
+from exactvat.model.execution.memory.states import BASELINE, Memory, SeededGeneratorKeptError, State
+from exactvat.model.execution.memory.unread import Unread
+from exactvat.model.execution.paths import Paths
+from exactvat.model.execution.run import (
+    NOT_REPEATABLE,
+    THREAD,
+    Run,
+    Script,
+    Stop,
+    active_run,
+    call_user_code,
+    is_trusted,
+)
+from exactvat.model.execution.watch import Watch
+from exactvat.model.world.base import StartAgain
+
+RUN_WORK, CALL_WORK, OBJECT_WORK, PARTS_CHECKED_PER_UNIT = 300, 2, 10, 10
+_ONE_AT_A_TIME = threading.RLock()
+"""The patches and the user's objects are shared by all threads."""
+
+Call: TypeAlias = Callable[[Any], Any]
+"""It is given what the machine holds."""
+Read: TypeAlias = Callable[[Any], Hashable]
+
+
+class Held:
+    """What a state has besides the code's own objects."""
+
+    def __init__(self) -> None:
+        self.root: Any = None
+        self.seconds = Fraction(0)
+        self.identifiers: tuple[tuple[int, int], ...] = ()
+        """The number and the bits of each that was drawn."""
+        self.seen: tuple[int, ...] = ()
+        """Their positions, in the order in which the agent first saw them."""
+
+
+class Raised(NamedTuple):
+    """What a call gives in place of a result if the code raises an exception."""
+
+    error: Exception
+    place: str
+    on_purpose: bool
+
+
+class Machine:
+    def __init__(self, *used: object, tick: Fraction | None = None, drops_unread: bool = True) -> None:
+        """`used` are the functions and values that the calls will use, which may hold state too."""
+        self.held, self.tick, self.loops = Held(), tick, Loops()
+        self.remarks: dict[str, None] = {}
+        self.places: dict[str, str] = {}
+        """Where each name of an attribute or a global is first used."""
+        self.definitions: dict[str, str] = {}
+        """Where the latest function of each name begins."""
+        self.files: dict[str, str | None] = {}
+        """The source files that have run, each with its module."""
+        self.ignores_seeds = self._has_clock = False
+        self.patches = Patches()
+        self._used, self._drops_unread, self._stand_ins = used, drops_unread, StandIns(self.patches, self.remarks)
+        self._new_memory()
+        self._states, self._numbers = [BASELINE], {BASELINE: 0}
+        self.on_new_state: Callable[[int], None] = lambda number: None
+        """It is called while the objects are in that state."""
+        self._session: ExitStack | None = None
+        self.runs = self._work = self._restarts = 0
+
+    def _new_memory(self, constructing: bool = False) -> None:
+        self.memory = Memory(self._stand_ins, Unread(self._drops_unread), self.remarks, lenient=constructing)
+        self.watch = Watch(self, constructing)
+
+    @property
+    def generation(self) -> int:
+        """States of an earlier generation are void."""
+        return self._restarts + self.memory.unread.revivals
+
+    def work_done(self) -> int:
+        work, self._work, self.watch.calls = self._work + CALL_WORK * self.watch.calls, 0, 0
+        return work
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Afterwards every patch is undone, and the user's objects are as they were."""
+        with _ONE_AT_A_TIME, self._explaining(), ExitStack() as stack:
+            if self._session is None:
+                self._session = stack
+                stack.callback(setattr, self, "_session", None)
+                self.patches.refresh()
+                stack.enter_context(self.patches.installed())
+                self._enter_memory()
+            yield
+
+    def _enter_memory(self) -> None:
+        memory, session = self.memory, self._session
+        assert session is not None
+        session.callback(memory.heap.leave)
+        session.callback(memory.unread.remove_traps)
+        session.callback(lambda: memory.namespaces.learn_ahead() if memory is self.memory else None)
+        memory.namespaces.enter()
+        memory.heap.enter()
+        memory.unread.set_traps()
+        memory.heap.adopt((self.held, self._used), "the program")
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except UnreadableError as error:
+            thing, label = (*error.args, "")[:2]
+            code = getattr(thing, "gi_code", None)
+            place = f"{code.co_filename}, line {code.co_firstlineno}" if code else self.places.get(label, "the program")
+            raise InputError(
+                f"{place}: {label or 'its state'} holds a {type(thing).__qualname__} object, whose state exactvat "
+                "cannot save and put back; keep that state in numbers, text, lists and dictionaries"
+            ) from None
+
+    def construct(self, make: Callable[[], Any]) -> bool:
+        """Whether the constructor makes no draws. Then what it builds becomes the baseline, which all states share."""
+
+        def call(held: Held) -> None:
+            held.root = make()
+
+        while True:
+            self._new_memory(constructing=True)
+            self._enter_memory()
+            builder = self.memory
+            result, run = self._run(0, call, [], setting_up=True, stops_at_draw=True)
+            if run.stopped_by is not None and not run.taken:
+                raise run.stopped_by
+            if isinstance(result, Raised):
+                raise InputError(f"{result.place}: making the program raised {result.error!r}") from result.error
+            builder.notice_changes()
+            if run.taken:
+                builder.restore(BASELINE)
+            self._new_memory()
+            self.memory.seeded = run.seeded
+            try:
+                self._enter_memory()
+            except SeededGeneratorKeptError:
+                builder.restore(BASELINE)
+                self.ignores_seeds = True
+                continue
+            self.memory.seeded = {}
+            for changed in builder.heap.changing:
+                if isinstance(changed.thing, Variable):
+                    self.memory.namespaces.track_again(changed.thing)
+                else:
+                    self.memory.heap.adopt(changed.thing, changed.label)
+            return not run.taken
+
+    def use(self, thing: object) -> None:
+        """Track something more that the calls will use."""
+        self.memory.heap.adopt(thing, "its actions")
+
+    def law(self, state: int, call: Call, read: Read, setting_up: bool = False) -> dict[tuple[Any, int], Weight]:
+        """Of what `read` makes of the call's result, together with the next state."""
+        return self._paths(state, call, read, setting_up)[0]
+
+    def scripts(self, state: int, call: Call, read: Read, setting_up: bool) -> list[tuple[Any, Script]]:
+        """Each outcome of the law, with a script that leads to it."""
+        law, scripts = self._paths(state, call, read, setting_up)
+        return [(outcome, scripts[outcome]) for outcome in law]
+
+    def _paths(
+        self, state: int, call: Call, read: Read, setting_up: bool
+    ) -> tuple[dict[Any, Weight], dict[Any, Script]]:
+        def execute(script: Script, suspects_loop: bool, measured: int | None) -> tuple[Hashable, Script]:
+            result, run = self._run(state, call, script, setting_up, suspects_loop=suspects_loop, measured=measured)
+            if run.stopped_by is not None:
+                self.memory.notice_changes()
+                if isinstance(run.stopped_by, Visit | RangeEnded):
+                    return run.stopped_by, run.taken
+                raise run.stopped_by
+            if len(run.taken) < len(script):
+                raise InputError(NOT_REPEATABLE)
+            self.memory.seeded = run.seeded
+            return (read(result), self._saved()), run.taken
+
+        while True:
+            try:
+                with self._explaining():
+                    paths = Paths(execute, self.loops, functools.partial(self._last_draw, state, call, setting_up))
+                    return paths.law([]), paths.scripts
+            except StepAgain:
+                self.memory.notice_changes()
+            except SeededGeneratorKeptError:
+                self._ignore_seeds(setting_up)
+            except BaseException:
+                self.memory.notice_changes()
+                raise
+            finally:
+                self.memory.seeded = {}
+
+    def _ignore_seeds(self, setting_up: bool) -> None:
+        if not setting_up:
+            place = next((self.places[x] for x in ("seed", "Random", "default_rng") if x in self.places), "the program")
+            raise InputError(
+                f"{place}: a step seeds a generator and keeps it; seed it in the constructor only"
+            ) from None
+        self.ignores_seeds = True
+
+    def _saved(self) -> int:
+        state = self.memory.state()
+        if self.watch.forces_attributes and self.memory.has_frozen_values:
+            place = self.places.get("__setattr__") or self.places.get("__dict__")
+            raise InputError(f"{place}: this could change a frozen dataclass; use one that is not frozen")
+        if self.watch.parses_digits and self.held.identifiers:
+            raise InputError(f"{self.places['int']}: int(…, 16) could look into a random identifier; draw the number")
+        self._work += RUN_WORK + OBJECT_WORK * len(state.made) + sum(len(terms) for _, terms in state.changes)
+        self._work += self.memory.heap.size // PARTS_CHECKED_PER_UNIT
+        if (number := self._numbers.setdefault(state, len(self._states))) == len(self._states):
+            self._states.append(state)
+            self.on_new_state(number)
+        return number
+
+    def state(self, number: int) -> State:
+        return self._states[number]
+
+    def _run(self, state: int, call: Call, script: Script, setting_up: bool, **manner: Any) -> tuple[Any, Run]:
+        self.memory.restore(self._states[state])
+        self.runs += 1
+        run, result = Run(self, script, setting_up, **manner), None
+        traces = self.loops.by_code or run.events is not None
+        profiler, tracer, collects = sys.getprofile(), sys.gettrace(), gc.isenabled()
+        try:
+            try:
+                gc.disable()  # a collection would run finalisers that are no part of the program
+                THREAD.run = run
+                if traces:
+                    sys.settrace(LoopTracer(self.loops, run))
+                sys.setprofile(self.watch.listener())
+                result = call_user_code(call, self.held)
+            finally:
+                sys.setprofile(profiler if callable(profiler) else None)
+                if profiler and not callable(profiler):
+                    profiler.enable()  # cProfile's
+                if traces:
+                    sys.settrace(tracer)
+                THREAD.run = None
+                if collects:
+                    gc.enable()
+        except Stop:
+            pass
+        except (ExactvatError, StartAgain) as error:
+            run.stopped_by = run.stopped_by or error
+        except (Exception, SystemExit) as error:
+            result = _raised(error, run)
+        if self._has_clock and self.tick is not None and not setting_up:
+            self.held.seconds += self.tick
+        return result, run
+
+    def once(self, state: int, call: Call, setting_up: bool) -> Any:
+        """The result of one of the runs that the call can have."""
+        while True:
+            with self._without_loops():
+                result, run = self._run(state, call, [], setting_up, sampler=_sampler(0))
+            self.memory.notice_changes()
+            if run.stopped_by is None:
+                return result
+            if not isinstance(run.stopped_by, StartAgain):
+                raise run.stopped_by
+
+    def replay(self, state: int, call: Call, read: Read, draws: list[int], setting_up: bool) -> tuple[Any, int, Any]:
+        """What `read` makes of the run with these draws, the next state, and the run's lines and draws."""
+        result, state, run = self._single(state, call, read, [(x, None) for x in draws], setting_up, events=[])
+        if len(run.taken) != len(draws):
+            raise InputError(f"the step made {len(run.taken)} draws, and the script has {len(draws)}")
+        return result, state, run.events
+
+    def sample(self, state: int, call: Call, read: Read, seed: int, setting_up: bool) -> tuple[Any, int]:
+        """One outcome of the law. Programs that draw alike have the same for the same seed."""
+        return self._single(state, call, read, [], setting_up, sampler=_sampler(seed))[:2]
+
+    def _single(
+        self, state: int, call: Call, read: Read, script: Any, setting_up: bool, **manner: Any
+    ) -> tuple[Any, int, Run]:
+        with self._without_loops(), self._explaining():
+            try:
+                result, run = self._run(state, call, script, setting_up, **manner)
+                if run.stopped_by is not None:
+                    raise run.stopped_by
+                self.memory.seeded = run.seeded
+                return read(result), self._saved(), run
+            except BaseException:
+                self.memory.notice_changes()
+                raise
+            finally:
+                self.memory.seeded = {}
+
+    @contextmanager
+    def _without_loops(self) -> Iterator[None]:
+        loops, self.loops = self.loops, Loops(looks=False)
+        try:
+            yield
+        finally:
+            self.loops = loops
+
+    def _last_draw(self, state: int, call: Call, setting_up: bool, script: Script) -> str:
+        events = self._run(state, call, script, setting_up, events=[])[1].events or []
+        return str(next(place for event, place, _ in reversed(events) if event == "draw"))
+
+    def caught(self, error: Exception) -> Raised:
+        """For a call that takes the code's exceptions as its outputs."""
+        if isinstance(error, ExactvatError):
+            raise error
+        return _raised(error, active_run("an exception"))
+
+    def start_clock(self, run: Run) -> None:
+        """Time is part of the state only if the code reads it."""
+        if not self._has_clock:
+            self._has_clock = True
+            if not run.setting_up:
+                self._restarts += 1
+                run.stop(StartAgain())
+
+    def note_native_code(self, package: str) -> None:
+        self.remarks[f"trusting that the compiled code of {package} keeps no state of its own and draws nothing"] = None
+
+    def mask(self, reveals: bool = True) -> Callable[[str], str] | None:
+        """For `value_of`: it names the identifiers in an output. Unless it `reveals`, they stay unseen afterwards."""
+        held = self.held if reveals else copy.copy(self.held)
+        return functools.partial(identifiers.masked, held) if held.identifiers else None
+
+
+def _sampler(seed: int) -> Callable[[], float]:
+    """`random` itself is patched while it is used."""
+    counter = itertools.count()
+    return lambda: int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, next(counter)), digest_size=6).digest()) / 2**48
+
+
+def _raised(error: Any, run: Run) -> Raised:
+    frames = list(traceback.walk_tb(error.__traceback__))
+    frame, line = next((x for x in reversed(frames) if not is_trusted(x[0].f_globals)), frames[-1])
+    place, last = f"{frame.f_code.co_filename}, line {line}", error.__traceback__
+    while last.tb_next:
+        last = last.tb_next
+    on_purpose = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
+    if isinstance(error, TypeError) and run.has_placeholders:
+        problem = "a random number or a reading of the clock went where only a real float will do"
+        run.stopped_by = run.stopped_by or InputError(f"{place}: {problem} ({error}); compare it with a number instead")
+    return Raised(error, place, on_purpose and last.tb_frame is frame)

@@ -1,0 +1,1 @@
+"""Saving and restoring everything that the code can change, in place."""

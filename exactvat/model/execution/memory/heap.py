@@ -1,0 +1,199 @@
+"""The objects that were there before the first step. They are shared by all states, and checked after every run."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import itertools
+import operator
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from exactvat.model.execution.memory.kinds import (
+    ATOM,
+    CONSTANT,
+    FUNCTION,
+    MISSING,
+    Kind,
+    UnreadableError,
+    kind_of,
+)
+from exactvat.model.execution.run import is_trusted
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """One name of a module or a class."""
+
+    namespace: dict[str, Any]
+    name: str
+    owner: type | None
+
+    def assign(self, parts: list[Any]) -> None:
+        if self.namespace.get(self.name, MISSING) is parts[0]:
+            return
+        if self.owner is not None:  # through the class, so that Python's caches notice
+            change: Any = type.__delattr__ if parts[0] is MISSING else type.__setattr__
+            change(self.owner, self.name, *parts[: parts[0] is not MISSING])
+        elif parts[0] is MISSING:
+            del self.namespace[self.name]
+        else:
+            self.namespace[self.name] = parts[0]
+
+
+VARIABLE = Kind(tuple, tuple, lambda x: [x.namespace.get(x.name, MISSING)], Variable.assign)
+
+
+@dataclass(eq=False)
+class Tracked:
+    thing: Any
+    kind: Kind
+    label: str
+    """The attribute or variable under which it was found."""
+    outside: Sequence[Any]
+    """Its parts as the user left them. They are put back whenever exactvat stops running."""
+    baseline: list[Any]
+    """Its parts before the first step, with stand-ins."""
+    owner: type | None = None
+    """If it is the `__dict__` of an instance: that one's class."""
+
+    def parts(self) -> Sequence[Any]:
+        return self.kind.read(self.thing)  # type: ignore[misc]
+
+    def holds(self, parts: Sequence[Any]) -> bool:
+        now = self.parts()
+        return len(now) == len(parts) and (all(map(operator.is_, now, parts)) or all(map(_same, now, parts)))
+
+
+def _same(left: object, right: object) -> bool:
+    return left is right or (type(left) is type(right) and type(left) in (bytes, int) and left == right)
+
+
+def _addresses(things: tuple[Any, ...]) -> bytes:
+    """Comparing these bytes tests each pair of items with `is`, thirty times as fast as a loop does."""
+    return ctypes.string_at(id(things) + tuple.__basicsize__, tuple.__itemsize__ * len(things))
+
+
+class _Batch:
+    """Objects that have never changed, and a quick exact test that they still have not."""
+
+    def __init__(self, members: list[Tracked]) -> None:
+        self.members = members
+        self._things = [x.thing for x in members if x.kind.traversed]
+        self._sized = [x for x in self._things if isinstance(x, list | dict | set | deque)]
+        # The garbage collector skips keys that are all text.
+        self._keyed = [x for x in self._sized if isinstance(x, dict) and len(gc.get_referents(x)) < 2 * len(x)]
+        variables = [x.thing for x in members if x.kind is VARIABLE]
+        self._namespaces, self._names = [x.namespace for x in variables], [x.name for x in variables]
+        self._others = [x for x in members if not x.kind.traversed and x.kind is not VARIABLE]
+        self._kept, self._lengths = self._contents(), list(map(len, self._sized))
+        self._addresses = _addresses(self._kept)
+
+    def _contents(self) -> tuple[Any, ...]:
+        contents = gc.get_referents(*self._things)
+        contents += itertools.chain.from_iterable(self._keyed)
+        contents += map(dict.get, self._namespaces, self._names, itertools.repeat(MISSING))
+        return tuple(contents)
+
+    def is_unchanged(self) -> bool:
+        return (
+            _addresses(self._contents()) == self._addresses
+            and list(map(len, self._sized)) == self._lengths
+            and all(x.holds(x.baseline) for x in self._others)
+        )
+
+
+class Heap:
+    def __init__(self, stand_in: Callable[[Any], Any], meet: Callable[[Any], None]) -> None:
+        """`meet` is told of each class, module and function that can be reached."""
+        self._stand_in, self._meet = stand_in, meet
+        self.tracked: dict[int, Tracked] = {}
+        self.changing: list[Tracked] = []
+        """Those that some run has changed, in the order in which that was noticed."""
+        self._batches: list[_Batch] = []
+        self.size = 0
+        """Of what each check looks at."""
+
+    def adopt(self, root: Any, label: str, baseline: list[Any] | None = None) -> None:
+        """Track all that `root` reaches, or nothing if part of that is unreadable. `baseline` is for a new variable."""
+        found: dict[int, Tracked] = {}
+        owners: dict[int, type | None] = {}
+        seen: dict[int, object] = {}
+        to_meet = []
+        for thing, name in (queue := [(root, label)]):
+            if id(thing) in self.tracked or id(thing) in seen:
+                continue
+            seen[id(thing)] = thing
+            try:
+                kind = VARIABLE if type(thing) is Variable else kind_of(thing)
+                parts = self._parts_to_follow(thing, kind, name, found, baseline if thing is root else None)
+            except UnreadableError:
+                raise UnreadableError(thing, name) from None
+            if kind is CONSTANT or kind is FUNCTION or kind.has_attributes or kind.read is None:
+                to_meet.append(thing if kind is CONSTANT or kind is FUNCTION else type(thing))
+            if kind.has_attributes:
+                owners[id(parts[0])] = None if id(parts[0]) in owners else type(thing)  # none if objects share it
+            if id(thing) in owners:
+                queue += zip(parts[len(parts) // 2 :], parts, strict=False)
+            else:
+                queue += ((part, name) for part in parts if type(part) not in (int, str, float, bool))
+        for number, tracked in found.items():
+            tracked.owner = owners.get(number)
+            if baseline is None and not all(map(operator.is_, tracked.outside, tracked.baseline)):
+                tracked.kind.write(tracked.thing, tracked.baseline)
+        self.tracked |= found
+        if baseline is not None:
+            self.changing.append(found.pop(id(root)))
+        self._batches.append(_Batch(list(found.values())))
+        self.size += sum(len(tracked.baseline) for tracked in found.values())
+        for thing in to_meet:
+            self._meet(thing)
+
+    def _parts_to_follow(
+        self, thing: Any, kind: Kind, label: str, found: dict[int, Tracked], baseline: list[Any] | None
+    ) -> Sequence[Any]:
+        if kind is ATOM or kind is CONSTANT:
+            return ()
+        if kind.read is None:
+            return kind.arguments(thing)
+        outside = kind.read(thing) if baseline is None else baseline
+        found[id(thing)] = tracked = Tracked(thing, kind, label, outside, list(map(self._stand_in, outside)))
+        if kind is FUNCTION:
+            is_library = is_trusted(thing.__globals__) and not thing.__closure__
+            return () if is_library else [*tracked.baseline, *(thing.__closure__ or ())]
+        return [*tracked.baseline, *([thing.default_factory] if isinstance(thing, defaultdict) else ())]
+
+    def notice_changes(self) -> None:
+        """Move whatever has changed for the first time to `changing`."""
+        if len(self._batches) == 1 and self._batches[0].is_unchanged():
+            return
+        still: list[Tracked] = []
+        for batch in self._batches:
+            unchanged = batch.is_unchanged()
+            for tracked in batch.members:
+                (still if unchanged or tracked.holds(tracked.baseline) else self.changing).append(tracked)
+        self._batches = [_Batch(still)]
+
+    def enter(self) -> None:
+        """The user may have changed anything since the last time. The world stays as it was when it was made."""
+        for tracked in self.tracked.values():
+            tracked.outside = tracked.parts()
+        self._put_back("baseline")
+
+    def leave(self) -> None:
+        with contextlib.suppress(UnreadableError):  # an error has told of it already
+            self._put_back("outside")
+
+    def _put_back(self, which: str) -> None:
+        failure = None
+        for tracked in reversed(self.tracked.values()):
+            try:
+                if not tracked.holds(parts := getattr(tracked, which)):
+                    tracked.kind.write(tracked.thing, list(parts))
+            except UnreadableError:
+                failure = UnreadableError(tracked.thing, tracked.label)
+        if failure:
+            raise failure

@@ -1,0 +1,374 @@
+"""For each type of object: what it holds, how to put that back, and how to make another like it."""
+
+from __future__ import annotations
+
+import array
+import dataclasses
+import datetime
+import decimal
+import functools
+import gc
+import io
+import logging
+import operator
+import pathlib
+import random
+import re
+import struct
+import sys
+import threading
+import types
+import typing
+import uuid
+import weakref
+from collections import OrderedDict, defaultdict, deque
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from exactvat.exact.numbers.weights import RationalFunction
+from exactvat.model.base import Model
+from exactvat.model.execution.draws.clock import UnknownTime
+from exactvat.model.execution.draws.identifiers import OPAQUE_TYPES
+from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES
+from exactvat.model.execution.draws.patches import DISPATCHERS
+from exactvat.model.values import is_native
+
+MISSING: Any = type("Missing", (), {"__slots__": (), "__repr__": lambda _: "(none)"})()
+"""What an empty cell or slot, or an absent name, holds."""
+
+
+class UnreadableError(Exception):
+    """An object keeps its state where it cannot be saved. Its argument is that object."""
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Kind:
+    arguments: Callable[[Any], Sequence[Any]]
+    """The parts that never change, from which `make` gives a blank object."""
+    make: Callable[..., Any]
+    read: Callable[[Any], Sequence[Any]] | None = None
+    """The parts that can change. Without any, the object is a value, and its identity does not matter."""
+    write: Callable[[Any, list[Any]], object] = lambda thing, parts: None
+    traversed: bool = False
+    """Whether every change shows in its length, its keys and what the garbage collector finds in it."""
+    has_attributes: bool = False
+    """If so, its first changing part is its `__dict__`."""
+
+
+ATOM, CONSTANT = Kind(tuple, tuple), Kind(tuple, tuple)
+"""A value without parts; and something that is only ever referred to, such as a class or a compiled pattern."""
+
+_PLAIN_ATOMS = {type(None), bool, int, str, bytes, type(...), fmpq, fmpz, Fraction, RationalFunction}
+_PRINTED_ATOMS = complex, range, decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath
+_CONSTANTS: tuple[type, ...] = (
+    *(type, types.ModuleType, types.CodeType, types.GenericAlias, types.UnionType, type(NotImplemented)),
+    *(types.GetSetDescriptorType, types.MemberDescriptorType, types.WrapperDescriptorType, types.MethodDescriptorType),
+    *(types.ClassMethodDescriptorType, re.Pattern, re.Match, struct.Struct, datetime.tzinfo, logging.Logger),
+    *(operator.itemgetter, operator.attrgetter, np.dtype, np.ufunc, type(np.sum), typing.TypeVar, type(MISSING)),
+    *(UnknownTime, Model, *IDEAL_CLASSES.values(), dataclasses.Field),
+)
+
+
+def atom_key(atom: Any) -> Any:
+    """Equal only for atoms that no code can tell apart."""
+    if (kind := type(atom)) in _PLAIN_ATOMS:
+        return kind, atom
+    if isinstance(atom, np.generic):
+        return kind, atom.dtype, atom.tobytes()
+    return kind, float.hex(atom) if kind is float else repr(atom)
+
+
+def _nothing(thing: object) -> tuple[()]:
+    return ()
+
+
+def _unreadable(thing: object) -> Any:
+    raise UnreadableError(thing)
+
+
+def _refill(base: Any, add: str) -> Callable[[Any, list[Any]], None]:
+    def write(thing: Any, parts: list[Any]) -> None:
+        base.clear(thing)
+        getattr(base, add)(thing, parts)
+
+    return write
+
+
+def _dictionary(base: Any) -> Kind:
+    def write(thing: Any, parts: list[Any]) -> None:
+        base.clear(thing)
+        pairs = zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)
+        if base is dict:
+            dict.update(thing, pairs)
+        for key, value in pairs:  # an ordered dictionary's own `update` would call a subclass's methods
+            base.__setitem__(thing, key, value)
+
+    return Kind(_nothing, base, lambda x: [*base.keys(x), *base.values(x)], write, traversed=base is dict)
+
+
+def _set_contents(cell: Any, parts: list[Any]) -> None:
+    if parts[0] is not MISSING:
+        cell.cell_contents = parts[0]
+    else:
+        del cell.cell_contents
+
+
+def _read_cell(cell: Any) -> list[Any]:
+    try:
+        return [cell.cell_contents]
+    except ValueError:
+        return [MISSING]
+
+
+def _write_function(function: Any, parts: list[Any]) -> None:
+    function.__code__, function.__defaults__, function.__kwdefaults__, function.__dict__ = parts
+
+
+def _write_buffer(thing: Any, parts: list[Any]) -> None:
+    thing[:] = array.array(thing.typecode, parts[0]) if isinstance(thing, array.array) else parts[0]
+
+
+def _write_lock(lock: Any, parts: list[Any]) -> None:
+    if lock.locked() != parts[0]:
+        (lock.acquire if parts[0] else lock.release)()
+
+
+def _write_array(thing: Any, parts: list[Any]) -> None:
+    if (now := _read_array(thing))[2 : 2 + thing.ndim] != parts[2 : 2 + thing.ndim] or len(now) != len(parts):
+        raise UnreadableError(thing)  # it was resized in place
+    thing.flags.writeable = True
+    if thing.dtype.hasobject:
+        for index, entry in zip(np.ndindex(thing.shape), parts[2 + thing.ndim :], strict=True):
+            thing[index] = entry
+    elif thing.size:
+        thing[...] = np.frombuffer(parts[1], thing.dtype).reshape(thing.shape)
+    thing.flags.writeable = parts[0]
+
+
+def _read_array(thing: Any) -> list[Any]:
+    if thing.dtype.hasobject:
+        return [thing.flags.writeable, None, *thing.shape, *thing.flat]
+    return [thing.flags.writeable, thing.tobytes(), *thing.shape]
+
+
+def _view_arguments(view: Any) -> tuple[Any, ...]:
+    if view.dtype.hasobject or not view.base.flags.forc:
+        raise UnreadableError(view)
+    return view.shape, view.dtype, view.base, view.ctypes.data - view.base.ctypes.data, view.strides
+
+
+def _tensor_kind(torch: Any) -> Kind:
+    def arguments(tensor: Any) -> tuple[Any, ...]:
+        return (str(tensor.dtype)[6:], *tensor.shape) if tensor._base is None else _unreadable(tensor)
+
+    def read(tensor: Any) -> list[Any]:
+        return [tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()]
+
+    def write(tensor: Any, parts: list[Any]) -> None:
+        data = torch.from_numpy(np.frombuffer(parts[0], np.uint8).copy())
+        tensor.detach().copy_(data.view(tensor.dtype).reshape(tensor.shape))
+
+    return Kind(arguments, lambda dtype, *shape: torch.empty(shape, dtype=getattr(torch, dtype)), read, write)
+
+
+def _reduced(thing: Any) -> list[Any]:
+    """How a type from C says that it can be made again: a function, its arguments, and a state to set."""
+    try:
+        parts: list[Any] = list(thing.__reduce_ex__(4))
+    except (TypeError, ValueError, NotImplementedError):
+        raise UnreadableError(thing) from None
+    function, arguments, state, *items = parts + [None] * (3 - len(parts))
+    if any(items) or not callable(function):
+        raise UnreadableError(thing)
+    if function.__name__.startswith("__pyx_unpickle"):  # Cython puts a simple state among the arguments
+        return [function, (*arguments[:2], None), arguments[2] if state is None else state]
+    return [function, arguments, state]
+
+
+def _write_reduced(thing: Any, parts: list[Any]) -> None:
+    try:
+        same_arguments = bool(_reduced(thing)[:2] == parts[:2])
+    except ValueError:  # arrays among them
+        same_arguments = False
+    if not same_arguments or (parts[2] is not None and not hasattr(thing, "__setstate__")):
+        raise UnreadableError(thing)
+    if parts[2] is not None:
+        thing.__setstate__(parts[2])
+
+
+_ARRAY = Kind(lambda x: (x.shape, x.dtype, "F" if x.flags.fnc else "C"), np.empty, _read_array, _write_array)
+_VIEW = Kind(_view_arguments, np.ndarray)
+_REDUCED = Kind(lambda x: _reduced(x)[:2], lambda function, arguments: function(*arguments), _reduced, _write_reduced)
+_BOUND = Kind(lambda x: (x.__self__, x.__name__), getattr)
+_NO_PARTS = Kind(_nothing, object, _nothing, traversed=True)
+DICT, SET = _dictionary(dict), Kind(_nothing, set, lambda x: list(set.__iter__(x)), _refill(set, "update"), True)
+FUNCTION = Kind(
+    lambda x: (x.__code__, x.__globals__, x.__name__, None, x.__closure__),
+    types.FunctionType,
+    operator.attrgetter("__code__", "__defaults__", "__kwdefaults__", "__dict__"),
+    _write_function,
+    traversed=True,
+)
+_KINDS: dict[type, Kind] = {
+    object: _NO_PARTS,
+    list: Kind(_nothing, list, list.copy, _refill(list, "extend"), traversed=True),
+    dict: DICT,
+    set: SET,
+    OrderedDict: _dictionary(OrderedDict),
+    defaultdict: dataclasses.replace(DICT, arguments=lambda x: [x.default_factory], make=defaultdict),
+    deque: Kind(lambda x: ((), x.maxlen), deque, lambda x: list(deque.__iter__(x)), _refill(deque, "extend"), True),
+    bytearray: Kind(_nothing, bytearray, lambda x: [bytes(x)], _write_buffer),
+    array.array: Kind(lambda x: [x.typecode], array.array, lambda x: [x.tobytes()], _write_buffer),
+    tuple: Kind(lambda x: x, lambda *items: items),
+    frozenset: Kind(list, lambda *items: frozenset(items)),
+    slice: Kind(lambda x: (x.start, x.stop, x.step), slice),
+    types.FunctionType: FUNCTION,
+    types.CellType: Kind(_nothing, types.CellType, _read_cell, _set_contents),
+    types.MethodType: Kind(lambda x: (x.__func__, x.__self__), types.MethodType),
+    types.MethodWrapperType: _BOUND,
+    types.MappingProxyType: Kind(gc.get_referents, types.MappingProxyType),
+    property: Kind(lambda x: (x.fget, x.fset, x.fdel), property),
+    **{wrapper: Kind(lambda x: [x.__func__], wrapper) for wrapper in (classmethod, staticmethod)},
+    functools.partial: Kind(lambda x: (x.func, x.args, x.keywords), lambda f, a, k: functools.partial(f, *a, **k)),
+    weakref.ref: Kind(lambda x: [x()] if x() is not None and not x.__callback__ else _unreadable(x), weakref.ref),
+    type(threading.Lock()): Kind(_nothing, threading.Lock, lambda x: [x.locked()], _write_lock),
+    type(threading.RLock()): Kind(_nothing, threading.RLock, lambda x: _unreadable(x) if x._is_owned() else ()),
+}
+
+
+def kind_of(thing: Any) -> Kind:
+    kind: Any = type(thing)
+    if kind is np.ndarray:
+        return _VIEW if type(thing.base) is np.ndarray else _ARRAY
+    if kind is types.FunctionType and thing in DISPATCHERS:
+        return CONSTANT
+    if kind is types.BuiltinFunctionType:
+        return CONSTANT if isinstance(thing.__self__, types.ModuleType | type | None) else _BOUND
+    return _kind_of_class(kind)
+
+
+@functools.lru_cache(maxsize=4096)
+def _kind_of_class(kind: type) -> Kind:
+    sympy, torch = sys.modules.get("sympy"), sys.modules.get("torch")
+    if kind in _PLAIN_ATOMS or kind is float or kind in OPAQUE_TYPES or issubclass(kind, np.generic | uuid.UUID):
+        return ATOM
+    if kind in _KINDS:
+        return _KINDS[kind]
+    if issubclass(kind, _PRINTED_ATOMS) or (sympy and issubclass(kind, sympy.Basic)):
+        return ATOM
+    if issubclass(kind, _CONSTANTS) or kind.__module__ == "typing" or kind.__name__ in _LIBRARY_CONSTANTS:
+        return CONSTANT
+    if torch and issubclass(kind, torch.Tensor):
+        return _tensor_kind(torch)
+    return _instance_kind(kind)
+
+
+_LIBRARY_CONSTANTS = {"cython_function_or_method", "fused_cython_function", "_tuplegetter", "_abc_data", "PyCapsule"}
+_LIBRARY_CONSTANTS |= {"_MISSING_TYPE", "_HAS_DEFAULT_FACTORY_CLASS", "_DataclassParams", "dtype", "device"}
+
+
+def _instance_kind(kind: Any) -> Kind:
+    """An instance is its class, its `__dict__`, its slots, and whatever its nearest base from C holds."""
+    native: Any = next(base for base in kind.__mro__ if base in _KINDS or is_native(base))
+    slots = [slot for base in kind.__mro__ if "__slots__" in vars(base) for slot in _own_slots(base)]
+    has_dictionary = bool(kind.__dictoffset__) and native is not types.FunctionType
+    core = _core(kind, native)
+    if core.read is None and not slots and not has_dictionary:
+        return core
+    if native is object and _is_frozen_value(kind):
+        return _frozen_kind(kind)
+
+    def read(thing: Any) -> list[Any]:
+        own = [object.__getattribute__(thing, "__dict__") if has_dictionary else None, type(thing)]
+        return [*own, *(_slot_value(slot, thing) for slot in slots), *(core.read(thing) if core.read else ())]
+
+    def write(thing: Any, parts: list[Any]) -> None:
+        if has_dictionary and object.__getattribute__(thing, "__dict__") is not parts[0]:
+            _set_dictionary(thing, parts[0])
+        if type(thing) is not parts[1]:
+            object.__setattr__(thing, "__class__", parts[1])
+        for slot, value in zip(slots, parts[2:], strict=False):
+            if value is not MISSING:
+                slot.__set__(thing, value)
+            elif _slot_value(slot, thing) is not MISSING:
+                slot.__delete__(thing)
+        core.write(thing, parts[2 + len(slots) :])
+
+    def read_plain(thing: Any) -> tuple[Any, ...]:
+        return thing.__dict__, type(thing)
+
+    is_plain = core.read is _nothing and has_dictionary and not slots and not has_own_lookup(kind)
+    # A copy that is thrown away would run its `__del__`.
+    arguments = _unreadable if hasattr(kind, "__del__") and not issubclass(kind, io.IOBase) else core.arguments
+    return Kind(arguments, core.make, read_plain if is_plain else read, write, is_plain, has_dictionary)
+
+
+def has_own_lookup(kind: Any) -> bool:
+    return kind.__getattribute__ is not object.__getattribute__
+
+
+def _core(kind: Any, native: Any) -> Kind:
+    if native is object or issubclass(kind, random.Random) or native is types.SimpleNamespace:
+        return Kind(_nothing, lambda: native.__new__(kind), _nothing)  # an ideal generator has no state of its own
+    if native in (tuple, frozenset):
+        return Kind(lambda x: list(native.__iter__(x)), lambda *items: native.__new__(kind, items))
+    if native in (int, float, str, bytes):
+        return Kind(lambda x: native.__getnewargs__(x), lambda value: native.__new__(kind, value))
+    if issubclass(native, BaseException):
+        return Kind(lambda x: x.args, lambda *arguments: native.__new__(kind, *arguments))
+    if native in (list, dict, set, OrderedDict, defaultdict, deque):
+
+        def make(*arguments: Any) -> Any:
+            native.__init__(thing := native.__new__(kind), *arguments)
+            return thing
+
+        return dataclasses.replace(_KINDS[native], make=make)
+    if native in _KINDS and _KINDS[native].read is None:
+        return dataclasses.replace(_KINDS[native], make=_unreadable)
+    return _REDUCED
+
+
+def _set_dictionary(thing: Any, attributes: dict[str, Any]) -> None:
+    try:
+        object.__setattr__(thing, "__dict__", attributes)
+    except AttributeError:  # a simple namespace keeps its own, so it gets a copy once that is filled
+        vars(thing).update(attributes)
+
+
+def _own_slots(base: type) -> list[Any]:
+    return [x for x in vars(base).values() if isinstance(x, types.MemberDescriptorType) and x.__objclass__ is base]
+
+
+def _slot_value(slot: Any, thing: Any) -> Any:
+    try:
+        return slot.__get__(thing)
+    except AttributeError:
+        return MISSING
+
+
+def _is_frozen_value(kind: Any) -> bool:
+    options = getattr(kind, "__dataclass_params__", None)
+    caches = any(isinstance(x, functools.cached_property) for base in kind.__mro__ for x in vars(base).values())
+    return bool(options and options.frozen and options.eq and not caches and "__dataclass_params__" in vars(kind))
+
+
+FROZEN_KINDS: weakref.WeakSet[Kind] = weakref.WeakSet()
+
+
+def _frozen_kind(kind: Any) -> Kind:
+    def arguments(thing: Any) -> list[Any]:
+        names = dict.fromkeys([*(field.name for field in dataclasses.fields(kind)), *getattr(thing, "__dict__", ())])
+        return [part for name in names if hasattr(thing, name) for part in (name, getattr(thing, name))]
+
+    def make(*parts: Any) -> Any:
+        thing = object.__new__(kind)
+        for name, value in zip(parts[::2], parts[1::2], strict=True):
+            object.__setattr__(thing, name, value)
+        return thing
+
+    FROZEN_KINDS.add(frozen := Kind(arguments, make))
+    return frozen

@@ -1,0 +1,153 @@
+"""Globals and class attributes. Each is tracked from just before the first code that names it runs."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import itertools
+import sys
+import types
+from dataclasses import dataclass, field
+from typing import Any
+
+from exactvat.model.execution.bytecode import Names, names_in
+from exactvat.model.execution.memory.heap import Heap, Variable
+from exactvat.model.execution.memory.kinds import MISSING, UnreadableError
+from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
+from exactvat.model.values import Absent
+
+_BOOKKEEPING = {"__warningregistry__", "__slotnames__", "__annotations__", "__builtins__", "__dict__", "__weakref__"}
+_BOOKKEEPING |= {"__spec__", "__loader__", "__orig_bases__", "__parameters__", "__dataclass_fields__", "__pyx_vtable__"}
+_ANY_OWN_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__", "f_globals"}
+_ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__"}
+
+
+@dataclass(eq=False)
+class _Namespace:
+    names: dict[str, Any]
+    owner: type | None
+    at_first: set[str]
+    """The names that it had when it was met. Any other was added by a run."""
+    tracked: set[str] = field(default_factory=set)
+
+
+class Namespaces:
+    def __init__(self, heap: Heap, keep: Any, lenient: bool) -> None:
+        """`keep` is told of each namespace, which must never be copied. If `lenient`, what is unreadable is skipped."""
+        self._heap, self._keep, self.lenient = heap, keep, lenient
+        self._known: dict[int, _Namespace] = {}
+        self._with_attributes: dict[int, _Namespace] = {}
+        """Classes, and modules that the code holds as objects."""
+        self._attributes, self._imports = set[str](), set[str]()
+        self._functions: dict[int, types.FunctionType] = {}
+        self._learnt_ahead = set[int]()
+        self._dictionaries: list[dict[str, Any]] = []
+        self._ends: list[Any] = []
+
+    def learn(self, names: Names, module: dict[str, Any]) -> None:
+        """Of code that is about to run for the first time, with these globals."""
+        own, used = self._namespace(module), names.globals | names.attributes
+        self.track(own, set(module) if used & _ANY_OWN_GLOBAL else names.globals)
+        if imports := names.imports | (names.attributes if used & {"modules", "import_module"} else set()):
+            self._imports |= imports
+            self.meet_imports(imports)
+        fresh, self._attributes = names.attributes - self._attributes, self._attributes | names.attributes
+        for namespace in list(self._with_attributes.values()):
+            self.track(namespace, fresh)
+        if used & _ANY_ATTRIBUTE:
+            for other in [*map(module.get, names.globals), *map(sys.modules.get, names.imports)]:
+                if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
+                    self.track(self._namespace(vars(other)), set(vars(other)))
+
+    def meet_imports(self, names: set[str] | None = None) -> None:
+        """By default, all that the code so far has named. A relative import gives only the end of a module's name."""
+        for name in sorted(self._imports if names is None else names):
+            for module in (name, name.partition(".")[0], *(x for x in list(sys.modules) if x.endswith(f".{name}"))):
+                if module in sys.modules and (module == name or not is_installed(vars(sys.modules[module]))):
+                    self.meet(sys.modules[module])
+
+    def meet(self, thing: Any) -> None:
+        if isinstance(thing, types.FunctionType):
+            self._namespace(thing.__globals__)
+            self._functions[id(thing)] = thing
+        elif isinstance(thing, types.ModuleType) and id(thing) not in self._with_attributes:
+            self._with_attributes[id(thing)] = namespace = self._namespace(vars(thing))
+            self.track(namespace, self._attributes)
+        elif isinstance(thing, type) and id(thing) not in self._with_attributes and not is_trusted_class(thing):
+            (names,) = gc.get_referents(vars(thing))  # the dictionary behind the read-only view
+            self._with_attributes[id(thing)] = namespace = self._namespace(names, thing)
+            # Python and libraries use a class's entries without the code naming them.
+            for name in [name for name, value in names.items() if name[:2] == "__" or not _is_bare_function(value)]:
+                with contextlib.suppress(UnreadableError):
+                    self.track(namespace, {name})
+            self.track(namespace, self._attributes)
+            for other in (*thing.__bases__, type(thing)):
+                self.meet(other)
+
+    def _namespace(self, names: dict[str, Any], owner: type | None = None) -> _Namespace:
+        if id(names) not in self._known:
+            self._known[id(names)] = _Namespace(names, owner, set(names))
+            self._keep(names)
+            self._dictionaries.append(names)
+            self._ends += _ends([names])
+        return self._known[id(names)]
+
+    def track(self, namespace: _Namespace, names: set[str]) -> None:
+        is_library = namespace.owner is None and is_trusted(namespace.names)
+        for name in sorted(namespace.names.keys() & names - namespace.tracked - _BOOKKEEPING):
+            value, is_new = namespace.names[name], name not in namespace.at_first
+            if name in namespace.tracked or isinstance(value, Absent):
+                continue
+            if is_new and isinstance(value, types.ModuleType):  # a submodule that was imported meanwhile
+                is_new = False
+            if is_library and not is_new and (type(value) not in (list, dict, set, int, bool) or name == "modules"):
+                continue
+            namespace.tracked.add(name)
+            try:
+                self._heap.adopt(Variable(namespace.names, name, namespace.owner), name, [MISSING] if is_new else None)
+            except UnreadableError:
+                namespace.tracked.remove(name)
+                if not self.lenient:
+                    raise
+
+    def track_again(self, variable: Variable) -> None:
+        self.track(self._namespace(variable.namespace, variable.owner), {variable.name})
+
+    def before_run(self) -> None:
+        self._ends = _ends(self._dictionaries)
+
+    def notice_new_names(self) -> None:
+        if _ends(self._dictionaries) != self._ends:
+            for namespace in list(self._known.values()):
+                self.track(namespace, namespace.names.keys() - namespace.at_first)
+
+    def enter(self) -> None:
+        """Names that the user has added since the last time are not the doing of a run."""
+        for namespace in self._known.values():
+            namespace.at_first |= namespace.names.keys()
+
+    def learn_ahead(self) -> None:
+        """Track what the user's own functions name, even those that have not run, before the user can change it."""
+        was_lenient, self.lenient, done = self.lenient, True, self._learnt_ahead
+        attributes = set(self._attributes)
+        while pending := self._functions.keys() - done:
+            for function in [function for number, function in self._functions.items() if number in pending]:
+                codes = [] if is_installed(function.__globals__) else [function.__code__]
+                for code in codes:
+                    codes += (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+                    self.learn(names_in(code), function.__globals__)
+            done |= pending
+        self.lenient, self._attributes = was_lenient, attributes
+
+
+def _ends(dictionaries: list[dict[str, Any]]) -> list[Any]:
+    """A new name changes a dictionary's last key."""
+    return list(map(next, map(reversed, dictionaries), itertools.repeat(None)))
+
+
+def _is_bare_function(value: object) -> bool:
+    """One that holds nothing that could change."""
+    if not isinstance(value, types.FunctionType):
+        return False
+    defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
+    return not value.__closure__ and all(isinstance(x, int | float | str | None) for x in defaults)

@@ -1,0 +1,266 @@
+"""A state is how the shared objects differ from their baseline, together with the objects that runs have made.
+
+It is written as small integers. A number from 0 up is a constant or a shared object, and ~n is the n-th made object.
+"""
+
+from __future__ import annotations
+
+import enum
+import random
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES
+from exactvat.model.execution.memory.heap import VARIABLE, Heap, Tracked
+from exactvat.model.execution.memory.kinds import (
+    ATOM,
+    CONSTANT,
+    DICT,
+    FROZEN_KINDS,
+    FUNCTION,
+    MISSING,
+    SET,
+    Kind,
+    UnreadableError,
+    atom_key,
+    kind_of,
+)
+from exactvat.model.execution.memory.namespaces import Namespaces
+from exactvat.model.execution.memory.stand_ins import StandIns
+from exactvat.model.execution.memory.unread import Unread
+
+Terms: TypeAlias = tuple[int, ...]
+
+_HASHING, _PLAIN_KEYS = (dict, set), {str, int}
+
+
+class Made(NamedTuple):
+    kind: Kind
+    arguments: Terms
+    parts: Terms
+
+
+class State(NamedTuple):
+    changes: tuple[tuple[Tracked, Terms], ...]
+    made: tuple[Made, ...]
+
+
+BASELINE = State((), ())
+
+
+class SeededGeneratorKeptError(Exception):
+    """A generator that was left to compute its real numbers outlives the call that seeded it."""
+
+
+class Memory:
+    def __init__(self, stand_ins: StandIns, unread: Unread, remarks: dict[str, None], lenient: bool = False) -> None:
+        self.unread, self.remarks, self._stand_ins = unread, remarks, stand_ins
+        self.heap = Heap(self._stand_in, lambda thing: self.namespaces.meet(thing))
+        self.namespaces = Namespaces(self.heap, self.constant, lenient)
+        self.seeded: Mapping[int, object] = {}
+        """Of the run that has just ended."""
+        self.has_frozen_values = False
+        self.constants: list[Any] = []
+        self.by_identity: dict[int, int] = {}
+        self.by_value: dict[Hashable, int] = {}
+        self._baselines: dict[Tracked, Any] = {}
+        self._shared_records: dict[Any, Any] = {}
+
+    def constant(self, thing: object) -> int:
+        if (number := self.by_identity.setdefault(id(thing), len(self.constants))) == len(self.constants):
+            self.constants.append(thing)
+        return number
+
+    def _stand_in(self, thing: Any) -> Any:
+        is_real_generator = type(thing) in IDEAL_CLASSES or (
+            isinstance(thing, random.Random) and id(thing) in self.seeded
+        )
+        if is_real_generator and self.seeded:
+            raise SeededGeneratorKeptError
+        return self._stand_ins(thing)
+
+    def notice_changes(self) -> None:
+        self.namespaces.notice_new_names()
+        self.heap.notice_changes()
+
+    def state(self) -> State:
+        """After a run."""
+        self.notice_changes()
+        changes, made = _Writer(self, drops=True).state()
+        share = self._shared_records.setdefault
+        return State(tuple(map(share, changes, changes)), tuple(map(share, made, made)))
+
+    def state_within_run(self, variables: dict[str, Any], callers: list[dict[str, Any]]) -> Hashable:
+        """With the variables of a paused function and of those that called it. Nothing is dropped halfway."""
+        self.notice_changes()
+        writer = _Writer(self, drops=False)
+        own = writer.terms([*variables, *variables.values()])
+        changes, _ = writer.state()
+        writer.lenient = True  # what cannot be read there is out of the paused function's reach
+        theirs = tuple(writer.terms([*names, *names.values()]) for names in callers)
+        return own, changes, theirs, writer.finished()
+
+    def baseline_terms(self, tracked: Tracked) -> Any:
+        """For attributes: each name's value and term."""
+        if tracked not in self._baselines:
+            terms: Any = _Writer(self, drops=False).terms(parts := tracked.baseline)
+            if tracked.owner is not None:
+                half = len(parts) // 2
+                terms = dict(zip(parts, parts[half:], strict=False)), dict(zip(parts, terms[half:], strict=False))
+            self._baselines[tracked] = terms
+        return self._baselines[tracked]
+
+    def restore(self, state: State) -> None:
+        constants, objects = self.constants, list[Any]()
+
+        def things(terms: Terms) -> list[Any]:
+            return [constants[term] if term >= 0 else objects[~term] for term in terms]
+
+        for kind, arguments, _ in state.made:
+            objects.append(kind.make(*things(arguments)) if arguments else kind.make())
+        writes = [(kind, x, things(terms)) for x, (kind, _, terms) in zip(objects, state.made, strict=True) if terms]
+        changes = dict(state.changes)
+        for tracked in self.heap.changing:
+            terms = changes.get(tracked)
+            if tracked.owner is not None:
+                self._restore_attributes(tracked, things(terms or ()))
+            else:
+                writes.append((tracked.kind, tracked.thing, tracked.baseline if terms is None else things(terms)))
+        last = []
+        for write in writes:
+            kind, thing, parts = write
+            if not isinstance(thing, _HASHING) or (
+                kind is DICT and _PLAIN_KEYS.issuperset(map(type, parts[: len(parts) // 2]))
+            ):
+                kind.write(thing, parts)
+            else:
+                last.append(write)  # its keys can be hashed only once they have their attributes
+        for kind, thing, parts in last:
+            kind.write(thing, parts)
+        self.namespaces.before_run()
+
+    def _restore_attributes(self, tracked: Tracked, parts: list[Any]) -> None:
+        attributes = tracked.thing
+        attributes.clear()
+        attributes.update(self.baseline_terms(tracked)[0])
+        for name, value in zip(parts[::2], parts[1::2], strict=True):
+            attributes[name] = value
+            if value is MISSING:
+                del attributes[name]
+        for name in self.unread.dropped.get(tracked.owner, ()):  # type: ignore[arg-type]
+            attributes.pop(name, None)
+
+    def described(self, state: State) -> Iterator[tuple[str, Any]]:
+        """Each attribute or variable that has changed: its name, and its value or, if a run made that, its record."""
+        for tracked, terms in state.changes:
+            if tracked.owner is not None:
+                names = map(self.constants.__getitem__, terms[::2])
+                yield from zip(names, (self._described(state, term) for term in terms[1::2]), strict=True)
+            else:
+                yield (
+                    tracked.label,
+                    self._described(state, terms[0]) if tracked.kind is VARIABLE else Made(tracked.kind, (), terms),
+                )
+
+    def _described(self, state: State, term: int) -> Any:
+        return self.constants[term] if term >= 0 else state.made[~term]
+
+
+class _Writer:
+    """Writes one state."""
+
+    def __init__(self, memory: Memory, drops: bool) -> None:
+        self.memory, self.drops, self.lenient = memory, drops and memory.unread.enabled, False
+        self.known = memory.by_identity
+        self.numbers: dict[int, int] = {}
+        self.waiting: list[tuple[Any, Kind, Terms]] = []
+        self.made: list[Made] = []
+        self.owners: dict[int, type] = {}
+        self.label = ""
+        self.labels: list[str] = []
+
+    def state(self) -> tuple[tuple[tuple[Tracked, Terms], ...], tuple[Made, ...]]:
+        changes = []
+        for tracked in self.memory.heap.changing:
+            self.label, baseline = tracked.label, self.memory.baseline_terms(tracked)
+            if tracked.owner is not None:
+                if terms := self._changed_attributes(tracked.thing, tracked.owner, *baseline):
+                    changes.append((tracked, terms))
+            elif (terms := self.terms(self._read(tracked.kind, tracked.thing))) != baseline or min(terms or (0,)) < 0:
+                changes.append((tracked, terms))
+        return tuple(changes), self.finished()
+
+    def _changed_attributes(self, now: dict[str, Any], owner: type, values: dict[str, Any], known: Any) -> Terms:
+        changed = [name for name, value in now.items() if values.get(name, MISSING) is not value]
+        terms: list[int] = []
+        for name in sorted(changed + list(values.keys() - now.keys())):
+            if not (self.drops and self.memory.unread.drops(owner, name)):
+                self.label = name
+                if (pair := self.terms((name, now.get(name, MISSING))))[1] != known.get(name) or pair[1] < 0:
+                    terms += pair
+        return tuple(terms)
+
+    def finished(self) -> tuple[Made, ...]:
+        unread = self.memory.unread
+        while len(self.made) < len(self.waiting):
+            thing, kind, arguments = self.waiting[len(self.made)]
+            self.label = self.labels[len(self.made)]
+            if (owner := self.owners.get(id(thing))) and not unread.read_names.issuperset(thing):
+                thing = {name: value for name, value in thing.items() if not unread.drops(owner, name)}
+            parts = self._read(kind, thing) if kind.read else ()
+            if kind.has_attributes and self.drops:
+                self.owners[id(parts[0])] = type(thing)
+            self.made.append(Made(kind, arguments, self.terms(parts)))
+        return tuple(self.made)
+
+    def _read(self, kind: Kind, thing: Any) -> Sequence[Any]:
+        try:
+            parts = kind.read(thing)  # type: ignore[misc]
+        except UnreadableError:
+            if self.lenient:
+                return ()
+            raise UnreadableError(thing, self.label) from None
+        if kind is SET and len(parts) > 1:
+            self.memory.remarks["taking the order inside its sets as unimportant"] = None
+            return sorted(parts, key=lambda member: max(self.terms([member])[0], -1))
+        return parts
+
+    def terms(self, parts: Sequence[Any]) -> Terms:
+        terms = tuple(map(self.known.get, map(id, parts)))
+        if None in terms:
+            return tuple([self._term(x) if term is None else term for x, term in zip(parts, terms, strict=True)])
+        return terms  # type: ignore[return-value]
+
+    def _term(self, thing: Any) -> int:
+        memory = self.memory
+        if (number := self.numbers.get(id(thing))) is not None:
+            return number
+        if id(thing) in memory.heap.tracked:
+            return memory.constant(thing)
+        if (kind := kind_of(thing)) is ATOM:
+            return self._value(atom_key(thing), thing)
+        if kind.read is not None and (stand_in := memory._stand_in(thing)) is not thing:
+            return self._term(stand_in)
+        try:
+            if kind is CONSTANT or isinstance(thing, enum.Enum):
+                memory.heap.adopt(thing, self.label)
+                return memory.constant(thing)
+            if kind is FUNCTION:
+                memory.constant(thing.__globals__)
+            arguments = self.terms(kind.arguments(thing))
+        except UnreadableError:
+            if self.lenient:
+                return memory.constant(MISSING)
+            raise UnreadableError(thing, self.label) from None
+        if kind.read is None and min(arguments, default=0) >= 0:
+            memory.has_frozen_values |= kind in FROZEN_KINDS
+            return self._value((kind, arguments), thing)
+        self.numbers[id(thing)] = number = ~len(self.waiting)
+        self.waiting.append((thing, kind, arguments))
+        self.labels.append(self.label)
+        return number
+
+    def _value(self, key: Hashable, thing: object) -> int:
+        if (number := self.memory.by_value.get(key)) is None:
+            number = self.memory.by_value[key] = self.memory.constant(thing)
+        return number

@@ -1,0 +1,139 @@
+"""The exact law of one call: every way in which its draws can fall, with loops summed as Markov chains."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from flint import fmpq
+
+from exactvat.errors import InputError, UndecidedError
+from exactvat.exact.graphs.graph import add_multiple
+from exactvat.exact.numbers.weights import ONE, ZERO, Weight
+from exactvat.model.execution.loops import CHECKPOINT, Loops, RangeEnded, Visit
+from exactvat.model.execution.run import LOOP_REMEDY, MAX_RUNS, Script
+from exactvat.progress import report
+
+Outcomes: TypeAlias = dict[Any, Weight]
+Execute: TypeAlias = Callable[[Script, bool, int | None], tuple[Hashable, Script]]
+"""Runs a script, perhaps looking for loops or measuring one. It gives the outcome or the visit, and all the draws."""
+
+RUNS_OF_A_SUSPECTED_LOOP = 2_000
+MAX_VISITS, MAX_ROUNDS = 20_000, 300
+"""Of one loop: its different states at the checkpoint, and the tries that it takes to find them all."""
+MAX_CAP = 10_000
+
+
+class Paths:
+    def __init__(self, execute: Execute, loops: Loops, last_draw: Callable[[Script], str]) -> None:
+        self._execute, self._loops, self._last_draw, self._runs = execute, loops, last_draw, 0
+        self.scripts: dict[Hashable, Script] = {}
+        """One that leads to each outcome."""
+
+    def law(self, prefix: Script) -> Outcomes:
+        """Given these draws: of the result, or of the next visit to a loop that had begun by then."""
+        law: Outcomes = {}
+        script = prefix
+        while True:
+            self._count(script)
+            outcome, taken = self._execute(script, self._runs > RUNS_OF_A_SUSPECTED_LOOP, None)
+            probability: Weight = ONE
+            for index, chances in taken[len(prefix) :]:
+                probability = probability * (fmpq(1, chances) if isinstance(chances, int) else chances[index])
+            if isinstance(outcome, Visit) and outcome.entry >= len(prefix):
+                add_multiple(law, probability, self._after_loop(outcome))
+            else:
+                law[outcome] = law.get(outcome, ZERO) + probability
+                self.scripts.setdefault(outcome, taken)
+            if (following := _next_script(taken, len(prefix))) is None:
+                return law
+            script = following
+
+    def _count(self, script: Script) -> None:
+        self._runs += 1
+        if self._runs % 2048 == 0:
+            report(f"following the draws of one step: {self._runs:,} runs")
+        if self._runs > MAX_RUNS:
+            problem = f"the draws of one step, up to this one, can fall in more than {MAX_RUNS:,} ways"
+            raise UndecidedError(f"{self._last_draw(script)}: {problem}; draw each part only when it is needed")
+
+    def _after_loop(self, first: Visit) -> Outcomes:
+        """The visits are the states of a Markov chain. This is the law of where it ends."""
+        rows: dict[Visit, Outcomes] = {}
+        rounds = {first: 0}
+        for visit in (queue := [first]):
+            if len(queue) > MAX_VISITS or rounds[visit] > MAX_ROUNDS:
+                raise UndecidedError(f"{first.place}: this loop keeps reaching new states; {LOOP_REMEDY}")
+            rows[visit] = self._with_like_tries_summed(visit, self.law(visit.script))
+            for following in rows[visit]:
+                if isinstance(following, Visit) and following.entry == first.entry and following not in rounds:
+                    rounds[following] = rounds[visit] + 1
+                    queue.append(following)
+        return _absorbed(rows, first)
+
+    def _with_like_tries_summed(self, visit: Visit, row: Outcomes) -> Outcomes:
+        """If a failed try changes only a counter, the tries before its cap are a geometric series."""
+        again = [x for x in row if isinstance(x, Visit) and x.entry == visit.entry]
+        if len(again) != 1 or again[0].state != visit.state or again[0] == visit:
+            return row
+        failed, loop = again[0], visit.loop
+        if id(loop) in self._loops.irregular or failed.script[: len(visit.script)] != visit.script:
+            return row
+        step, one_try = failed.counter - visit.counter, failed.script[len(visit.script) :]
+        tries = visit.alike_tries(step)
+        if loop.over_range:
+            tries = min(tries, self._tries_left(visit, one_try, tries) - 1)
+        if tries < 2:
+            return row
+        if tries == math.inf:
+            return {visit if x is failed else x: p for x, p in row.items()}
+        if (tries := int(tries)) > MAX_CAP:
+            raise UndecidedError(f"{visit.place}: a cap of more than {MAX_CAP:,} tries is too large to sum exactly")
+        if loop.over_range:
+            script = [*visit.script, *one_try * tries]
+        else:
+            script = [*failed.script[:-1], (step * (tries - 1), CHECKPOINT)]
+        last = replace(
+            failed, counter=visit.counter + step * tries, rounds=visit.rounds + tries * loop.over_range, script=script
+        )
+        q = row.pop(failed)
+        series = (ONE - q**tries) / (ONE - q) if q != 1 else ONE * tries
+        return {x: p * series for x, p in row.items()} | {last: q**tries}
+
+    def _tries_left(self, visit: Visit, one_try: Script, most: float) -> float:
+        """Of a loop over a range, this try included. Its iterator cannot be seen, so the loop is failed to its end."""
+        repeats = int(min(most, MAX_CAP + 2))
+        outcome, _ = self._execute([*visit.script, *one_try * repeats], False, visit.entry)
+        if isinstance(outcome, RangeEnded) and outcome.args[0] < len(visit.script) + repeats * len(one_try):
+            return int(outcome.args[0] - len(visit.script)) // len(one_try) + 1
+        return repeats + 1
+
+
+def _next_script(taken: Script, fixed: int) -> Script | None:
+    """The last draw that has another outcome takes it."""
+    for i in reversed(range(fixed, len(taken))):
+        index, chances = taken[i]
+        if index + 1 < (chances if isinstance(chances, int) else len(chances)):
+            return [*taken[:i], (index + 1, chances)]
+    return None
+
+
+def _absorbed(rows: dict[Visit, Outcomes], first: Visit) -> Outcomes:
+    """Eliminate the visits one by one, the latest first, until only endings are left in the first one's row."""
+    leading_to: dict[Visit, dict[Visit, None]] = {visit: {} for visit in rows}
+    for visit, row in rows.items():
+        for following in row.keys() & rows.keys():
+            leading_to[following][visit] = None
+    while True:
+        visit, row = rows.popitem()
+        if not (leaves := ONE - row.pop(visit, ZERO)):
+            raise InputError(f"{visit.place}: this loop can go on for ever")
+        row = {outcome: p / leaves for outcome, p in row.items()}
+        if visit is first:
+            return row
+        for earlier in (earlier for earlier in leading_to[visit] if earlier in rows):
+            add_multiple(rows[earlier], rows[earlier].pop(visit, ZERO), row)
+            for following in row.keys() & rows.keys():
+                leading_to[following][earlier] = None

@@ -1,0 +1,73 @@
+"""A step function as a world."""
+
+from __future__ import annotations
+
+import random
+import sys
+import threading
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from exactvat.errors import InputError
+from exactvat.model.building.from_python import start_of
+from exactvat.model.names import shown
+from exactvat.model.world.base import Law, Special, World
+
+STEPS_BETWEEN_MEASUREMENTS = 64
+
+
+class FunctionWorld(World):
+    def __init__(
+        self,
+        step: Callable[[Any, Any], Law],
+        initial: object,
+        actions: Iterable[Any],
+        first_observation: Callable[[Any], object] | None = None,
+    ) -> None:
+        self._step, self._initial, self._first_observation = step, dict(start_of(initial)), first_observation
+        self.actions = actions if isinstance(actions, str) else list(actions)
+        self._reset_state = None if first_observation is None else Special.BEFORE_RESET
+        self._steps, self._latest = 0, None
+        self._surroundings: Any = None
+
+    @property
+    def start(self) -> Mapping[Any, Any]:
+        return self._initial if self._first_observation is None else {Special.BEFORE_RESET: 1}
+
+    def step(self, state: Any, action: Any) -> Law:
+        self._steps, self._latest = self._steps + 1, state
+        if state is Special.BEFORE_RESET and self._first_observation is not None:
+            return {(shown(self._first_observation(first)), first): p for first, p in self._initial.items()}
+        return self._step(state, action)
+
+    def _keep_as_it_is(self) -> None:
+        from exactvat.model.execution.memory.surroundings import Surroundings
+
+        self._surroundings = Surroundings(self._step, self._first_observation)
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        before = shared_generators()
+        with self._surroundings.as_they_were() if self._surroundings else nullcontext():
+            yield
+        if drew_unseeded(before, getattr(getattr(self._step, "__code__", None), "co_names", ())):
+            raise InputError("step drew a random number, but must return the whole law; from_simulator answers draws")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_surroundings": None}
+
+    def _extra_work(self) -> int:
+        """States that keep growing, as a log does, would otherwise fill the memory long before the limit."""
+        return 0 if self._steps % STEPS_BETWEEN_MEASUREMENTS else STEPS_BETWEEN_MEASUREMENTS * len(str(self._latest))
+
+
+def shared_generators() -> list[Any]:
+    """The states of the generators behind the functions of `random` and of `numpy.random`."""
+    _, key, *position = numpy.get_state() if (numpy := sys.modules.get("numpy.random")) else (None, b"")
+    return [random.getstate(), *([bytes(key), position] if numpy else [])]
+
+
+def drew_unseeded(before: list[Any], words: Container[str]) -> bool:
+    """Whether code with these words in it has drawn from those. Beside other threads, that cannot be told."""
+    return "seed" not in words and threading.active_count() == 1 and shared_generators()[: len(before)] != before

@@ -1,0 +1,93 @@
+"""Importing the code that a name gives. Two files keep their own neighbours, even if those have the same names."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+import sys
+import traceback
+import types
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy.random  # noqa: F401 (so that its shared generator is there to be watched)
+
+from exactvat.errors import ExactvatError, InputError
+from exactvat.model.execution.run import is_installed
+from exactvat.model.names import unknown_name
+from exactvat.model.native.files import read_bytes
+from exactvat.model.world.functions import drew_unseeded, shared_generators
+from exactvat.sources.programs.names import ProgramName
+
+
+class Imports:
+    """A folder that comes first on the path, and the modules from it, which are visible only inside `active`."""
+
+    def __init__(self, folder: Path, private: bool) -> None:
+        self.folder, self._private = folder, private
+        self._modules: dict[str, types.ModuleType] = {}
+        self._is_active = False
+        self._own_names = {path.stem for pattern in ("*.py", "*/") for path in folder.glob(pattern)} if private else ()
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        if self._is_active:
+            yield
+            return
+        hidden = self._take_out()
+        sys.modules.update(self._modules)
+        sys.path.insert(0, str(self.folder))
+        self._is_active = True
+        try:
+            yield
+        finally:
+            self._is_active = False
+            sys.path.remove(str(self.folder))
+            self._modules = self._take_out()
+            sys.modules.update(hidden)
+
+    def _take_out(self) -> dict[str, types.ModuleType]:
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._own_names]
+        installed = {name for name in names if "." not in name and is_installed(vars(sys.modules[name]))}
+        kept = {*installed, "__main__"}
+        return {name: sys.modules.pop(name) for name in names if name.partition(".")[0] not in kept}
+
+
+def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, Imports]:
+    """`data` is the file's text, if that has been read."""
+    file = name.file and Path(name.file).absolute()
+    imports, before = Imports(file.parent if file else Path.cwd(), private=bool(file)), shared_generators()
+    try:
+        with imports.active():
+            importlib.invalidate_caches()
+            if file:
+                module = _executed(file, data := read_bytes(name.place) if data is None else data)
+            else:
+                module = importlib.import_module(name.place)
+    except ExactvatError:
+        raise
+    except (Exception, SystemExit) as error:
+        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename][2:]
+        place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
+        raise InputError(f"{place}importing {name.place} raised {type(error).__name__}: {error}") from None
+    if data is not None and drew_unseeded(before, data.decode(errors="replace")):
+        raise InputError(f"{name.place} draws random numbers when it is imported; draw them in the constructor")
+    return module, imports
+
+
+def _executed(file: Path, data: bytes) -> types.ModuleType:
+    """From the very bytes that were hashed, and under its own name unless a library has that."""
+    name = file.stem if file.stem not in sys.modules and file.stem not in sys.stdlib_module_names else f"{file.stem}_"
+    module = sys.modules[name] = types.ModuleType(name)
+    module.__file__ = str(file)
+    exec(compile(data, str(file), "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def attribute(module: types.ModuleType, name: str) -> Any:
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise unknown_name("name", name, (x for x, value in vars(module).items() if callable(value))) from None

@@ -1,0 +1,277 @@
+"""A program that runs in this process: the exact law of its beginning and of each step, in numbered states."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib.metadata
+import sys
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from exactvat.errors import ExactvatError, InputError, located
+from exactvat.exact.numbers.weights import ONE, Weight, to_fraction
+from exactvat.model.building.python_numbers import to_constant
+from exactvat.model.execution import growth
+from exactvat.model.execution.loops import CHECKPOINT
+from exactvat.model.execution.machine import Held, Machine, Raised
+from exactvat.model.execution.run import is_installed
+from exactvat.model.names import shown
+from exactvat.model.values import HasNoValue, Value, value_of
+from exactvat.model.world.base import StartAgain
+from exactvat.sources.programs.importing import Imports
+from exactvat.sources.programs.interfaces import Interface, Response, interface_of
+from exactvat.sources.programs.summaries import Summaries
+
+
+@dataclass(frozen=True)
+class Recipe:
+    factory: Callable[[], Any]
+    actions: Any = None
+    state: Callable[[Any], Any] | None = None
+    observe: Callable[[Any], Any] | None = None
+    tick: Fraction | None = None
+
+
+class Outcome(NamedTuple):
+    """All that one call shows."""
+
+    observation: Value
+    reward: Fraction | int = 0
+    terminated: bool = False
+    truncated: bool = False
+    info: Value | str | None = None
+    """Text is the reason why it has no value, which matters only if it is compared."""
+    raised: bool = False
+
+
+class Facts(NamedTuple):
+    """What is known of a program once it is built."""
+
+    name: str
+    actions: list[str]
+    shows_first: bool
+    is_environment: bool
+    time_limit: int | None
+    limit_is_outermost: bool
+    goes_on_after_ending: bool
+
+
+Row: TypeAlias = dict[tuple[Outcome, int], Weight]
+WARMING_STEPS = 24
+BEGINNING = -1
+"""In place of a state: the constructor, if it draws, and `reset`."""
+
+
+class Program:
+    def __init__(self, recipe: Recipe, imports: Imports | None = None) -> None:
+        self._recipe, self._imports = recipe, imports
+        self._machine = Machine(recipe.actions, recipe.state, recipe.observe, tick=recipe.tick)
+        self._rows: dict[tuple[int, int, bool], Row] = {}
+        self._generation = 0
+        with self.running():
+            self._is_built = self._machine.construct(recipe.factory)
+            self._interface, self._facts = self._examine()
+            self._machine.use(self._interface.actions)
+            self._summaries = self._new_summaries()
+            self._warm_up()
+
+    def _warm_up(self) -> None:
+        """A few sampled steps show most of what the code reads, which spares starting again after costly exact ones."""
+        state, count = BEGINNING, len(self._facts.actions)
+        for turn in range(WARMING_STEPS if count else 0):
+            try:
+                ((outcome, state),) = self.sample(state, turn % count, False, self.generation(), turn)[0]
+            except StartAgain:
+                state = BEGINNING
+            except ExactvatError:  # a question that gets this far meets it again
+                break
+            else:
+                state = BEGINNING if outcome.raised or outcome.terminated or outcome.truncated else state
+
+    def _new_summaries(self) -> Summaries | None:
+        return self._recipe.state and Summaries(self._exact_row, self._facts, self._machine)
+
+    def _examine(self) -> tuple[Interface, Facts]:
+        """One run of the beginning tells the actions, and whether something is seen before the first."""
+        machine = self._machine
+
+        def build(held: Held) -> None:
+            held.root = held.root if self._is_built else self._recipe.factory()
+
+        def begin(held: Held) -> bool:
+            build(held)
+            return interface.reset(held.root, True).observation is not None
+
+        def once(call: Callable[[Held], Any]) -> Any:
+            if isinstance(result := machine.once(0, call, setting_up=True), Raised):
+                raise InputError(f"{result.place}: starting the program raised {result.error!r}") from result.error
+            return result
+
+        once(build)
+        interface = interface_of(program := machine.held.root, self._recipe.actions)
+        name = getattr(getattr(getattr(program, "unwrapped", None), "spec", None), "id", type(program).__name__)
+        shows_first = interface.is_environment or once(begin)
+        details = interface.time_limit, interface.limit_is_outermost, interface.goes_on_after_ending
+        return interface, Facts(name, interface.names, shows_first, interface.is_environment, *details)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        with self._imports.active() if self._imports else contextlib.nullcontext(), self._machine.running():
+            yield
+
+    def facts(self) -> Facts:
+        return self._facts
+
+    def generation(self) -> int:
+        return self._machine.generation
+
+    def row(self, state: int, action: int, limited: bool, generation: int) -> tuple[Row, int]:
+        """With the work that it took. If `limited`, the program's own time limit is left in force."""
+        self._check(generation)
+        if (key := (state, action, limited)) not in self._rows:
+            if self._summaries:
+                self._rows[key] = self._summaries.row(*key)
+            else:
+                self._rows[key] = {(outcome, target): p for ((outcome, _), target), p in self._exact_row(*key).items()}
+        return self._rows[key], self._machine.work_done()
+
+    def sample(self, state: int, action: int, limited: bool, generation: int, seed: int) -> tuple[Row, int]:
+        """As `row`, but with one branch, from a single run."""
+        self._check(generation)
+        call, read = self._call(state, action, limited), self._reader(state, [])
+        (outcome, _), target = self._machine.sample(max(state, 0), call, read, seed, state == BEGINNING)
+        return {(outcome, target): ONE}, self._machine.work_done()
+
+    def _check(self, generation: int) -> None:
+        if self._generation != self._machine.generation:
+            self._generation, self._rows, self._summaries = self._machine.generation, {}, self._new_summaries()
+        if generation != self._generation:
+            raise StartAgain
+
+    def _exact_row(self, state: int, action: int, limited: bool) -> dict[Any, Weight]:
+        """From ((outcome, summary of the next state), next state) to its probability."""
+        failures: list[Raised] = []
+        call, read = self._call(state, action, limited), self._reader(state, failures)
+        law = self._machine.law(max(state, 0), call, read, setting_up=state == BEGINNING)
+        if failures and all(outcome.raised for (outcome, _), _ in law):
+            raise _failure(failures[0])
+        return law
+
+    def _call(self, state: int, action: int, limited: bool) -> Callable[[Held], Any]:
+        recipe, interface = self._recipe, self._interface
+
+        def call(held: Held) -> tuple[Any, Any]:
+            if state != BEGINNING:
+                response = self._step(held, interface.actions[action], limited)
+            else:
+                held.root = held.root if self._is_built else recipe.factory()
+                response = interface.reset(held.root, limited)
+            if recipe.observe and (state != BEGINNING or self._facts.shows_first) and type(response) is Response:
+                response = response._replace(observation=recipe.observe(response.observation))
+            return response, recipe.state and interface.summary(held.root, recipe.state)
+
+        return call
+
+    def _step(self, held: Held, action: Any, limited: bool) -> Any:
+        if not self._interface.makes_calls:
+            return self._interface.step(held.root, action, limited)
+        try:
+            return self._interface.step(held.root, action, limited)
+        except Exception as error:
+            return self._machine.caught(error)
+
+    def _reader(self, state: int, failures: list[Raised]) -> Callable[[Any], Hashable]:
+        def read(result: Any) -> tuple[Outcome, Value | None]:
+            response, summary = (result, None) if isinstance(result, Raised) else result
+            summary = None if summary is None else value_of(summary)
+            if not isinstance(response, Raised):
+                with located(self._where_it_returns(state)):
+                    return self._outcome(response), summary
+            if response is result:
+                if not response.on_purpose or (state == BEGINNING and not self._facts.shows_first):
+                    raise _failure(response)
+                failures.append(response)
+            error = value_of(response.error, self._machine.mask())
+            raised = Value(f"raises {error.name}", f"raises {error.exact_name}", error.contents)
+            return Outcome(raised, raised=response is result), summary
+
+        return read
+
+    def _where_it_returns(self, state: int) -> str:
+        return self._machine.definitions.get("reset" if state == BEGINNING else "step", "its output")
+
+    def _outcome(self, response: Response) -> Outcome:
+        mask, info = self._machine.mask(), response.info
+        observation, reward = shown(response.observation, mask)
+        if issubclass(type(response.reward), HasNoValue):
+            raise InputError(response.reward._problem())
+        if type(response.reward) is not int or response.reward:
+            with located("the reward"):
+                reward += _exact_reward(response.reward)
+        if info is not None and (type(info) is not dict or info):
+            try:
+                info = value_of(info, self._machine.mask(reveals=False))
+            except InputError as error:
+                info = str(error)
+        return Outcome(observation, reward, response.terminated, response.truncated, info or None)
+
+    def draws(self, state: int, action: int, limited: bool, outcome: Outcome, target: int) -> list[int] | None:
+        """How the draws of a step must fall to give this. None if that runs through a cap on tries."""
+        call, read = self._call(state, action, limited), self._reader(state, [])
+        for ((found, summary), number), script in self._machine.scripts(max(state, 0), call, read, state == BEGINNING):
+            if found == outcome and target in (number, self._summaries and self._summaries.standing_for(summary)):
+                if any(index for index, chances in script if chances == CHECKPOINT):
+                    return None
+                return [index for index, chances in script if chances != CHECKPOINT]
+        return None
+
+    def replay(self, steps: Sequence[tuple[int, list[int]]], limited: bool) -> list[tuple[Outcome, list[Any]]]:
+        """Run the beginning and then each action, with these draws. It gives what each showed, and its events."""
+        while True:
+            with contextlib.suppress(StartAgain):
+                state, results = BEGINNING, list[Any]()
+                for action, draws in steps:
+                    call, read = self._call(state, action, limited), self._reader(state, [])
+                    (outcome, _), state, events = self._machine.replay(max(state, 0), call, read, draws, state < 0)
+                    results.append((outcome, events))
+                return results
+
+    def state_names(self, states: Sequence[int]) -> list[str]:
+        return [growth.state_name(self._machine, state) for state in states]
+
+    def growth(self, states: Sequence[int]) -> str:
+        return growth.growing(self._machine, states)
+
+    def remarks(self) -> list[str]:
+        return sorted(self._machine.remarks) + ["assuming that its summary of the state loses nothing"] * bool(
+            self._recipe.state
+        )
+
+    def record(self) -> dict[str, Any]:
+        """The hash of each source file that ran, and the version of each package that those belong to."""
+        files, packages = {}, {"python": "{}.{}".format(*sys.version_info), "numpy": sys.modules["numpy"].__version__}
+        for file, module in self._machine.files.items():
+            with contextlib.suppress(OSError):
+                files[module or Path(file).name] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
+            package = (module or "").partition(".")[0]
+            if version := getattr(sys.modules.get(package), "__version__", None):
+                packages[package] = str(version)
+            elif is_installed({"__file__": file}):
+                with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
+                    packages[package] = packages.get(package) or importlib.metadata.version(package)
+        return {"packages": dict(sorted(packages.items())), "files": dict(sorted(files.items()))}
+
+
+def _exact_reward(reward: Any) -> Fraction | int:
+    return int(reward) if type(reward) in (int, bool, np.bool_) else to_fraction(to_constant(reward))
+
+
+def _failure(raised: Raised) -> InputError:
+    remedy = "if an agent is meant to see that, map each action to a call, as in actions={'get': lambda x: x.get()}"
+    return InputError(f"{raised.place}: the program raised {raised.error!r}; {remedy}")
