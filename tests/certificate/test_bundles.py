@@ -266,7 +266,58 @@ def of_both(left, right):
     return bundle(claiming("bisimilar", left, right, blocks=[[0, 1]], point=HALF), "bisim")
 
 
+def under_two_names(files):
+    """The second claim calls x.json z, and the manifest gives that name its own hash."""
+    before, _, after = files["suite.toml"].rpartition('["x"]')
+    suite = f'{before}["z"]{after}'.replace("[models]", '[models]\nz = "./in/x.json"')
+    return sealed(files | {"suite.toml": suite}, sources=[{"name": name, "sha256": name} for name in "xz"])
+
+
+def equal_to_itself(document, point=None, options=None, **more):
+    certificate = claiming("equivalent", document, document, mixtures=ONE, point=point)
+    return bundle(certificate | {"options": options or {}}, "equiv", **more)
+
+
+TABLE_OF_ZEROS = xv.to_document(xv.InterfaceTable({("a",): {("0",): 1}}))
+FOR_ONE_STEP = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), xv.from_document(ZEROS)).certificate
+EARLY_ONE = machine("s a 0 t 1, t a 1 u 1, u a 0 u 1")
+
 UNFAITHFUL = {
+    "a table shorter than the horizon": (bundle(FOR_ONE_STEP, "equiv", horizon=2), "what the manifest says"),
+    "two hashes for a file": (
+        under_two_names(together(unifilar(ZEROS), unifilar(FAIR, source={"sha256": "z"}))),
+        "two hashes",
+    ),
+    "other names behind the default matching": (
+        together(equal_to_itself(ZEROS), equal_to_itself(ZEDS, options={"match": "name"})),
+        "different models",
+    ),
+    "other names behind an empty renaming": (
+        together(equal_to_itself(ZEROS), equal_to_itself(ZEDS, options={"rename": []})),
+        "different models",
+    ),
+    "two models behind an equation of numbers": (
+        together(equal_to_itself(ZEROS), equal_to_itself(FAIR | {"assume": ["0 == 0"]})),
+        "different models",
+    ),
+    "two models behind an idle parameter": (
+        together(equal_to_itself(ZEROS), equal_to_itself(PINNED, HALF)),
+        "different models",
+    ),
+    "two models behind a first observation that is not left out": (
+        together(
+            failing(differ(ABSORBING | {"reset": "s"}, FAIR, "a0", ["1", "1/2"])),
+            equal_to_itself(FAIR, source={"no_first_observation": None}),
+        ),
+        "different models",
+    ),
+    "a part behind a partner's parameter": (
+        together(
+            unifilar(ZEROS),
+            failing(differ(EARLY_ONE, coin("p"), "a0", ["1", "1/2"]) | {"point": HALF}, source={"unexplored": ["u"]}),
+        ),
+        "different models",
+    ),
     "a key of the suite": (sealed(GOOD | {"suite.toml": "skip = true\n" + GOOD["suite.toml"]}), "unknown key"),
     "a key of another check": (bundle(SAME, "equiv", at_most=0), "unknown key"),
     "a missing key": (bundle(NEAR, "distance", horizon=1), "lacks 'at_most'"),
@@ -305,7 +356,7 @@ UNFAITHFUL = {
         "different models",
     ),
     "a part of another model": (
-        together(WHOLLY_LATE, cut_short(machine("s a 0 t 1, t a 1 u 1, u a 0 u 1"), "u")),
+        together(WHOLLY_LATE, cut_short(EARLY_ONE, "u")),
         "different models",
     ),
     "a witness in another model": (
@@ -331,11 +382,11 @@ UNFAITHFUL = {
     "two models with parameters": (together(FREE, of_both(coin("p", assume=["p > 0"]), coin("p"))), "different models"),
     "an equation that no partner brings": (together(FREE, unifilar(PINNED, HALF)), "different models"),
     "a part that has no witness": (
-        together(unifilar(ZEROS), cut_short(machine("s a 0 t 1, t a 1 u 1, u a 0 u 1"), "u")),
+        together(unifilar(ZEROS), cut_short(EARLY_ONE, "u")),
         "different models",
     ),
     "two parts of one depth": (
-        together(cut_short(LATE_ONE, "u"), cut_short(machine("s a 0 t 1, t a 1 u 1, u a 0 u 1"), "u")),
+        together(cut_short(LATE_ONE, "u"), cut_short(EARLY_ONE, "u")),
         "different models",
     ),
     "two models under one option": (
@@ -359,6 +410,9 @@ CODES = {
     "all time for a horizon": (0, bundle(SAME, "equiv", horizon=2)),
     "a word within the horizon": (0, failing(LATE, horizon=3)),
     "only a shorter horizon": (3, bundle(through(ZEROS, LATE_ONE, 2), "equiv", "unknown")),
+    "all the steps of a table": (0, bundle(FOR_ONE_STEP, "equiv")),
+    "a table as long as the horizon": (0, bundle(FOR_ONE_STEP, "equiv", horizon=1)),
+    "a table shorter than the horizon": (3, bundle(FOR_ONE_STEP, "equiv", "unknown", horizon=2)),
     "a tick": (
         0,
         bundle(SAME, "equiv", reading={"tick": 0.5, "python": "old"}, source={"tick": "1/2", "python": "old"}),

@@ -111,6 +111,8 @@ SAID = {
     | {"sources": [{"file": "x", "sha256": "y", "format": "json"}, {}]},
     '"rename": [], "repaired_rows of model 2": 3': valid(ZEROS)
     | {"options": {"rename": []}, "sources": [{}, {"repaired_rows": 3}]},
+    '{"format of model 1": "dot-mealy"}': valid(ZEROS)
+    | {"sources": [{"file": "x", "sha256": "y", "format": format} for format in ("dot-mealy", "dot")]},
     "model 1 is stated to tabulate": valid(ZEROS) | {"sources": [{"weights": "0"}, {}]},
     '["a", "1"]] of 99 steps (there is no reset step)': differ(ZEROS, FAIR, "a0 " * 98 + "a1", ["0", f"1/{2**99}"]),
     "1 step (the reset is left out)": APART | {"sources": [{"no_first_observation": True}] * 2},

@@ -7,7 +7,7 @@ import hashlib
 import math
 import re
 from collections.abc import Callable, Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from .classes import MAPS, changes
@@ -38,6 +38,7 @@ from .suites import (
     same_number,
     texts,
 )
+from .tables import TABLE
 
 BUNDLE = "exactvat.audit/1"
 SUMMARIES = {"suite.toml", "report.html", "junit.xml"}
@@ -63,8 +64,11 @@ def verdict_of(certificate: dict[str, Any], states: Any = None, horizon: int | N
     need(bool(is_size) == (states is not None), "only a construction has a number of states")
     if claim in ("distance", "risk", "carried-risk"):
         return "unknown"
-    if claim == "equivalent-through" and proof.get("horizon", math.inf) < (math.inf if horizon is None else horizon):
-        return "unknown"
+    if claim == "equivalent-through":  # without a horizon, a question about a table is about all of its steps
+        lengths = [model["horizon"] + 1 for model in certificate["models"] if model["format"] == TABLE]
+        shortest = min(lengths, default=math.inf)
+        if min(proof.get("horizon", math.inf), shortest) < (shortest if horizon is None else horizon):
+            return "unknown"
     if states is None:
         return "fails" if claim.startswith("not-") else "holds"
     if claim.startswith("infinite-") or states == "infinite":
@@ -108,7 +112,7 @@ def verify_claims(folder: Path, manifest: Any, read_again: Callable[..., Sequenc
     need(len(suite["claims"]) == len(manifest["claims"]), "the manifest does not list the suite's claims")
     names([source["name"] for source in manifest["sources"]], "sources")
     hashes = {source["name"]: source["sha256"] for source in manifest["sources"]}
-    lines, statements, listings = [], [], list[Listing]()
+    lines, statements, listings, hash_of_file = [], [], list[Listing](), dict[PurePosixPath, str]()
     for i, (entry, question) in enumerate(zip(manifest["claims"], suite["claims"], strict=True), 1):
         lines.append(f"{show(entry['name'])}: expected {show(entry['expected'])}, stated {show(entry['verdict'])}")
         path, models = entry["certificate"], texts(question.get("models", []))
@@ -125,6 +129,8 @@ def verify_claims(folder: Path, manifest: Any, read_again: Callable[..., Sequenc
                 verify_question(certificate, question)
                 for side, name in enumerate(models):
                     verify_source(certificate, side, question, readings[side], hashes[name])
+                    known = hash_of_file.setdefault(PurePosixPath(readings[side]["file"]), hashes[name])
+                    need(known == hashes[name], f"the file {show(readings[side]['file'])} has two hashes")
             except (InvalidError, UnreadableError) as error:
                 raise InvalidError(f"{show(path)}: {error}") from None
             listings += listings_of(folder / path, certificate, verified, readings)

@@ -30,17 +30,19 @@ class Listing(NamedTuple):
 
 
 def listings_of(path: Path, certificate: Any, verified: Verified, readings: list[dict[str, Any]]) -> Iterator[Listing]:
-    """The options are the suite's, because a certificate could vary those that it states itself."""
-    sources, options = certificate["sources"], certificate["options"]
+    """A certificate could vary the options that it states, so those that change nothing excuse no difference."""
+    sources, documents = certificate["sources"], certificate["models"]
+    options = {key: value for key, value in certificate["options"].items() if value and value != "name"}
     origins = [(source["sha256"], options_of(asked)) for source, asked in zip(sources, readings, strict=False)]
-    assumptions = [text for document in certificate["models"] for text in document.get("assume", [])]
-    shares_equation = len(readings) == 2 and any(" == " in text for text in assumptions)
-    keeps_shape = "shared_actions" not in options and not shares_equation
     for side, origin in enumerate(origins):
+        source, document = sources[side], documents[side]
+        has_equation = any(" == " in text for text in document.get("assume", []))
+        shares_equation = len(readings) == 2 and has_equation and bool(document.get("parameters"))
         reshaping = show([options, origins, side]) if options or shares_equation else ""
-        details = path, side, verified.digests[side], reshaping, keeps_shape, bool(sources[side].get("unexplored"))
+        keeps_shape = "shared_actions" not in options and not shares_equation
+        details = path, side, verified.digests[side], reshaping, keeps_shape, bool(source.get("unexplored"))
         # A model without a reset step is the same whether or not that is left out.
-        for is_left_out in {"no_first_observation" in sources[side], "reset" not in certificate["models"][side]}:
+        for is_left_out in {bool(source.get("no_first_observation")), "reset" not in document}:
             yield Listing((*origin, is_left_out), *details)
 
 
@@ -67,14 +69,15 @@ def aspects_of(group: list[Listing]) -> Iterator[tuple[Any, Any]]:
         spend(10 * len(data := listing.path.read_bytes()))
         certificate = decode(data)
         document, source = certificate["models"][listing.side], certificate["sources"][listing.side]
+        has_parameters = bool(document.get("parameters"))
+        yield "kind", (document["format"], has_parameters)
         if not listing.is_partial:
             yield ("digest", listing.reshaping), listing.digest
             if listing.keeps_shape:
                 yield "shape", shape_of(document)
         # Positions are those in which outputs were found, so they can differ between two parts of one world.
-        is_comparable = (
-            document["format"] == TRANSDUCER and not certificate["point"] and "match" not in certificate["options"]
-        )
+        is_by_position = certificate["options"].get("match") == "position"
+        is_comparable = document["format"] == TRANSDUCER and not has_parameters and not is_by_position
         if listing.reshaping in partly_listed and is_comparable:
             models[listing.reshaping].append(Model(document, source, 0))
             words[listing.reshaping].append(certificate["proof"].get("word", []))

@@ -73,7 +73,8 @@ def shaping(certificate: Any) -> str:
         fields(source, "a source", "? ".join([*FILE_KEYS, *SHAPING_KEYS, "weights? program? unexplored?"]))
         need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
         need(isinstance(source.get("program", {}), dict), "a source's program is not an object")
-        stated |= {f"{key} of model {i}": value for key, value in source.items() if key in SHAPING_KEYS}
+        keys = [*SHAPING_KEYS, "format"] if "-" in source.get("format", "") else SHAPING_KEYS  # such as "dot-mealy"
+        stated |= {f"{key} of model {i}": value for key, value in source.items() if key in keys}
         networks += layer("networks")(i, source["weights"]) if "weights" in source else ""
     return (f", after these options and repairs: {show(stated)}" if stated else "") + networks
 
