@@ -60,7 +60,7 @@ def kind_of(nodes: dict[str, Attributes], edges: list[Edge]) -> str:
 
 def _by_nodes(nodes: dict[str, Attributes]) -> str | None:
     """A record `name|output` shows a Moore machine, and a double circle a DFA."""
-    shapes = {x["shape"].lower() for x in nodes.values()}
+    shapes = {x["shape"] for x in nodes.values()}
     if shapes & {"record", "mrecord", "doublecircle"} and any(MOORE_BAR.search(x["label"]) for x in nodes.values()):
         return "moore"
     return "dfa" if "doublecircle" in shapes else None

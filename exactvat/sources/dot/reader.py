@@ -80,7 +80,11 @@ def _contents(graph: Any, characters: int) -> tuple[dict[str, dict[str, str]], l
         names = graph.nodes()
     except TypeError:  # pygraphviz gets no name for such a node
         raise InputError("a node's name is empty or begins with '%', which Graphviz does not keep") from None
-    nodes = {str(x): attributes(x, "label", "shape", "color") for x in names if not x.startswith("__start")}
+    keys = "label", "shape", "color", "peripheries"
+    nodes = {str(x): attributes(x, *keys) for x in names if not x.startswith("__start")}
+    for x in nodes.values():  # a double outline marks acceptance, however it is drawn
+        is_double = x["shape"].lower().startswith("double") or x["peripheries"] == "2"
+        x["shape"] = "doublecircle" if is_double else x["shape"].lower()
     return nodes, [(str(edge[0]), str(edge[1]), attributes(edge, "label", "exact")) for edge in graph.edges()]
 
 
@@ -113,6 +117,8 @@ def _check_slashes(edges: list[Edge]) -> None:
 
 def _shown(nodes: dict[str, dict[str, str]], kind: str) -> dict[str, str]:
     if kind == "dfa":
+        if len(shapes := {x["shape"] for x in nodes.values()}) > 1 and "doublecircle" not in shapes:
+            raise InputError("the states have different shapes, but none is a double circle, which marks acceptance")
         return {node: "accept" if x["shape"] == "doublecircle" else "reject" for node, x in nodes.items()}
     shown = {}
     for node, attributes in nodes.items():

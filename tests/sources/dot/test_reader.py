@@ -50,6 +50,10 @@ def test_the_kinds_of_dot(body, word, probability):
     ("body", "options", "first"),
     [
         ('node [shape=doublecircle]; a [label=a]; a -> a [label="i"]', {}, "accept"),
+        ("a [shape=circle, peripheries=2]; a -> a [label=i]", {}, "accept"),
+        ("a [peripheries=2]; a -> a [label=i]", {"format": "dot-dfa"}, "accept"),
+        ("a [shape=DoubleCircle]; a -> a [label=i]", {}, "accept"),
+        ("a [shape=doubleoctagon]; a -> a [label=i]", {}, "accept"),
         ('a [label=a]; a -> a [label="i"]', {"format": "dot-dfa"}, "reject"),
         ('a [label="a|x", shape=doublecircle]; a -> a [label="i"]', {}, "x (accept)"),
         ('edge [label="i/x"]; a -> a', {}, "x"),
@@ -71,6 +75,7 @@ def test_dot_as_people_write_it(body, options, first):
         ('a [label=a]; a -> a [label="i"]', {}, "dot-moore' or format='dot-dfa"),
         ("s0 [label=0]; s1 [label=1]; s0 -> s1 [label=a]", {}, "dot-moore' or format='dot-dfa"),
         ("a [label=ok, shape=doublecircle]; a -> a [label=i]", {}, "dot-moore' or format='dot-dfa"),
+        ("a [shape=box]; a -> b [label=i]", {"format": "dot-dfa"}, "none is a double circle"),
         ('a [label=ok]; a -> a [label="GET/x"]', {}, "dot-mealy' or format='dot-moore"),
         ('s0 [label="0 / ok"]; s0 -> s0 [label="GET /x"]', {}, "dot-mealy' or format='dot-moore"),
         ('a [label=ok]; a -> a [label="GET/x:1.0"]', {}, "dot-smm' or format='dot-mdp"),
