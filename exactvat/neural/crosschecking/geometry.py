@@ -65,10 +65,10 @@ class Probe(Result):
             axes.set_title(
                 f"probe of the {name} latent: R² = {scores[name]:.4f}" if name in scores else name, fontsize=11
             )
-            axes.set_aspect("equal")
-            if on_a_line:
+            if on_a_line:  # at equal scales, one wild estimate would squeeze the panels to slivers
                 axes.set(xlabel="exact position", ylabel="estimate" if name in scores else "", xticks=[], yticks=[])
             else:
+                axes.set_aspect("equal")
                 axes.set_axis_off()
         return rendered(figure, format)
 
