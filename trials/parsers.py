@@ -222,7 +222,7 @@ def suite_target():
             with contextlib.suppress(InputError):
                 claims.question_of(claim)
                 json.dumps(claim.table)  # it holds no dates or numbers too long to print
-                for source in (sources.Source.named(name, read) for name in claim.models):
+                for source in (sources.Source.named(name, read, allow_code=False) for name in claim.models):
                     json.dumps(source.options)
 
     short = b'[models]\nm = {file = "m.drn", set = {p = 0.5}}\n[[claims]]\ncheck = "equiv"\nmodels = ["m", "a.json"]\n'
