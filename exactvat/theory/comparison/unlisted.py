@@ -14,6 +14,7 @@ from exactvat.model.names import Shown, Word, labelled, parts_of, with_reward
 from exactvat.model.transducer import MAX_STATES, Transducer
 from exactvat.model.values import Value
 from exactvat.model.world.base import World
+from exactvat.model.world.code import Code
 from exactvat.model.world.explorer import UNLIMITED, Explorer
 from exactvat.wording import counted, option, option_name, whole_number
 
@@ -31,36 +32,38 @@ def explorer_of(model: Model) -> Explorer | None:
     return model._explorer if isinstance(model, Transducer) else None
 
 
+def program_of(model: Model) -> Code | None:
+    return model._program if isinstance(model, Transducer) else None
+
+
 def as_programs(left: Model, right: Model, steps: int | None = None, info: bool = True) -> tuple[Model, Model]:
     """If both are programs: their models with what only code has. `steps` is how many a question covers, if it says.
 
     The same time limit on both is left out unless those steps reach it, since it cannot make them differ.
     """
-    ours, theirs = (model._program if isinstance(model, Transducer) else None for model in (left, right))
+    ours, theirs = program_of(left), program_of(right)
     if ours is None or theirs is None:
         return left, right
     (our_limit, our_is_plain), (their_limit, their_is_plain) = ours.time_limit, theirs.time_limit
     is_same = our_limit == their_limit and our_is_plain and their_is_plain
     counts = not is_same if steps is None else min(our_limit, their_limit) < steps
 
-    def compared(model: Any) -> Model:
-        program = model._program
+    def compared(model: Model, program: Code) -> Model:
         has_limit = program.time_limit[0] < math.inf and (counts or ("time_limit", True) in model.provenance.choices)
-        parts = [
-            "types",
-            *["info"] * (info and ours.compares_info and theirs.compares_info),
-            *["time_limit"] * has_limit,
-        ]
+        has_info = info and ours.compares_info and theirs.compares_info
+        parts = ["types", *["info"] * has_info, *["time_limit"] * has_limit]
         return cast(Model, program.comparing(parts, model.provenance))
 
-    return compared(left), compared(right)
+    return compared(left, ours), compared(right, theirs)
 
 
 def listed_within(worlds: Sequence[Model | World], steps: int, limit: int) -> list[Model]:
     """One or two listed models that are the same as these worlds for so many steps."""
     whole_number(option_name("horizon"), steps)
     models: Sequence[Model] = list(map(as_model, worlds))
-    return [_within(model, steps, limit) for model in (as_programs(*models, steps) if len(models) == 2 else models)]  # type: ignore
+    if len(models) == 2:
+        models = as_programs(models[0], models[1], steps)
+    return [_within(model, steps, limit) for model in models]
 
 
 def _within(model: Model, steps: int, limit: int) -> Model:
