@@ -14,7 +14,7 @@ from exactvat.theory.comparison.rounds import compared, restated
 from exactvat.theory.comparison.unlisted import as_model, as_programs, program_of
 from exactvat.theory.comparison.witness_details import Runs
 from exactvat.theory.core.decision import Verdict
-from exactvat.wording import option, option_name, whole_number
+from exactvat.wording import counted, option, option_name, whole_number
 
 
 def equivalent(
@@ -55,7 +55,13 @@ def equivalent(
     models = as_model(left), as_model(right)
     if all(map(program_of, models)):
         return _of_programs(*models, horizon, limit, matching)
-    return compared(models, horizon, limit, matching)
+    found = compared(models, horizon, limit, matching)
+    if horizon and found.verdict is Verdict.HOLDS and (length := found.checked_length or 0) < horizon:
+        reason = f"a table ends after {counted(length, 'step')}"
+        return Equivalence(
+            claim=found.claim, subject=found.subject, verdict=Verdict.UNKNOWN, reason=reason, shorter=found
+        )
+    return found
 
 
 def _of_programs(left: Model, right: Model, horizon: int | None, limit: int, matching: Matching) -> Equivalence:

@@ -109,7 +109,7 @@ class Equivalence(Decision[Witness]):
         return f"{' and '.join(self.subject.labels)} are equivalent{self._within()}"
 
     def _within(self) -> str:
-        length = _length(self.subject)
+        length = self.subject.horizon if self.shorter is not None and self.subject.horizon else _length(self.subject)
         return "" if length is None else f" within {caveats.steps_covered(self.subject, length)}"
 
     def explanation(self) -> tuple[str, Iterable[str]]:

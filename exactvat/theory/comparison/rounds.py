@@ -25,7 +25,7 @@ from exactvat.wording import option
 
 FIRST_ALLOWANCE, GROWTH = 100_000, 4
 """Of work for exploring each world, in the first round and from one round to the next."""
-SHARE_OF_HISTORIES = 2
+COMPARING_OVER_EXPLORING, SHARE_OF_HISTORIES = 8, 2
 FIRST_HISTORY_LENGTH = 32
 
 
@@ -68,7 +68,7 @@ class _Rounds:
         while self.obstacle is None:
             if not (self.histories and self.histories.lead):  # a lead is the better use of the work
                 self._explore(allowance)
-            if (answer := self._compare_explored()) is not None:
+            if (answer := self._compare_explored(allowance)) is not None:
                 return answer
             if steps := self._follow_histories(allowance, longest):
                 return self._shortened(steps, allowance)
@@ -86,7 +86,7 @@ class _Rounds:
             if len(explorer.states) > MAX_STATES:
                 self.obstacle = f"there are more than {MAX_STATES:,} states"
 
-    def _compare_explored(self) -> Equivalence | None:
+    def _compare_explored(self, allowance: int) -> Equivalence | None:
         """The answer, if what is explored gives it."""
         depths = [explorer.depth for explorer in self.explorers if not explorer.closed]
         if not depths:
@@ -94,17 +94,27 @@ class _Rounds:
         depth = int(min(self.goal, *depths))
         if min(depths) == 0 or (self.held is not None and depth <= self.checked):
             return None
-        return self._compare_through(depth, self.limit)
+        limit = self.limit if depth == self.goal else min(COMPARING_OVER_EXPLORING * allowance, self.limit)
+        if (answer := self._compare_through(depth, limit)) is not None:
+            return answer
+        # A proof that counts steps can cost the square of the depth, so a shorter one may fit where this did not.
+        while (steps := max(2 * self.checked, 1)) < depth:
+            if (answer := self._compare_through(steps, limit)) is not None or self.checked < steps:
+                return answer
+        return None
 
     def _compare_through(self, depth: int, limit: int) -> Equivalence | None:
         found = of_listed(self._pair(self._listed(max(depth, 1)), depth), limit)
         if found.witness:
-            return restated(found, self.horizon, limit)
-        if found.verdict is Verdict.UNKNOWN:
-            self.obstacle = found.reason
-            return None
-        self.held = found
-        return found if depth == self.goal else None
+            return restated(found, self.horizon, self.limit)
+        if found.verdict is Verdict.HOLDS:
+            self.held = found
+            return found if depth == self.goal else None
+        try:
+            self.work.spend(limit)
+        except OutOfWorkError:
+            self.obstacle = out_of_work(self.limit)
+        return None
 
     def _follow_histories(self, allowance: int, longest: int) -> Steps | None:
         """A word that tells the worlds apart, beyond what is explored."""
@@ -126,7 +136,7 @@ class _Rounds:
         """Breadth first gets one more round, to find a shorter word or to show that there is none."""
         if len(steps) > self.checked + 1 and self.obstacle is None:
             self._explore(allowance)
-            if (answer := self._compare_explored()) is not None and answer.witness:
+            if (answer := self._compare_explored(allowance)) is not None and answer.witness:
                 return answer
         word = tuple((action, with_reward(y.observation.name, y.reward)) for action, y in steps)
         pair = self._pair(self._parts(lambda explorer: explorer.touched_by(word, Work(UNLIMITED))), self.horizon)
