@@ -56,9 +56,7 @@ def test_a_listed_model_is_a_world():
 
 def test_a_first_observation_is_a_reset_step():
     coin = {"heads": "1/4", "tails": "3/4"}
-    from_function = xv.Transducer.from_function(
-        lambda s, a: {(0, s): 1}, coin, ["", "b"], first_observation=str.upper
-    )
+    from_function = xv.Transducer.from_function(lambda s, a: {(0, s): 1}, coin, ["", "b"], first_observation=str.upper)
     assert from_function.probability([("b", "HEADS"), ("", 0)]) == Fraction(1, 4)
     from_simulator = xv.Transducer.from_simulator(
         lambda s, a, chance: (0, s), coin, ["", "b"], first_observation=lambda s, chance: s.upper()

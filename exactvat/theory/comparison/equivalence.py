@@ -57,10 +57,8 @@ def equivalent(
         return _of_programs(*models, horizon, limit, matching)
     found = compared(models, horizon, limit, matching)
     if horizon and found.verdict is Verdict.HOLDS and (length := found.checked_length or 0) < horizon:
-        reason = f"a table ends after {counted(length, 'step')}"
-        return Equivalence(
-            claim=found.claim, subject=found.subject, verdict=Verdict.UNKNOWN, reason=reason, shorter=found
-        )
+        pair, reason = replace(found.subject, horizon=horizon), f"a table ends after {counted(length, 'step')}"
+        return Equivalence(claim=found.claim, subject=pair, verdict=Verdict.UNKNOWN, reason=reason, shorter=found)
     return found
 
 
