@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import dis
 import inspect
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
-_IGNORED = {"CACHE", "TO_BOOL", "NOT_TAKEN", "PRECALL"}
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}
+_SEEING_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 _SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
@@ -65,100 +65,118 @@ def _steps(code: CodeType) -> Iterator[Step]:
         jump = argument if instruction.opcode in dis.hasjrel + dis.hasjabs else None
         goes_on, jumps = (dis.stack_effect(instruction.opcode, instruction.arg, jump=way) for way in (False, True))
         if name.count("_FAST") == 2:  # two instructions in one
-            yield Step(offset, name[: name.index("_FAST") + 5], argument[0], None, (0, 0))
-            name, argument = name[name.index("_FAST") + 6 :], argument[1]
+            first, _, name = name.partition("_FAST_")
+            growth = 1 if first == "LOAD" else -1
+            yield Step(offset, f"{first}_FAST", argument[0], None, (growth, growth))
+            argument, goes_on = argument[1], goes_on - growth
         elif name == "BINARY_OP":
             argument = instruction.argrepr
         name = {"LOAD_SMALL_INT": "LOAD_CONST", "LOAD_FAST_CHECK": "LOAD_FAST"}.get(name, name)
         yield Step(offset, name, argument, jump, (goes_on, jumps))
 
 
-class Comparison(NamedTuple):
-    """Of a counter with its cap, which is a constant, a variable or an attribute of one."""
-
-    relation: str
-    cap: list[Step]
-    counter_first: bool
-    before_increment: bool
-
-
 class Loop(NamedTuple):
     checkpoint: int
     """The offset of a statement that each try passes. Tries are compared there."""
-    begin: int
-    end: int
+    jumps_there: frozenset[int]
+    """Of a loop on one line, newer Pythons report only the jump back."""
+    head: int
     live: frozenset[str]
     """The variables whose value at the checkpoint can still be read."""
+    same_stack: frozenset[int]
+    """While the code stays at these offsets, Python's stack keeps what it had at the checkpoint."""
     over_range: bool
-    """If so, its iterator is a counter that cannot be seen."""
-    same_iterators: range
-    """While the code stays at these offsets, no other iterator of this function can have moved."""
+    """If so, that stack holds its iterator, which is a counter that cannot be seen."""
+    reads_index: bool
+    """Whether it uses the numbers of that range, so that no try can stand for another."""
     counter: str | None
     """A variable that is only stepped by a constant and compared."""
-    comparisons: list[Comparison]
 
 
 class Flow:
+    """The control flow of one function. Steps are given by their position in the list."""
+
     def __init__(self, code: CodeType) -> None:
         self.code, self.steps = code, list(_steps(code))
         self.position = {step.offset: i for i, step in reversed(list(enumerate(self.steps)))}
-        self.handlers = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
-        self.back_jumps = [(s.jump, s.offset) for s in self.steps if s.jump is not None and s.jump <= s.offset]
+        entries = dis.Bytecode(code).exception_entries  # type: ignore[attr-defined]
+        self.handlers = [[e for e in entries if e.start <= step.offset < e.end] for step in self.steps]
+        self.depths, self.live = self._depths(), self._live()
 
-    def loop_around(self, offset: int) -> Loop | None:
-        """The innermost, unless it keeps something on Python's stack, where it cannot be compared."""
-        around = [begin for begin, end in self.back_jumps if begin <= offset <= end]
-        if not around or self.code.co_flags & _SUSPENDING:
+    def loops_around(self, offset: int) -> Iterator[Loop]:
+        """The innermost first. Those that keep on Python's stack something that cannot be compared are left out."""
+        if self.code.co_flags & _SUSPENDING:
+            return
+        draw = max(i for i, step in enumerate(self.steps) if step.offset <= offset)
+        bodies, while_depths = self._bodies(), set()
+        for body in sorted((body for body in bodies if draw in body), key=len):
+            loop = self._loop(body, draw, [other for other in bodies if other < body and draw not in other])
+            # One checkpoint serves all the `while` loops that are directly inside each other.
+            if loop and (loop.over_range or self.depths[self.position[loop.head]] not in while_depths):
+                yield loop
+                while_depths |= set() if loop.over_range else {self.depths[self.position[loop.head]]}
+
+    def _bodies(self) -> list[set[int]]:
+        """Of each loop: its head, and all that lies between that and a jump back to it."""
+        bodies: dict[int, set[int]] = {}
+        sources: dict[int, list[int]] = {i: [] for i in self.depths}
+        for i in self.depths:
+            for j in self._following(i):
+                sources[j].append(i)
+        for i in self.depths:
+            if (jump := self.steps[i].jump) is not None and (head := self.position[jump]) <= i:
+                body = _reached(i, sources.__getitem__, avoiding={head})
+                if 0 not in body:  # else it is only the way back from an exception handler
+                    bodies.setdefault(head, {head}).update(body)
+        return list(bodies.values())
+
+    def _loop(self, body: set[int], draw: int, other_loops: list[set[int]]) -> Loop | None:
+        head = min(body)
+        over_range, depth = self.steps[head].operation == "FOR_ITER", self.depths[head]
+        if over_range and (not self._follows_range(head) or any(self.steps[i].operation in _COLLECTING for i in body)):
             return None
-        begin = max(around)
-        end = max(last for first, last in self.back_jumps if first == begin)
-        body, head = [step for step in self.steps if begin <= step.offset <= end], self.position[begin]
-        over_range = body[0].operation == "FOR_ITER"
-        if any(step.operation in _COLLECTING for step in body) or (over_range and not self._follows_range(head)):
-            return None
-        live, depths, stored = self._live(), self._depths(), {s.argument for s in body if s.operation == "STORE_FAST"}
-        inner = [range(a, b + 1) for a, b in self.back_jumps if begin < a and b < end and not a <= offset <= b]
+        line_starts = [self.position[start] for start, _ in dis.findlinestarts(self.code) if start in self.position]
         statements = [
-            start
-            for start in dict.fromkeys([begin, *dict(dis.findlinestarts(self.code))])
-            if begin + over_range <= start <= offset and start in self.position
-            if depths.get(self.position[start]) == depths[head] and not any(start in other for other in inner)
-            if not self._can_avoid(self.position[start], head, offset)
+            i
+            for i in dict.fromkeys([head, *line_starts])
+            if i in body and self.depths[i] == depth and not (over_range and i == head)
+            if not any(i in other for other in other_loops)
+            if i == draw or draw not in _reached(head, self._following, avoiding={i})
         ]
-        if not statements or depths[head] != self._expected_depth(begin):
+        if not statements or depth != self._depth_between_statements(head):
             return None
-        checkpoint = min(statements, key=lambda start: len(live[self.position[start]] & stored))
-        variables = frozenset(live[self.position[checkpoint]] | {*self.code.co_cellvars, *self.code.co_freevars})
-        counters = (
-            (name, self._comparisons(name, checkpoint, range(begin, end + 1), inner)) for name in sorted(stored)
+        stored = {self.steps[i].argument for i in body if self.steps[i].operation == "STORE_FAST"}
+        checkpoint = min(statements, key=lambda i: len(self.live[i] & stored))
+        live, target = self.live[checkpoint], self.steps[head + 1]
+        return Loop(
+            checkpoint=(offset := self.steps[checkpoint].offset),
+            jumps_there=frozenset(s.offset for s in self.steps if s.operation == "JUMP_BACKWARD" and s.jump == offset),
+            head=self.steps[head].offset,
+            live=frozenset({*live, *self.code.co_cellvars, *self.code.co_freevars}),
+            same_stack=self._same_stack(checkpoint, head),
+            over_range=over_range,
+            reads_index=over_range and (target.operation != "STORE_FAST" or target.argument in self.live[head + 2]),
+            counter=next(filter(self._is_counter, sorted(stored & live)), None),
         )
-        counter, comparisons = next(
-            ((x, found) for x, found in counters if x in variables and found is not None), (None, [])
-        )
-        fors = [s for s in self.steps if s.operation == "FOR_ITER" and s.offset <= begin < (s.jump or 0)]
-        same = range(fors[-1].offset + (not over_range), fors[-1].jump or 0) if fors else range(len(self.code.co_code))
-        return Loop(checkpoint, begin, end, variables, over_range, same, counter, comparisons)
 
-    def _can_avoid(self, avoided: int, head: int, offset: int) -> bool:
-        """Whether a try can get from the head of the loop to `offset` without that step."""
-        reached = {head} - {avoided}
-        for i in (queue := list(reached)):
-            following = [*(j for j, _ in self._successors(i)), *(self.position[e.target] for e in self._handlers_of(i))]
-            queue += (fresh := set(following) - reached - {avoided})
-            reached |= fresh
-        return max(i for i, step in enumerate(self.steps) if step.offset <= offset) in reached
+    def _same_stack(self, checkpoint: int, head: int) -> frozenset[int]:
+        depth = self.depths[checkpoint]
+        popped = {i for i, other in self.depths.items() if other < depth}
+        popped |= {self.position[e.target] for entries in self.handlers for e in entries if e.depth < depth}
+        advancing = {i for i, other in self.depths.items() if other == depth and self.steps[i].operation == "FOR_ITER"}
+        ends = [*(step.offset for step in self.steps[1:]), len(self.code.co_code)]
+        inside = _reached(checkpoint, self._following, avoiding=popped | advancing - {head})
+        return frozenset(offset for i in inside for offset in range(self.steps[i].offset, ends[i], 2))
 
-    def _expected_depth(self, offset: int) -> int:
-        """Between statements, the stack holds only the iterators of `for` and what `with` and `except` keep."""
-        held = [entry.depth for entry in self.handlers if entry.start <= offset < entry.end]
+    def _depth_between_statements(self, i: int) -> int:
+        """There the stack holds only the iterators of `for`, and what `with` and `except` keep."""
+        offset = self.steps[i].offset
         fors = [s for s in self.steps if s.operation == "FOR_ITER" and s.offset <= offset < (s.jump or 0)]
-        depths = self._depths()
-        return max([0, *held, *(depths[self.position[step.offset]] for step in fors)])
+        return max([0, *(e.depth for e in self.handlers[i]), *(self.depths[self.position[s.offset]] for s in fors)])
 
     def _follows_range(self, head: int) -> bool:
         """Whether the iterator comes from a call of `range`: that is the first thing loaded onto the stack for it."""
-        depths = self._depths()
-        first = max(i for i in range(head) if depths.get(i, 0) < depths[head])
+        first = max(i for i in range(head) if self.depths.get(i, 0) < self.depths[head])
         calls = [step.operation for step in self.steps[head - 2 : head]] == ["CALL", "GET_ITER"]
         return calls and self.steps[first][1:3] == ("LOAD_GLOBAL", "range")
 
@@ -169,14 +187,14 @@ class Flow:
         if step.jump is not None:
             yield self.position[step.jump], step.growth[1]
 
-    def _handlers_of(self, i: int) -> list[Any]:
-        return [entry for entry in self.handlers if entry.start <= self.steps[i].offset < entry.end]
+    def _following(self, i: int) -> list[int]:
+        return [*(j for j, _ in self._successors(i)), *(self.position[e.target] for e in self.handlers[i])]
 
     def _depths(self) -> dict[int, int]:
         """Of the stack before each step."""
         depths = {0: 0}
         for i in (queue := [0]):
-            caught = [(self.position[e.target], e.depth + 1 + e.lasti) for e in self._handlers_of(i)]
+            caught = [(self.position[e.target], e.depth + 1 + e.lasti) for e in self.handlers[i]]
             for j, depth in [*((j, depths[i] + growth) for j, growth in self._successors(i)), *caught]:
                 if j not in depths:
                     depths[j] = depth
@@ -185,7 +203,7 @@ class Flow:
 
     def _live(self) -> list[set[str]]:
         """For each step, the variables that may be read before they are next assigned."""
-        if {"locals", "vars", "eval", "exec", "_getframe"} & set(self.code.co_names):
+        if _SEEING_LOCALS & set(self.code.co_names):
             return [set(self.code.co_varnames) for _ in self.steps]
         implicit = set(self.code.co_varnames[:1] * ("super" in self.code.co_names))
         live, changed = [set(implicit) for _ in self.steps], True
@@ -197,46 +215,38 @@ class Flow:
                     needed -= {step.argument} - implicit
                 elif "_FAST" in step.operation:
                     needed.add(step.argument)
-                needed = needed.union(*(live[self.position[entry.target]] for entry in self._handlers_of(i)))
+                needed = needed.union(*(live[self.position[entry.target]] for entry in self.handlers[i]))
                 changed, live[i] = changed or needed != live[i], needed
         return live
 
-    def _comparisons(self, name: str, checkpoint: int, loop: range, inner: list[range]) -> list[Comparison] | None:
-        """None unless the variable is stepped in one place, and otherwise only compared to decide a jump."""
-        steps = [step for step in self.steps if step.operation not in _IGNORED]
-        uses = [i for i, step in enumerate(steps) if "_FAST" in step.operation and step.argument == name]
-        stores = [i for i in uses if steps[i].operation == "STORE_FAST" and steps[i].offset in loop]
-        shape = [(s.operation, s.argument) for s in steps[stores[0] - 3 : stores[0]]]
-        if len(stores) != 1 or shape[0] != ("LOAD_FAST", name) or shape[1][0] != "LOAD_CONST":
-            return None
-        if shape[2] not in [("BINARY_OP", sign) for sign in ("+", "-", "+=", "-=")]:
-            return None
-        if any(steps[i].offset in other for i in uses for other in inner):
-            return None
+    def _is_counter(self, name: str) -> bool:
+        uses = [i for i, step in enumerate(self.steps) if "_FAST" in step.operation and step.argument == name]
+        loads = [i for i in uses if self.steps[i].operation != "STORE_FAST"]
+        if _SEEING_LOCALS & set(self.code.co_names) or not any(map(self._is_stepped, loads)):
+            return False
+        return all(self._is_stepped(i) or self._is_compared(i) for i in loads)
 
-        def after_checkpoint(i: int) -> int:
-            return (steps[i].offset - checkpoint) % len(self.code.co_code)
+    def _is_stepped(self, i: int) -> bool:
+        """Whether the load at `i` begins a statement like `n += 1`."""
+        match [(step.operation, step.argument) for step in self.steps[i : i + 4]]:
+            case [("LOAD_FAST", name), ("LOAD_CONST", int()), ("BINARY_OP", sign), ("STORE_FAST", stored)]:
+                return stored == name and sign in ("+", "-", "+=", "-=")
+        return False
 
-        assigned = {step.argument for step in steps if step.operation == "STORE_FAST" and step.offset >= loop.start}
-        comparisons = []
-        for i in (i for i in uses if steps[i].operation != "STORE_FAST" and i != stores[0] - 3):
-            if (found := _comparison_at(steps, i)) is None or found[1][0].argument in assigned:
-                return None
-            before = steps[i].offset in loop and after_checkpoint(i) < after_checkpoint(stores[0])
-            comparisons.append(Comparison(*found, before))
-        return comparisons
+    def _is_compared(self, i: int) -> bool:
+        """Whether what is loaded at `i` goes straight into a comparison, on either side."""
+        above = 0
+        for step in self.steps[i + 1 :]:
+            if step.jump is not None or step.operation in ("SWAP", "COPY"):
+                break
+            if (above := above + step.growth[0]) <= 0:
+                return step.operation == "COMPARE_OP" and self.steps[i].operation == "LOAD_FAST"
+        return False
 
 
-def _comparison_at(steps: list[Step], i: int) -> tuple[str, list[Step], bool] | None:
-    """If the load at `i` is one side of a comparison that only decides a jump: its relation and its other side."""
-    roots = "LOAD_CONST", "LOAD_FAST", "LOAD_GLOBAL", "LOAD_DEREF"
-    if counter_first := steps[i + 1].operation in roots:
-        last = next(j for j in range(i + 2, len(steps)) if steps[j].operation != "LOAD_ATTR")
-        cap = steps[i + 1 : last]
-    else:
-        first = next(j for j in range(i - 1, -1, -1) if steps[j].operation != "LOAD_ATTR")
-        cap, last = steps[first:i], i + 1
-    jumped_into = {step.jump for step in steps} & {step.offset for step in steps[last - len(cap) : last + 2]}
-    if cap[0].operation not in roots or steps[last].operation != "COMPARE_OP" or jumped_into:
-        return None
-    return (steps[last].argument, cap, counter_first) if steps[last + 1].operation.startswith("POP_JUMP") else None
+def _reached(start: int, following: Callable[[int], list[int]], avoiding: set[int]) -> set[int]:
+    reached = {start} - avoiding
+    for i in (queue := list(reached)):
+        queue += (fresh := set(following(i)) - reached - avoiding)
+        reached |= fresh
+    return reached

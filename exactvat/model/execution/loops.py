@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import inspect
 import linecache
-import math
-import operator
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 from types import CodeType, FrameType
 from typing import Any
 
-from exactvat.model.execution.bytecode import Comparison, Flow, Loop
+from exactvat.model.execution.bytecode import Flow, Loop
 from exactvat.model.execution.memory.kinds import UnreadableError
 from exactvat.model.execution.memory.states import SeededGeneratorKeptError
 from exactvat.model.execution.run import THREAD, Run, Script, is_trusted, user_frames, user_line
+from exactvat.model.execution.tries import Tally, Try
 
 CHECKPOINT = 1
 """The chances of a script's entry for a pass of a checkpoint. Its outcome is how far to advance the loop's counter."""
-_RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_RELATIONS |= {"==": operator.eq, "!=": operator.ne}
 
 
 class StepAgain(BaseException):
@@ -38,27 +34,7 @@ class Visit(BaseException):
     """Of a loop over a range."""
     script: Script = field(compare=False)
     loop: Loop = field(compare=False)
-    caps: list[Any] = field(compare=False)
     place: str = field(compare=False)
-
-    def alike_tries(self, step: int) -> float:
-        """For how many tries from here on every comparison of the counter comes out as in this one."""
-        tries = math.inf
-        for comparison, cap in zip(self.loop.comparisons, self.caps, strict=True):
-            if not isinstance(cap, int | float):
-                return 1
-            for value in {self.counter, self.counter + step * (not comparison.before_increment)}:
-                if math.isfinite(cap) and step:
-                    near = (math.floor(cap) - value) // step
-                    outcomes = {
-                        k: _holds(comparison, value + k * step, cap) for k in (0, 1, *range(near - 1, near + 3))
-                    }
-                    tries = min([tries, *(k for k in outcomes if k > 0 and outcomes[k] != outcomes[0])])
-        return tries
-
-
-def _holds(comparison: Comparison, counter: int, cap: float) -> bool:
-    return bool(_RELATIONS[comparison.relation](*((counter, cap) if comparison.counter_first else (cap, counter))))
 
 
 class RangeEnded(BaseException):
@@ -69,8 +45,8 @@ class Loops:
     def __init__(self, looks: bool = True) -> None:
         self._looks = looks
         self.by_code: dict[CodeType, dict[int, Loop]] = {}
-        self.irregular: set[int] = set()
-        """The ids of loops in which a try has missed the checkpoint, so that their tries cannot be counted."""
+        self.tries: dict[int, Try] = {}
+        """Those whose runs are being followed, by the place of their visit in the script."""
         self._examined: set[tuple[CodeType, int]] = set()
         self._checkpoints_given_up: set[tuple[CodeType, int]] = set()
 
@@ -80,9 +56,9 @@ class Loops:
         for frame in user_frames() if self._looks else ():
             if (place := (frame.f_code, frame.f_lasti)) not in self._examined:
                 self._examined.add(place)
-                loop = Flow(frame.f_code).loop_around(frame.f_lasti)
-                if loop and (frame.f_code, loop.checkpoint) not in self._checkpoints_given_up:
-                    found |= self.by_code.setdefault(frame.f_code, {}).setdefault(loop.checkpoint, loop) is loop
+                for loop in Flow(frame.f_code).loops_around(frame.f_lasti):
+                    if (frame.f_code, loop.checkpoint) not in self._checkpoints_given_up:
+                        found |= self.by_code.setdefault(frame.f_code, {}).setdefault(loop.checkpoint, loop) is loop
         if found:
             run.stop(StepAgain())
 
@@ -97,20 +73,28 @@ class LoopTracer:
     def __init__(self, loops: Loops, run: Run) -> None:
         self.loops, self.run = loops, run
         self.length_at_last_visit = -1
+        self.followers: list[_Follower] = []
 
-    def __call__(self, frame: FrameType, event: str, argument: object) -> Any:
-        loops, events = self.loops.by_code.get(frame.f_code, {}), self.run.events
+    def listen(self, frame: FrameType, event: str, argument: object) -> Any:
+        """For `sys.settrace`."""
+        loops, events = self.loops.by_code.get(frame.f_code), self.run.events
         if not loops and (events is None or is_trusted(frame.f_globals) or THREAD.run is None):
             return None
-        followers = [_Follower(self, loop) for loop in loops.values()]
+        followers = [_Follower(self, loop) for loop in (loops or {}).values()]
+        self.followers += followers
 
         def follow(frame: FrameType, event: str, argument: object) -> Any:
             if events is not None and event == "line":
                 file, line = frame.f_code.co_filename, frame.f_lineno
                 events.append(("line", f"{file}, line {line}", linecache.getline(file, line).strip()))
             if event != "exception" and self.run.stopped_by is None:
+                offset = frame.f_lasti if event == "line" else -1
                 for follower in followers:
-                    follower.see(frame, frame.f_lasti if event == "line" else -1)
+                    if follower.entry is not None:
+                        follower.see(offset)
+                for follower in followers:
+                    if offset == follower.loop.checkpoint or offset in follower.loop.jumps_there:
+                        follower.at_checkpoint(frame)
             return follow
 
         return follow
@@ -122,61 +106,77 @@ class _Follower:
     def __init__(self, tracer: LoopTracer, loop: Loop) -> None:
         self.tracer, self.run, self.loop = tracer, tracer.run, loop
         self.entry: int | None = None
-        self.previous = self.rounds = self.turns = 0
-        """The last offset, and how often the code has jumped back: since the entry, and since the last visit."""
+        self.current: Try | None = None
+        self.rounds = self.rounds_at_visit = 0
+        """How often its range has been advanced since the entry."""
 
-    def see(self, frame: FrameType, offset: int) -> None:
-        loop, turned = self.loop, offset <= min(self.previous, self.loop.checkpoint)
-        self.previous = offset
-        if self.entry is not None:
-            if offset not in loop.same_iterators:
-                if self.entry == self.run.measured:
-                    self.run.stop(RangeEnded(len(self.run.taken)))
-                self.entry = None
-            self.turns += turned
-            self.rounds += loop.over_range and offset == loop.begin
-        if offset == loop.checkpoint and (self.entry is None or len(self.run.taken) > self.tracer.length_at_last_visit):
-            self._visit(frame)
-        elif self.entry is not None and (self.turns > 1 or (self.turns and loop.checkpoint <= offset <= loop.end)):
-            self.tracer.loops.irregular.add(id(loop))
+    def see(self, offset: int) -> None:
+        if offset not in self.loop.same_stack:
+            if self.entry == self.run.measured:
+                self.run.stop(RangeEnded(len(self.run.taken)))
+            self.entry = None
+        elif offset == self.loop.head and self.loop.over_range:
+            self.rounds += 1
+            if self.current and self.rounds > self.rounds_at_visit + 1:
+                self.current.is_regular = False
 
-    def _visit(self, frame: FrameType) -> None:
-        run, loop = self.run, self.loop
+    def at_checkpoint(self, frame: FrameType) -> None:
+        run, tracer = self.run, self.tracer
         if self.entry is None:
-            self.entry, self.rounds = len(run.taken), 0
-        elif self.turns != 1:
-            self.tracer.loops.irregular.add(id(loop))
-        self.turns, self.tracer.length_at_last_visit = 0, len(run.taken) + 1
+            self.entry, self.rounds, self.current = len(run.taken), 0, None
+        elif len(run.taken) <= tracer.length_at_last_visit:
+            return  # nothing was drawn meanwhile
+        for other in tracer.followers:  # a loop that began during the last try does not reach into the next
+            if other.entry is not None and other.entry > self.entry:
+                other.entry = None
         if len(run.taken) >= len(run.script):
             run.stop(self._paused(frame, self.entry))
-        if skipped := run.replay(CHECKPOINT):
-            frame.f_locals[str(loop.counter)] += skipped
+        self.current, self.rounds_at_visit = tracer.loops.tries.get(len(run.taken)), self.rounds
+        skipped = run.replay(CHECKPOINT)
+        tracer.length_at_last_visit = len(run.taken)
+        if self.loop.counter and (skipped or self.current):
+            self._set_counter(frame.f_locals, self.loop.counter, skipped)
+
+    def _set_counter(self, variables: dict[str, Any], name: str, skipped: int) -> None:
+        if type(count := variables.get(name)) is Tally:  # of another loop, which would hear no more of it
+            count.during.is_regular, count = False, count.value
+        if type(count) is int:
+            variables[name] = Tally(count + skipped, self.current) if self.current else count + skipped
 
     def _paused(self, frame: FrameType, entry: int) -> BaseException:
-        loop, variables = self.loop, dict(frame.f_locals)
-        counts = type(variables.get(str(loop.counter))) is int
-        live = {name: x for name, x in variables.items() if name in loop.live and not (counts and name == loop.counter)}
-        callers = [dict(outer.f_locals) for outer in user_frames() if outer is not frame]
+        loop, memory = self.loop, self.run.machine.memory
+        live = {name: x for name, x in frame.f_locals.items() if name in loop.live}
+        count = self._taken_counter(live)
+        callers = [_without_tallies(outer.f_locals, entry) for outer in user_frames() if outer is not frame]
         try:
-            self.run.machine.memory.seeded = self.run.seeded
-            state = self.run.machine.memory.state_within_run(live, callers)
-        except (
-            UnreadableError,
-            SeededGeneratorKeptError,
-        ):  # a variable holds something that cannot be compared, so the loop is simply run
-            self.tracer.loops.give_up(frame.f_code, loop)
+            memory.seeded = self.run.seeded
+            state = memory.state_within_run(_without_tallies(live, entry), callers)
+        except (UnreadableError, SeededGeneratorKeptError):
+            self.tracer.loops.give_up(frame.f_code, loop)  # its tries cannot be compared, so it is simply run
             return StepAgain()
-        caps = [_cap(comparison, frame) if counts else None for comparison in loop.comparisons]
-        script = [*self.run.taken, (0, CHECKPOINT)]
-        return Visit(
-            entry, state, variables[str(loop.counter)] if counts else 0, self.rounds, script, loop, caps, user_line()
-        )
+        return Visit(entry, state, count, self.rounds, [*self.run.taken, (0, CHECKPOINT)], loop, user_line())
+
+    def _taken_counter(self, variables: dict[str, Any]) -> int:
+        """It is taken out of the variables, or is 0 if there is none."""
+        if self.loop.counter is None:
+            return 0
+        count = variables.get(self.loop.counter)
+        if type(count) is Tally and count.during is self.current:
+            del variables[self.loop.counter]
+            return count.value
+        if type(count) is not int:
+            return 0
+        if self.current:  # it was set anew
+            self.current.is_regular = False
+        del variables[self.loop.counter]
+        return count
 
 
-def _cap(comparison: Comparison, frame: FrameType) -> Any:
-    first, *attributes = comparison.cap
-    scope = frame.f_globals if first.operation == "LOAD_GLOBAL" else frame.f_locals
-    value = first.argument if first.operation == "LOAD_CONST" else scope.get(first.argument)
-    for step in attributes:
-        value = inspect.getattr_static(value, step.argument, None)  # a property could give another value each time
-    return value
+def _without_tallies(variables: Mapping[str, Any], entry: int) -> dict[str, Any]:
+    plain = dict(variables)
+    for name, value in variables.items():
+        if type(value) is Tally:
+            plain[name] = Tally, value.value
+            if value.during.entry > entry:  # the counter outlives its loop
+                value.during.is_regular = False
+    return plain

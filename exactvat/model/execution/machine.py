@@ -6,8 +6,6 @@ import copy
 import dis
 import functools
 import gc
-import hashlib
-import itertools
 import sys
 import threading
 import traceback
@@ -36,6 +34,7 @@ from exactvat.model.execution.run import (
     active_run,
     call_user_code,
     is_trusted,
+    sampler,
 )
 from exactvat.model.execution.watch import Watch
 from exactvat.model.world.base import StartAgain
@@ -252,7 +251,7 @@ class Machine:
                 gc.disable()  # a collection would run finalisers that are no part of the program
                 THREAD.run = run
                 if traces:
-                    sys.settrace(LoopTracer(self.loops, run))
+                    sys.settrace(LoopTracer(self.loops, run).listen)
                 sys.setprofile(self.watch.listener())
                 result = call_user_code(call, self.held)
             finally:
@@ -278,7 +277,7 @@ class Machine:
         """The result of one of the runs that the call can have."""
         while True:
             with self._without_loops():
-                result, run = self._run(state, call, [], setting_up, sampler=_sampler(0))
+                result, run = self._run(state, call, [], setting_up, sampler=sampler(0))
             self.memory.notice_changes()
             if run.stopped_by is None:
                 return result
@@ -294,7 +293,7 @@ class Machine:
 
     def sample(self, state: int, call: Call, read: Read, seed: int, setting_up: bool) -> tuple[Any, int]:
         """One outcome of the law. Programs that draw alike have the same for the same seed."""
-        return self._single(state, call, read, [], setting_up, sampler=_sampler(seed))[:2]
+        return self._single(state, call, read, [], setting_up, sampler=sampler(seed))[:2]
 
     def _single(
         self, state: int, call: Call, read: Read, script: Any, setting_up: bool, **manner: Any
@@ -345,12 +344,6 @@ class Machine:
         """For `value_of`: it names the identifiers in an output. Unless it `reveals`, they stay unseen afterwards."""
         held = self.held if reveals else copy.copy(self.held)
         return functools.partial(identifiers.masked, held) if held.identifiers else None
-
-
-def _sampler(seed: int) -> Callable[[], float]:
-    """`random` itself is patched while it is used."""
-    counter = itertools.count()
-    return lambda: int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, next(counter)), digest_size=6).digest()) / 2**48
 
 
 def _raised(error: Any, run: Run) -> Raised:

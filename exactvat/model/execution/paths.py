@@ -14,6 +14,7 @@ from exactvat.exact.graphs.graph import add_multiple
 from exactvat.exact.numbers.weights import ONE, ZERO, Weight
 from exactvat.model.execution.loops import CHECKPOINT, Loops, RangeEnded, Visit
 from exactvat.model.execution.run import LOOP_REMEDY, MAX_RUNS, Script
+from exactvat.model.execution.tries import Try
 from exactvat.progress import report
 
 Outcomes: TypeAlias = dict[Any, Weight]
@@ -24,6 +25,8 @@ RUNS_OF_A_SUSPECTED_LOOP = 2_000
 MAX_VISITS, MAX_ROUNDS = 20_000, 300
 """Of one loop: its different states at the checkpoint, and the tries that it takes to find them all."""
 MAX_CAP = 10_000
+MAX_LOOPS = 150
+"""Executions of loops in one run."""
 
 
 class Paths:
@@ -39,9 +42,7 @@ class Paths:
         while True:
             self._count(script)
             outcome, taken = self._execute(script, self._runs > RUNS_OF_A_SUSPECTED_LOOP, None)
-            probability: Weight = ONE
-            for index, chances in taken[len(prefix) :]:
-                probability = probability * (fmpq(1, chances) if isinstance(chances, int) else chances[index])
+            probability = _probability(taken[len(prefix) :])
             if isinstance(outcome, Visit) and outcome.entry >= len(prefix):
                 add_multiple(law, probability, self._after_loop(outcome))
             else:
@@ -63,27 +64,38 @@ class Paths:
         """The visits are the states of a Markov chain. This is the law of where it ends."""
         rows: dict[Visit, Outcomes] = {}
         rounds = {first: 0}
+        if len(self._loops.tries) > MAX_LOOPS:
+            raise UndecidedError(f"{first.place}: one step enters more than {MAX_LOOPS} loops; {LOOP_REMEDY}")
         for visit in (queue := [first]):
             if len(queue) > MAX_VISITS or rounds[visit] > MAX_ROUNDS:
                 raise UndecidedError(f"{first.place}: this loop keeps reaching new states; {LOOP_REMEDY}")
-            rows[visit] = self._with_like_tries_summed(visit, self.law(visit.script))
+            rows[visit] = self._row(visit)
             for following in rows[visit]:
                 if isinstance(following, Visit) and following.entry == first.entry and following not in rounds:
                     rounds[following] = rounds[visit] + 1
                     queue.append(following)
         return _absorbed(rows, first)
 
-    def _with_like_tries_summed(self, visit: Visit, row: Outcomes) -> Outcomes:
+    def _row(self, visit: Visit) -> Outcomes:
+        place = len(visit.script) - 1
+        self._loops.tries[place] = this_try = Try(visit.entry)
+        try:
+            row = self.law(visit.script)
+        finally:
+            del self._loops.tries[place]
+        return self._with_like_tries_summed(visit, row, this_try)
+
+    def _with_like_tries_summed(self, visit: Visit, row: Outcomes, this_try: Try) -> Outcomes:
         """If a failed try changes only a counter, the tries before its cap are a geometric series."""
         again = [x for x in row if isinstance(x, Visit) and x.entry == visit.entry]
-        if len(again) != 1 or again[0].state != visit.state or again[0] == visit:
+        if len(again) != 1 or again[0].state != visit.state or again[0] == visit or visit.loop.reads_index:
             return row
         failed, loop = again[0], visit.loop
-        if id(loop) in self._loops.irregular or failed.script[: len(visit.script)] != visit.script:
-            return row
         step, one_try = failed.counter - visit.counter, failed.script[len(visit.script) :]
-        tries = visit.alike_tries(step)
-        if loop.over_range:
+        if loop.over_range and failed.rounds != visit.rounds + 1:
+            return row
+        tries = this_try.repetitions(step)
+        if loop.over_range and tries >= 2:
             tries = min(tries, self._tries_left(visit, one_try, tries) - 1)
         if tries < 2:
             return row
@@ -109,6 +121,13 @@ class Paths:
         if isinstance(outcome, RangeEnded) and outcome.args[0] < len(visit.script) + repeats * len(one_try):
             return int(outcome.args[0] - len(visit.script)) // len(one_try) + 1
         return repeats + 1
+
+
+def _probability(draws: Script) -> Weight:
+    probability: Weight = ONE
+    for index, chances in draws:
+        probability = probability * (fmpq(1, chances) if isinstance(chances, int) else chances[index])
+    return probability
 
 
 def _next_script(taken: Script, fixed: int) -> Script | None:

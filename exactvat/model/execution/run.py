@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import functools
+import hashlib
+import itertools
 import sys
 import sysconfig
 import threading
@@ -27,6 +29,7 @@ MAX_RUNS = 1_000_000
 MAX_DRAWS = 1_000
 """Of one run, apart from the tries of a loop that is summed."""
 DRAWS_OF_A_SUSPECTED_LOOP = 24
+MAX_STOPS = 3
 _TRUSTED = {"exactvat", "numpy", "sympy", "flint"}
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
@@ -60,6 +63,7 @@ class Run:
     taken: Script = field(default_factory=list)
     stopped_by: BaseException | None = None
     """It is kept, because a bare `except` can swallow what was raised."""
+    late_draws: int = 0
     has_placeholders: bool = False
     """Whether the code holds something that stands in for a float."""
     seeded: dict[int, object] = field(default_factory=dict)
@@ -68,7 +72,7 @@ class Run:
     def choose(self, chances: Chances) -> int:
         """The outcome that the script gives, or else the first."""
         if self.stopped_by is not None:
-            raise Stop
+            return self._after_stop(chances)
         if (count := chances if type(chances) is int else len(chances)) == 1:  # type: ignore[arg-type]
             return 0
         outcome = self.replay(chances) if len(self.taken) < len(self.script) else self._beyond_script(chances)
@@ -80,11 +84,18 @@ class Run:
             )
         return outcome
 
+    def _after_stop(self, chances: Chances) -> int:
+        """A loop around a bare `except` would swallow every `Stop`. So in the end it gets answers, to let it finish."""
+        self.late_draws += 1
+        if self.late_draws <= MAX_STOPS:
+            raise Stop
+        return _sampled(chances, sampler(self.late_draws)())
+
     def _beyond_script(self, chances: Chances) -> int:
         fresh = len(self.taken) - len(self.script)
         self.taken.append((_sampled(chances, self.sampler()) if self.sampler else 0, chances))
         if self.stops_at_draw:
-            raise Stop
+            self.stop(Stop())
         if self.suspects_loop or fresh >= DRAWS_OF_A_SUSPECTED_LOOP:
             self.machine.loops.find(self)
         if fresh >= (MAX_RUNS if self.sampler else MAX_DRAWS):
@@ -112,6 +123,12 @@ class Run:
         if outcomes > MAX_RUNS:
             size = f"{outcomes:,}" if outcomes < 10**15 else f"about 10^{outcomes.bit_length() * 30103 // 100000}"
             self.give_up(f"{what} has {size} outcomes", "draw each part only when it is needed, or use a smaller size")
+
+
+def sampler(seed: int) -> Callable[[], float]:
+    """Numbers from [0, 1). They cannot come from `random`, which is patched."""
+    counter = itertools.count()
+    return lambda: int.from_bytes(hashlib.blake2s(b"%d %d" % (seed, next(counter)), digest_size=6).digest()) / 2**48
 
 
 def _sampled(chances: Any, number: float) -> int:

@@ -16,6 +16,7 @@ from exactvat.exact.numbers.rounding import simplest_between
 from exactvat.exact.numbers.weights import ONE, ZERO
 from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.execution.run import Run, active_run
+from exactvat.model.execution.tries import Tally
 from exactvat.model.values import HasNoValue
 
 _FAR = fmpq(2) ** 2000
@@ -48,28 +49,8 @@ class Placeholder(HasNoValue):
 
 _ARITHMETIC = ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "divmod"]
 ARITHMETIC = [*_ARITHMETIC, *(f"r{name}" for name in _ARITHMETIC), "neg", "pos", "abs", "round"]
-for _name in [
-    *ARITHMETIC,
-    *[
-        "lt",
-        "le",
-        "gt",
-        "ge",
-        "eq",
-        "ne",
-        "bool",
-        "int",
-        "float",
-        "index",
-        "floor",
-        "ceil",
-        "trunc",
-        "hash",
-        "repr",
-        "str",
-        "format",
-    ],
-]:
+_CONVERSIONS = "bool", "int", "float", "index", "floor", "ceil", "trunc", "hash", "repr", "str", "format"
+for _name in (*ARITHMETIC, *_CONVERSIONS, "lt", "le", "gt", "ge", "eq", "ne"):
     setattr(Placeholder, f"__{_name}__", Placeholder._refuse)
 
 
@@ -133,6 +114,8 @@ class Uniform(Placeholder):
 
     def __lt__(self, other: Any) -> Any:
         draw = self.draw
+        if type(other) is Tally:
+            return NotImplemented
         if isinstance(other, np.ndarray):
             if other.dtype.kind not in "iuf":
                 return np.vectorize(self.__lt__, [bool])(other)
@@ -140,8 +123,8 @@ class Uniform(Placeholder):
             ends, chances, pieces_below = _pieces_for_array(*known)
             return ((pieces_below > self._narrow(ends, chances)) == (self.scale > 0)).reshape(other.shape)
         cut = (self._exact(other, draw.comparisons) - self.shift) / self.scale
-        draw.comparisons += 1
         if draw.low < cut < draw.high:
+            draw.comparisons += 1
             self._narrow(*_pieces([draw.low, cut, draw.high]))
         return (draw.high <= cut) == (self.scale > 0)
 

@@ -7,7 +7,7 @@ import ctypes
 import gc
 import itertools
 import operator
-from collections import defaultdict, deque
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -22,6 +22,12 @@ from exactvat.model.execution.memory.kinds import (
     kind_of,
 )
 from exactvat.model.execution.run import is_trusted
+
+_POINTER = ctypes.sizeof(ctypes.c_void_p)
+_PLACE_OF_ITEMS = object.__basicsize__ + _POINTER
+"""In a list, the address of its items follows the header and the length."""
+_BOUNDARY = [object()]
+"""What the garbage collector finds in this marks where one object's contents end."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +53,7 @@ class Variable:
 VARIABLE = Kind(tuple, tuple, lambda x: [x.namespace.get(x.name, MISSING)], Variable.assign)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Tracked:
     thing: Any
     kind: Kind
@@ -72,9 +78,10 @@ def _same(left: object, right: object) -> bool:
     return left is right or (type(left) is type(right) and type(left) in (bytes, int) and left == right)
 
 
-def _addresses(things: tuple[Any, ...]) -> bytes:
+def _addresses(things: list[Any]) -> bytes:
     """Comparing these bytes tests each pair of items with `is`, thirty times as fast as a loop does."""
-    return ctypes.string_at(id(things) + tuple.__basicsize__, tuple.__itemsize__ * len(things))
+    items = ctypes.c_void_p.from_address(id(things) + _PLACE_OF_ITEMS).value
+    return ctypes.string_at(items, _POINTER * len(things)) if items else b""
 
 
 class _Batch:
@@ -82,38 +89,61 @@ class _Batch:
 
     def __init__(self, members: list[Tracked]) -> None:
         self.members = members
-        self._things = [x.thing for x in members if x.kind.traversed]
-        self._sized = [x for x in self._things if isinstance(x, list | dict | set | deque)]
+        things = [x.thing for x in members if x.kind.traversed]
+        self._things = tuple(part for thing in things for part in (thing, _BOUNDARY))
+        self._dictionaries = [x for x in things if isinstance(x, dict)]
         # The garbage collector skips keys that are all text.
-        self._keyed = [x for x in self._sized if isinstance(x, dict) and len(gc.get_referents(x)) < 2 * len(x)]
+        self._keyed = [x for x in self._dictionaries if len(gc.get_referents(x)) < 2 * len(x)]
         variables = [x.thing for x in members if x.kind is VARIABLE]
         self._namespaces, self._names = [x.namespace for x in variables], [x.name for x in variables]
         self._others = [x for x in members if not x.kind.traversed and x.kind is not VARIABLE]
-        self._kept, self._lengths = self._contents(), list(map(len, self._sized))
+        self._kept, self._lengths = self._contents(), list(map(len, self._dictionaries))
         self._addresses = _addresses(self._kept)
 
-    def _contents(self) -> tuple[Any, ...]:
+    def _contents(self) -> list[Any]:
         contents = gc.get_referents(*self._things)
         contents += itertools.chain.from_iterable(self._keyed)
         contents += map(dict.get, self._namespaces, self._names, itertools.repeat(MISSING))
-        return tuple(contents)
+        return contents
 
     def is_unchanged(self) -> bool:
         return (
             _addresses(self._contents()) == self._addresses
-            and list(map(len, self._sized)) == self._lengths
+            and list(map(len, self._dictionaries)) == self._lengths
             and all(x.holds(x.baseline) for x in self._others)
         )
 
 
-class Heap:
-    def __init__(self, stand_in: Callable[[Any], Any], meet: Callable[[Any], None]) -> None:
-        """`meet` is told of each class, module and function that can be reached."""
-        self._stand_in, self._meet = stand_in, meet
-        self.tracked: dict[int, Tracked] = {}
+class Checked:
+    """Objects of which few ever change. The rest are checked all at once."""
+
+    def __init__(self) -> None:
         self.changing: list[Tracked] = []
         """Those that some run has changed, in the order in which that was noticed."""
         self._batches: list[_Batch] = []
+
+    def add(self, unchanged: list[Tracked]) -> None:
+        self._batches.append(_Batch(unchanged))
+
+    def notice_changes(self) -> None:
+        """Move whatever has changed for the first time to `changing`."""
+        if len(self._batches) == 1 and self._batches[0].is_unchanged():
+            return
+        still: list[Tracked] = []
+        changed: list[Tracked] = []
+        for batch in self._batches:
+            unchanged = batch.is_unchanged()
+            for tracked in batch.members:
+                (still if unchanged or tracked.holds(tracked.baseline) else changed).append(tracked)
+        self._batches, self.changing = [_Batch(still)], self.changing + changed
+
+
+class Heap(Checked):
+    def __init__(self, stand_in: Callable[[Any], Any], meet: Callable[[Any], None]) -> None:
+        """`meet` is told of each class, module and function that can be reached."""
+        super().__init__()
+        self._stand_in, self._meet = stand_in, meet
+        self.tracked: dict[int, Tracked] = {}
         self.size = 0
         """Of what each check looks at."""
 
@@ -147,7 +177,7 @@ class Heap:
         self.tracked |= found
         if baseline is not None:
             self.changing.append(found.pop(id(root)))
-        self._batches.append(_Batch(list(found.values())))
+        self.add(list(found.values()))
         self.size += sum(len(tracked.baseline) for tracked in found.values())
         for thing in to_meet:
             self._meet(thing)
@@ -165,17 +195,6 @@ class Heap:
             is_library = is_trusted(thing.__globals__) and not thing.__closure__
             return () if is_library else [*tracked.baseline, *(thing.__closure__ or ())]
         return [*tracked.baseline, *([thing.default_factory] if isinstance(thing, defaultdict) else ())]
-
-    def notice_changes(self) -> None:
-        """Move whatever has changed for the first time to `changing`."""
-        if len(self._batches) == 1 and self._batches[0].is_unchanged():
-            return
-        still: list[Tracked] = []
-        for batch in self._batches:
-            unchanged = batch.is_unchanged()
-            for tracked in batch.members:
-                (still if unchanged or tracked.holds(tracked.baseline) else self.changing).append(tracked)
-        self._batches = [_Batch(still)]
 
     def enter(self) -> None:
         """The user may have changed anything since the last time. The world stays as it was when it was made."""

@@ -200,7 +200,7 @@ def _write_reduced(thing: Any, parts: list[Any]) -> None:
         thing.__setstate__(parts[2])
 
 
-_ARRAY = Kind(lambda x: (x.shape, x.dtype, "F" if x.flags.fnc else "C"), np.empty, _read_array, _write_array)
+ARRAY = Kind(lambda x: (x.shape, x.dtype, "F" if x.flags.fnc else "C"), np.empty, _read_array, _write_array)
 _VIEW = Kind(_view_arguments, np.ndarray)
 _REDUCED = Kind(lambda x: _reduced(x)[:2], lambda function, arguments: function(*arguments), _reduced, _write_reduced)
 _BOUND = Kind(lambda x: (x.__self__, x.__name__), getattr)
@@ -243,7 +243,7 @@ _KINDS: dict[type, Kind] = {
 def kind_of(thing: Any) -> Kind:
     kind: Any = type(thing)
     if kind is np.ndarray:
-        return _VIEW if type(thing.base) is np.ndarray else _ARRAY
+        return _VIEW if type(thing.base) is np.ndarray else ARRAY
     if kind is types.FunctionType and thing in DISPATCHERS:
         return CONSTANT
     if kind is types.BuiltinFunctionType:

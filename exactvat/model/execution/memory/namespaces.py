@@ -43,6 +43,7 @@ class Namespaces:
         self._learnt_ahead = set[int]()
         self._dictionaries: list[dict[str, Any]] = []
         self._ends: list[Any] = []
+        self._has_new_names = False
 
     def learn(self, names: Names, module: dict[str, Any]) -> None:
         """Of code that is about to run for the first time, with these globals."""
@@ -103,6 +104,7 @@ class Namespaces:
             if is_library and not is_new and (type(value) not in (list, dict, set, int, bool) or name == "modules"):
                 continue
             namespace.tracked.add(name)
+            self._has_new_names |= is_new
             try:
                 self._heap.adopt(Variable(namespace.names, name, namespace.owner), name, [MISSING] if is_new else None)
             except UnreadableError:
@@ -114,17 +116,20 @@ class Namespaces:
         self.track(self._namespace(variable.namespace, variable.owner), {variable.name})
 
     def before_run(self) -> None:
-        self._ends = _ends(self._dictionaries)
+        if self._has_new_names:  # restoring a state may have taken them away
+            self._ends = _ends(self._dictionaries)
 
     def notice_new_names(self) -> None:
         if _ends(self._dictionaries) != self._ends:
             for namespace in list(self._known.values()):
                 self.track(namespace, namespace.names.keys() - namespace.at_first)
+            self._ends = _ends(self._dictionaries)
 
     def enter(self) -> None:
         """Names that the user has added since the last time are not the doing of a run."""
         for namespace in self._known.values():
             namespace.at_first |= namespace.names.keys()
+        self._ends = _ends(self._dictionaries)
 
     def learn_ahead(self) -> None:
         """Track what the user's own functions name, even those that have not run, before the user can change it."""

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import enum
 import random
+import types
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES
-from exactvat.model.execution.memory.heap import VARIABLE, Heap, Tracked
+from exactvat.model.execution.memory.heap import VARIABLE, Checked, Heap, Tracked
 from exactvat.model.execution.memory.kinds import (
+    ARRAY,
     ATOM,
     CONSTANT,
     DICT,
@@ -31,7 +33,9 @@ from exactvat.model.execution.memory.unread import Unread
 
 Terms: TypeAlias = tuple[int, ...]
 
-_HASHING, _PLAIN_KEYS = (dict, set), {str, int}
+_FILLED_LAST = dict, set, types.SimpleNamespace
+"""Keys can be hashed only once they have their attributes, and a simple namespace takes a copy of its dictionary."""
+_PLAIN_KEYS = {str, int}
 
 
 class Made(NamedTuple):
@@ -52,6 +56,44 @@ class SeededGeneratorKeptError(Exception):
     """A generator that was left to compute its real numbers outlives the call that seeded it."""
 
 
+class _Restored(Checked):
+    """The made objects of a state. The runs from it share them, since most runs leave most of them alone."""
+
+    def __init__(self, state: State, constants: list[Any]) -> None:
+        super().__init__()
+        self.state, self.constants, self.objects = state, constants, list[Any]()
+        for kind, arguments, _ in state.made:
+            self.objects.append(kind.make(*self.things(arguments)) if arguments else kind.make())
+        self.numbers = {id(thing): ~i for i, thing in enumerate(self.objects)}
+        self.members = [
+            Tracked(thing, kind, "", (), self.things(parts))
+            for thing, (kind, _, parts) in zip(self.objects, state.made, strict=True)
+            if kind.read
+        ]
+        self._shows_every_change = all(x.kind.traversed or x.kind is ARRAY for x in self.members)
+
+    def things(self, terms: Terms) -> list[Any]:
+        constants, objects = self.constants, self.objects
+        return [constants[term] if term >= 0 else objects[~term] for term in terms]
+
+    def can_be_put_back(self) -> bool:
+        return self._shows_every_change and all(x.kind.traversed for x in self.changing)
+
+
+def _write_all(writes: list[tuple[Kind, Any, list[Any]]]) -> None:
+    last = []
+    for write in writes:
+        kind, thing, parts = write
+        if not isinstance(thing, _FILLED_LAST) or (
+            kind is DICT and _PLAIN_KEYS.issuperset(map(type, parts[: len(parts) // 2]))
+        ):
+            kind.write(thing, parts)
+        else:
+            last.append(write)
+    for kind, thing, parts in last:
+        kind.write(thing, parts)
+
+
 class Memory:
     def __init__(self, stand_ins: StandIns, unread: Unread, remarks: dict[str, None], lenient: bool = False) -> None:
         self.unread, self.remarks, self._stand_ins = unread, remarks, stand_ins
@@ -65,6 +107,9 @@ class Memory:
         self.by_value: dict[Hashable, int] = {}
         self._baselines: dict[Tracked, Any] = {}
         self._shared_records: dict[Any, Any] = {}
+        self._restored: _Restored | None = None
+        self.plain_kinds: dict[type, Kind] = {}
+        """Of the types whose objects are made from nothing and have no stand-in."""
 
     def constant(self, thing: object) -> int:
         if (number := self.by_identity.setdefault(id(thing), len(self.constants))) == len(self.constants):
@@ -93,12 +138,17 @@ class Memory:
     def state_within_run(self, variables: dict[str, Any], callers: list[dict[str, Any]]) -> Hashable:
         """With the variables of a paused function and of those that called it. Nothing is dropped halfway."""
         self.notice_changes()
-        writer = _Writer(self, drops=False)
+        restored = self._restored
+        assert restored is not None
+        restored.notice_changes()
+        writer = _Writer(self, drops=False, restored=restored.numbers)
         own = writer.terms([*variables, *variables.values()])
+        altered = [(restored.numbers[id(x.thing)], x) for x in restored.changing if not x.holds(x.baseline)]
+        contents = tuple((number, writer.contents(x)) for number, x in sorted(altered))
         changes, _ = writer.state()
         writer.lenient = True  # what cannot be read there is out of the paused function's reach
         theirs = tuple(writer.terms([*names, *names.values()]) for names in callers)
-        return own, changes, theirs, writer.finished()
+        return own, contents, changes, theirs, writer.finished()
 
     def baseline_terms(self, tracked: Tracked) -> Any:
         """For attributes: each name's value and term."""
@@ -111,32 +161,26 @@ class Memory:
         return self._baselines[tracked]
 
     def restore(self, state: State) -> None:
-        constants, objects = self.constants, list[Any]()
-
-        def things(terms: Terms) -> list[Any]:
-            return [constants[term] if term >= 0 else objects[~term] for term in terms]
-
-        for kind, arguments, _ in state.made:
-            objects.append(kind.make(*things(arguments)) if arguments else kind.make())
-        writes = [(kind, x, things(terms)) for x, (kind, _, terms) in zip(objects, state.made, strict=True) if terms]
+        restored, self._restored = self._restored, None
+        if restored and restored.state is state:
+            restored.notice_changes()
+        if is_reused := restored and restored.state is state and restored.can_be_put_back():
+            writes = [(x.kind, x.thing, x.baseline) for x in restored.changing]
+        else:
+            restored = _Restored(state, self.constants)
+            writes = [(x.kind, x.thing, x.baseline) for x in restored.members if x.baseline]
         changes = dict(state.changes)
         for tracked in self.heap.changing:
             terms = changes.get(tracked)
             if tracked.owner is not None:
-                self._restore_attributes(tracked, things(terms or ()))
+                self._restore_attributes(tracked, restored.things(terms or ()))
             else:
-                writes.append((tracked.kind, tracked.thing, tracked.baseline if terms is None else things(terms)))
-        last = []
-        for write in writes:
-            kind, thing, parts = write
-            if not isinstance(thing, _HASHING) or (
-                kind is DICT and _PLAIN_KEYS.issuperset(map(type, parts[: len(parts) // 2]))
-            ):
-                kind.write(thing, parts)
-            else:
-                last.append(write)  # its keys can be hashed only once they have their attributes
-        for kind, thing, parts in last:
-            kind.write(thing, parts)
+                parts = tracked.baseline if terms is None else restored.things(terms)
+                writes.append((tracked.kind, tracked.thing, parts))
+        _write_all(writes)
+        if not is_reused:
+            restored.add(restored.members)
+        self._restored = restored
         self.namespaces.before_run()
 
     def _restore_attributes(self, tracked: Tracked, parts: list[Any]) -> None:
@@ -169,10 +213,11 @@ class Memory:
 class _Writer:
     """Writes one state."""
 
-    def __init__(self, memory: Memory, drops: bool) -> None:
+    def __init__(self, memory: Memory, drops: bool, restored: Mapping[int, int] | None = None) -> None:
+        """The `restored` objects keep their numbers, and are not looked into."""
         self.memory, self.drops, self.lenient = memory, drops and memory.unread.enabled, False
         self.known = memory.by_identity
-        self.numbers: dict[int, int] = {}
+        self.numbers = dict(restored or {})
         self.waiting: list[tuple[Any, Kind, Terms]] = []
         self.made: list[Made] = []
         self.owners: dict[int, type] = {}
@@ -186,7 +231,7 @@ class _Writer:
             if tracked.owner is not None:
                 if terms := self._changed_attributes(tracked.thing, tracked.owner, *baseline):
                     changes.append((tracked, terms))
-            elif (terms := self.terms(self._read(tracked.kind, tracked.thing))) != baseline or min(terms or (0,)) < 0:
+            elif (terms := self.contents(tracked)) != baseline or min(terms or (0,)) < 0:
                 changes.append((tracked, terms))
         return tuple(changes), self.finished()
 
@@ -213,6 +258,9 @@ class _Writer:
             self.made.append(Made(kind, arguments, self.terms(parts)))
         return tuple(self.made)
 
+    def contents(self, tracked: Tracked) -> Terms:
+        return self.terms(self._read(tracked.kind, tracked.thing))
+
     def _read(self, kind: Kind, thing: Any) -> Sequence[Any]:
         try:
             parts = kind.read(thing)  # type: ignore[misc]
@@ -237,6 +285,8 @@ class _Writer:
             return number
         if id(thing) in memory.heap.tracked:
             return memory.constant(thing)
+        if kind := memory.plain_kinds.get(type(thing)):
+            return self._new(thing, kind, ())
         if (kind := kind_of(thing)) is ATOM:
             return self._value(atom_key(thing), thing)
         if kind.read is not None and (stand_in := memory._stand_in(thing)) is not thing:
@@ -255,7 +305,12 @@ class _Writer:
         if kind.read is None and min(arguments, default=0) >= 0:
             memory.has_frozen_values |= kind in FROZEN_KINDS
             return self._value((kind, arguments), thing)
-        self.numbers[id(thing)] = number = ~len(self.waiting)
+        if kind.traversed and not arguments and not isinstance(thing, random.Random):
+            memory.plain_kinds[type(thing)] = kind
+        return self._new(thing, kind, arguments)
+
+    def _new(self, thing: object, kind: Kind, arguments: Terms) -> int:
+        self.numbers[id(thing)] = number = ~len(self.numbers)
         self.waiting.append((thing, kind, arguments))
         self.labels.append(self.label)
         return number
