@@ -33,7 +33,7 @@ class Source:
     path: Path | str
     options: dict[str, Any]
     folder: Path = Path()
-    """Where the path of an interpreter starts."""
+    """The working folder while it is read, where a program's modules and its interpreter are looked for."""
 
     @classmethod
     def named(cls, name: str, suite: Suite, allow_code: bool) -> Source:
@@ -42,11 +42,8 @@ class Source:
         options = dict(entry) if isinstance(entry, dict) else {"file": entry}
         with located(f"model {name}"):
             check_keys(options, MODEL_KEYS)
-        if is_program(file := options.pop("file")):
-            with located(f"model {name}"):
-                return cls(
-                    name, file, _program(file, options, suite.folder.absolute(), allow_code), options, suite.folder
-                )
+            if is_program(file := options.pop("file")):
+                return cls(name, file, _program(file, options, suite.folder, allow_code), options, suite.folder)
         if name not in suite.models and not Path(name).suffix:
             raise unknown_name("model", name, suite.models)
         return cls(name, file, suite.folder.absolute() / file, options)
@@ -72,7 +69,9 @@ class Source:
 
     def _read(self, **defaults: Any) -> Model:
         with contextlib.chdir(self.folder):
-            return read_all([self.snapshot], Reading(**defaults | self.options))[0]
+            model = read_all([self.snapshot], Reading(**defaults | self.options))[0]
+        # A program was read by its absolute path, but the checker knows it by the suite's name for it.
+        return model if self.is_file else model._with_provenance(file=Path(self.file).name)
 
     def _loads_with_repairs(self) -> bool:
         try:
@@ -97,4 +96,4 @@ def _program(source: str, options: dict[str, Any], folder: Path, allow_code: boo
     name = ProgramName.of(source)
     if (name.runs_named_code or "python" in options) and not allow_code:
         raise InputError("this would run code that the suite names; allow that with --allow-code, or allow_code=True")
-    return source.replace(name.place, str(folder / name.place), 1) if name.file else source
+    return source.replace(name.place, str(folder.absolute() / name.place), 1) if name.file else source

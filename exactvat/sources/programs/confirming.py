@@ -34,30 +34,25 @@ def is_comparison(claim: str) -> bool:
 
 def confirm(certificate: dict[str, Any], models: Sequence[Model], labels: Sequence[str]) -> None:
     """The states of a program have no names of their own, so its behaviour is compared, and not its listing."""
-    proof, sources = certificate["proof"], certificate["sources"]
-    word = tuple((action, None if y is None else read_output(y)) for action, y in proof.get("word", ()))
-    steps = len(word) if "word" in proof else proof.get("horizon")
-    followed = word if "word" in proof and not certificate["options"].keys() & {"rename", "match"} else None
+    claim, proof, sources, options = (certificate[key] for key in ("claim", "proof", "sources", "options"))
+    word = tuple((a, None if y is None else read_output(y)) for a, y in proof["word"]) if "word" in proof else None
+    steps = proof.get("horizon") if word is None else len(word)
+    followed = None if options.keys() & {"rename", "match"} else word  # it is not in the second program's names then
     parts = [_listed(model, source, steps, followed) for model, source in zip(models, sources, strict=False)]
     for label, part, source in zip(labels, parts, sources, strict=False):
-        # A certificate from before programs were recorded says nothing of info either.
-        stated = {*source.get("remarks", ()), *["without its info"] * ("program" not in source)}
-        if not stated.issuperset(part.provenance.remarks) or (
-            part.provenance.repairs and "repaired_rows" not in source
-        ):
+        if not _states_all_assumptions(source, part):
             raise InvalidCertificateError(f"the certificate leaves out an assumption or a repair of {label}")
-    if len(parts) == 2 and is_comparison(certificate["claim"]):
-        parts[:] = under_joint_equations(matched(*parts, **certificate["options"])[:2])
+    if len(parts) == 2 and is_comparison(claim):
+        parts[:] = under_joint_equations(matched(*parts, **options)[:2])
     embedded = list(map(from_document, certificate["models"][: len(parts)]))
     names = {name for model in embedded for name in model.observations}
     for label, part, model, source in zip(labels, parts, embedded, sources, strict=False):
-        values = part.provenance.values.items()
-        part = with_value_names(part, {x: x.exact_name if x.exact_name in names else name for name, x in values})
+        part = _in_names(part, names)
         if not source.get("unexplored"):
             is_same = to_document(part) == to_document(model) or (
-                bool(_SAME_FOR_BISIMILAR_MODELS.fullmatch(certificate["claim"])) and _bisimilar(part, model)
+                bool(_SAME_FOR_BISIMILAR_MODELS.fullmatch(claim)) and _bisimilar(part, model)
             )
-        elif "word" in proof:
+        elif word is not None:
             is_same = part._weight_of(word) == model._weight_of(word)
         else:
             is_same = set(part.actions) == set(model.actions) and bool(equivalent(part, model, horizon=steps))
@@ -65,24 +60,36 @@ def confirm(certificate: dict[str, Any], models: Sequence[Model], labels: Sequen
             raise InvalidCertificateError(f"{label} is not the model in the certificate")
 
 
-def _listed(model: Any, source: dict[str, Any], steps: int | None, word: Pattern | None) -> Model:
-    if isinstance(model, Transducer) and model._program is not None:
-        model = model._program.comparing(
-            source.get("program", {}).get("compares", _older_view(source)), model.provenance
-        )
-    if (explorer := explorer_of(model)) is not None and source.get("unexplored") and steps is not None:
-        if word is None:
-            return listed_within([model], steps, DEFAULT_LIMIT)[0]
-        if not {action for action, _ in word} <= set(model.actions):
-            raise InvalidCertificateError("its word has an action that the given model lacks")
-        return model._part(explorer.touched_by(word, Work(UNLIMITED)))  # type: ignore[no-any-return]
-    return model._unchecked()  # type: ignore[no-any-return]
+def _states_all_assumptions(source: dict[str, Any], part: Model) -> bool:
+    stated = set(source.get("remarks", ()))
+    if "program" not in source:  # a certificate of release 0.2.0, which says nothing of info
+        stated.add("without its info")
+    return stated.issuperset(part.provenance.remarks) and (not part.provenance.repairs or "repaired_rows" in source)
 
 
-def _older_view(source: dict[str, Any]) -> list[str]:
-    return ["time_limit"] * bool(source.get("time_limit"))
+def _in_names(part: Model, names: set[str]) -> Model:
+    """A certificate names a value in full wherever its short name was not enough to tell it from another."""
+    values = part.provenance.values.items()
+    return with_value_names(part, {x: x.exact_name if x.exact_name in names else name for name, x in values})
 
 
-def _bisimilar(left: Any, right: Any) -> bool:
-    both_ordinary = isinstance(left, Transducer) and isinstance(right, Transducer)
-    return both_ordinary and set(left.actions) == set(right.actions) and bool(bisimilar(left, right))
+def _listed(model: Model, source: dict[str, Any], steps: int | None, word: Pattern | None) -> Model:
+    """Read as the certificate says, and listed as far as it was there."""
+    if not isinstance(model, Transducer):
+        return model._unchecked()
+    if model._program is not None:
+        in_release_0_2 = ["time_limit"] if source.get("time_limit") else []
+        model = model._program.comparing(source.get("program", {}).get("compares", in_release_0_2), model.provenance)
+    if (explorer := explorer_of(model)) is None or not source.get("unexplored") or steps is None:
+        return model._unchecked()
+    if word is None:
+        return listed_within([model], steps, DEFAULT_LIMIT)[0]
+    if not {action for action, _ in word} <= set(model.actions):
+        raise InvalidCertificateError("its word has an action that the given model lacks")
+    return model._part(explorer.touched_by(word, Work(UNLIMITED)))
+
+
+def _bisimilar(left: Model, right: Model) -> bool:
+    if not isinstance(left, Transducer) or not isinstance(right, Transducer):
+        return False
+    return set(left.actions) == set(right.actions) and bool(bisimilar(left, right))

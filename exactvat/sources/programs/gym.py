@@ -25,6 +25,13 @@ def _ends(output: Output) -> tuple[bool, bool]:
     return observation.removesuffix(TRUNCATED).endswith(TERMINATED), observation.endswith(TRUNCATED)
 
 
+def observations_of_model(environment: Any) -> list[str] | None:
+    """If `to_gymnasium` made it: what each of its numbers stands for, apart from the ending that it reports itself."""
+    if type(environment).__module__ != __name__:
+        return None
+    return [name.removesuffix(TRUNCATED).removesuffix(TERMINATED) for name in environment.observation_names]
+
+
 class GymSimulator:
     """An environment in the form that `conformance` drives. It shows truncation only to a model that has it."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import importlib
 import sys
+import threading
 import traceback
 import types
 from collections.abc import Iterator
@@ -18,7 +19,7 @@ from exactvat.errors import ExactvatError, InputError
 from exactvat.model.execution.run import is_installed
 from exactvat.model.names import unknown_name
 from exactvat.model.native.files import read_bytes
-from exactvat.model.world.functions import drew_unseeded, shared_generators
+from exactvat.model.world.functions import shared_generators
 from exactvat.sources.programs.names import ProgramName
 
 
@@ -49,6 +50,7 @@ class Imports:
             sys.modules.update(hidden)
 
     def _take_out(self) -> dict[str, types.ModuleType]:
+        """Remove the modules that have the name of one in the folder, apart from installed libraries."""
         names = [name for name in list(sys.modules) if name.partition(".")[0] in self._own_names]
         installed = {name for name in names if "." not in name and is_installed(vars(sys.modules[name]))}
         kept = {*installed, "__main__"}
@@ -69,12 +71,19 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     except ExactvatError:
         raise
     except (Exception, SystemExit) as error:
-        frames = [frame for frame in traceback.extract_tb(error.__traceback__) if "importlib" not in frame.filename][2:]
+        frames = traceback.extract_tb(error.__traceback__)
+        frames[:] = [frame for frame in frames if "importlib" not in frame.filename and frame.filename != __file__]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
         raise InputError(f"{place}importing {name.place} raised {type(error).__name__}: {error}") from None
-    if data is not None and drew_unseeded(before, data.decode(errors="replace")):
+    if data is not None and _drew_unseeded(data, before):
         raise InputError(f"{name.place} draws random numbers when it is imported; draw them in the constructor")
     return module, imports
+
+
+def _drew_unseeded(text: bytes, before: list[Any]) -> bool:
+    """Beside other threads, a change in the shared generators is put down to the file only if it names them."""
+    is_to_blame = threading.active_count() == 1 or b"random" in text
+    return is_to_blame and b"seed(" not in text and shared_generators() != before
 
 
 def _executed(file: Path, data: bytes) -> types.ModuleType:

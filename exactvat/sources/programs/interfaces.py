@@ -14,9 +14,10 @@ import numpy as np
 from exactvat.errors import InputError, quoted
 from exactvat.model.execution.draws.numpy_draws import FRESH, Generator
 from exactvat.model.values import name_of
+from exactvat.sources.programs.gym import observations_of_model
 
 MAX_ACTIONS = 10_000
-_ONLY_CHECKING = {"OrderEnforcing", "PassiveEnvChecker"}
+_ADDED_BY_MAKE = {"OrderEnforcing", "PassiveEnvChecker", "TimeLimit"}
 _PASSING_ENDS_ON = {"ActionWrapper.step", "ObservationWrapper.step", "RewardWrapper.step", "Wrapper.step"}
 
 
@@ -49,11 +50,8 @@ class Interface:
     def _own_actions(self, program: Any) -> Any:
         if not hasattr(program, "actions"):
             raise InputError(f"{type(program).__name__} is no Gymnasium environment, and has no attribute actions")
-        return (
-            program.actions()
-            if callable(program.actions) and not isinstance(program.actions, type)
-            else program.actions
-        )
+        is_method = callable(program.actions) and not isinstance(program.actions, type)
+        return program.actions() if is_method else program.actions
 
     def reset(self, program: Any, limited: bool) -> Response:
         return Response(program.reset() if callable(getattr(program, "reset", None)) else None)
@@ -70,27 +68,20 @@ class EnvironmentInterface(Interface):
 
     def __init__(self, environment: Any, actions: Any) -> None:
         super().__init__(environment, actions)
-        kinds: list[Any] = list(map(type, _wrappers(environment)))
-        limits = [layer._max_episode_steps for layer in _wrappers(environment) if _is(layer, "TimeLimit")]
-        self.time_limit = int(min(limits)) if limits else None
-        self.goes_on_after_ending = any(_is(layer, "Autoreset") for layer in _wrappers(environment))
-        self._is_bare = {kind.__name__ for kind in kinds} <= {"TimeLimit", *_ONLY_CHECKING}
-        innermost = max((i for i, layer in enumerate(_wrappers(environment)) if _is(layer, "TimeLimit")), default=0)
-        self.limit_is_outermost = all(
-            kind.__module__.startswith("gymnasium.")
-            and (kind.step.__qualname__ in _PASSING_ENDS_ON or kind.__name__ in ("TimeLimit", *_ONLY_CHECKING))
-            for kind in kinds[: innermost + bool(limits)]
-        )
+        layers, limits = list(_wrappers(environment)), list(_time_limits(environment))
+        self.time_limit = min((int(layer._max_episode_steps) for layer in limits), default=None)
+        self.goes_on_after_ending = any(_is(layer, "Autoreset") for layer in layers)
+        self._is_bare = {type(layer).__name__ for layer in layers} <= _ADDED_BY_MAKE
+        self._observations = observations_of_model(environment.unwrapped) if self._is_bare else None
+        around_the_limit = layers[: layers.index(limits[-1]) + 1] if limits else []
+        self.limit_is_outermost = all(map(_passes_endings_on, around_the_limit))
 
     def _own_actions(self, environment: Any) -> Any:
         values, core = _members(environment.action_space), environment.unwrapped
-        names = getattr(core, "action_names", None) or getattr(core, "actions", None)
-        if isinstance(names, enum.EnumType):
-            names = [member.name for i, member in enumerate(names) if member.value == i][: len(values)]  # type: ignore
-        elif not hasattr(core, "action_names"):
-            names = None
-        fits = names and len(names) == len(values) and core.action_space == environment.action_space
-        return dict(zip(names, values, strict=True)) if fits else values  # type: ignore[arg-type]
+        names = list(getattr(core, "action_names", None) or _enumerated(getattr(core, "actions", None))[: len(values)])
+        if len(names) == len(values) and core.action_space == environment.action_space:
+            return dict(zip(names, values, strict=True))
+        return values
 
     def reset(self, environment: Any, limited: bool) -> Response:
         for layer in _wrappers(environment):
@@ -98,30 +89,52 @@ class EnvironmentInterface(Interface):
                 vars(layer).update({name: True for name in vars(layer) if name.startswith("checked_")})
             if _is(layer, "TimeLimit") and not limited:
                 layer._max_episode_steps = math.inf
-        if getattr(core := environment.unwrapped, "_np_random", 0) is None:
+        if getattr(core := environment.unwrapped, "_np_random", 0) is None:  # Gymnasium would seed one
             core._np_random = FRESH[Generator]
         if not isinstance(result := environment.reset(), tuple) or len(result) != 2:
             raise InputError(f"reset returned {quoted(result)}, not (observation, info)")
-        return Response(result[0], info=result[1])
+        return Response(self._named(result[0]), info=result[1])
 
     def step(self, environment: Any, action: Any, limited: bool) -> Response:
         result = action(environment) if self.makes_calls else environment.step(action)
         if not isinstance(result, tuple) or len(result) != 5:
             raise InputError(f"step returned {quoted(result)}, not (observation, reward, terminated, truncated, info)")
         if self.time_limit is not None and not limited:
-            for layer in _wrappers(environment):
-                if _is(layer, "TimeLimit"):
-                    layer._elapsed_steps = 0
-        return Response(result[0], result[1], bool(result[2]), bool(result[3]), result[4])
+            for layer in _time_limits(environment):  # or its count would keep equal states apart
+                layer._elapsed_steps = 0
+        return Response(self._named(result[0]), result[1], bool(result[2]), bool(result[3]), result[4])
+
+    def _named(self, observation: Any) -> Any:
+        return self._observations[observation] if self._observations else observation
 
     def summary(self, environment: Any, summarise: Callable[[Any], Any]) -> Any:
-        elapsed = [layer._elapsed_steps for layer in _wrappers(environment) if _is(layer, "TimeLimit")]
+        elapsed = [layer._elapsed_steps for layer in _time_limits(environment)]
         return summarise(environment.unwrapped if self._is_bare else environment), elapsed
 
 
+def is_environment(program: Any) -> bool:
+    return hasattr(program, "unwrapped") and hasattr(program, "action_space")
+
+
 def interface_of(program: Any, actions: Any) -> Interface:
-    is_environment = hasattr(program, "unwrapped") and hasattr(program, "action_space")
-    return (EnvironmentInterface if is_environment else Interface)(program, actions)
+    return (EnvironmentInterface if is_environment(program) else Interface)(program, actions)
+
+
+def _enumerated(actions: Any) -> list[str]:
+    """The names of an enumeration that counts from 0, as MiniGrid's does."""
+    members: list[enum.Enum] = list(actions) if isinstance(actions, enum.EnumType) else []
+    return [member.name for i, member in enumerate(members) if member.value == i]
+
+
+def _time_limits(environment: Any) -> Iterator[Any]:
+    return (layer for layer in _wrappers(environment) if _is(layer, "TimeLimit"))
+
+
+def _passes_endings_on(layer: Any) -> bool:
+    """Whether it is one of Gymnasium's own wrappers that do not react to the end of an episode."""
+    kind = type(layer)
+    is_known = kind.step.__qualname__ in _PASSING_ENDS_ON or kind.__name__ in _ADDED_BY_MAKE
+    return is_known and bool(kind.__module__.startswith("gymnasium."))
 
 
 def _wrappers(environment: Any) -> Iterator[Any]:
@@ -132,6 +145,7 @@ def _wrappers(environment: Any) -> Iterator[Any]:
 
 
 def _is(layer: Any, name: str) -> bool:
+    """By name, so that Gymnasium need not be imported."""
     return name in _gymnasium_classes(layer.__class__)
 
 
@@ -141,6 +155,8 @@ def _gymnasium_classes(kind: type) -> set[str]:
 
 
 def _members(space: Any) -> list[Any]:
+    """Every action of a finite space."""
+
     def product(parts: list[Any]) -> list[tuple[Any, ...]]:
         if math.prod(map(len, parts)) > MAX_ACTIONS:
             raise InputError(f"{space} has more than {MAX_ACTIONS:,} actions; list those to offer with actions=")

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import importlib.metadata
-import sys
+import linecache
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -20,12 +17,12 @@ from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.execution import growth
 from exactvat.model.execution.loops import CHECKPOINT
 from exactvat.model.execution.machine import Held, Machine, Raised
-from exactvat.model.execution.run import is_installed
 from exactvat.model.names import shown
 from exactvat.model.values import HasNoValue, Value, value_of
 from exactvat.model.world.base import StartAgain
 from exactvat.sources.programs.importing import Imports
 from exactvat.sources.programs.interfaces import Interface, Response, interface_of
+from exactvat.sources.programs.records import record_of
 from exactvat.sources.programs.summaries import Summaries
 
 
@@ -36,6 +33,8 @@ class Recipe:
     state: Callable[[Any], Any] | None = None
     observe: Callable[[Any], Any] | None = None
     tick: Fraction | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+    """The reading options that `from_program` was given. They still hold when `py:` names its result."""
 
 
 class Outcome(NamedTuple):
@@ -60,15 +59,20 @@ class Facts(NamedTuple):
     time_limit: int | None
     limit_is_outermost: bool
     goes_on_after_ending: bool
+    options: dict[str, Any]
 
 
 Row: TypeAlias = dict[tuple[Outcome, int], Weight]
+"""From an outcome and the next state to their probability."""
+Events: TypeAlias = list[tuple[str, str, str]]
 WARMING_STEPS = 24
 BEGINNING = -1
 """In place of a state: the constructor, if it draws, and `reset`."""
 
 
 class Program:
+    """Where a method takes `limited`, that says whether the program's own time limit is left in force."""
+
     def __init__(self, recipe: Recipe, imports: Imports | None = None) -> None:
         self._recipe, self._imports = recipe, imports
         self._machine = Machine(recipe.actions, recipe.state, recipe.observe, tick=recipe.tick)
@@ -115,10 +119,19 @@ class Program:
 
         once(build)
         interface = interface_of(program := machine.held.root, self._recipe.actions)
-        name = getattr(getattr(getattr(program, "unwrapped", None), "spec", None), "id", type(program).__name__)
+        spec = getattr(program.unwrapped, "spec", None) if interface.is_environment else None
+        name = getattr(spec, "id", type(program).__name__)
         shows_first = interface.is_environment or once(begin)
-        details = interface.time_limit, interface.limit_is_outermost, interface.goes_on_after_ending
-        return interface, Facts(name, interface.names, shows_first, interface.is_environment, *details)
+        return interface, Facts(
+            name,
+            interface.names,
+            shows_first,
+            interface.is_environment,
+            interface.time_limit,
+            interface.limit_is_outermost,
+            interface.goes_on_after_ending,
+            self._recipe.options,
+        )
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
@@ -132,7 +145,7 @@ class Program:
         return self._machine.generation
 
     def row(self, state: int, action: int, limited: bool, generation: int) -> tuple[Row, int]:
-        """With the work that it took. If `limited`, the program's own time limit is left in force."""
+        """With the work that it took."""
         self._check(generation)
         if (key := (state, action, limited)) not in self._rows:
             if self._summaries:
@@ -149,6 +162,7 @@ class Program:
         return {(outcome, target): ONE}, self._machine.work_done()
 
     def _check(self, generation: int) -> None:
+        """The numbers of states hold for one generation of the machine. A caller with older ones starts again."""
         if self._generation != self._machine.generation:
             self._generation, self._rows, self._summaries = self._machine.generation, {}, self._new_summaries()
         if generation != self._generation:
@@ -187,24 +201,28 @@ class Program:
             return self._machine.caught(error)
 
     def _reader(self, state: int, failures: list[Raised]) -> Callable[[Any], Hashable]:
+        """From what `_call` gave to the outcome and the summary. Uncaught exceptions are added to `failures`."""
+
         def read(result: Any) -> tuple[Outcome, Value | None]:
-            response, summary = (result, None) if isinstance(result, Raised) else result
+            if isinstance(result, Raised):
+                if not result.on_purpose or (state == BEGINNING and not self._facts.shows_first):
+                    raise _failure(result)
+                failures.append(result)
+                return Outcome(self._shown_error(result), raised=True), None
+            response, summary = result
             summary = None if summary is None else value_of(summary)
-            if not isinstance(response, Raised):
-                with located(self._where_it_returns(state)):
-                    return self._outcome(response), summary
-            if response is result:
-                if not response.on_purpose or (state == BEGINNING and not self._facts.shows_first):
-                    raise _failure(response)
-                failures.append(response)
-            error = value_of(response.error, self._machine.mask())
-            raised = Value(f"raises {error.name}", f"raises {error.exact_name}", error.contents)
-            return Outcome(raised, raised=response is result), summary
+            if isinstance(response, Raised):  # by one of the user's calls, so it is an output like any other
+                return Outcome(self._shown_error(response)), summary
+            with located(self._machine.definitions.get("reset" if state == BEGINNING else "step", "its output")):
+                if state == BEGINNING and not self._facts.shows_first and response.observation is not None:
+                    raise InputError("reset returns an output only by chance; let it always return one, or never")
+                return self._outcome(response), summary
 
         return read
 
-    def _where_it_returns(self, state: int) -> str:
-        return self._machine.definitions.get("reset" if state == BEGINNING else "step", "its output")
+    def _shown_error(self, raised: Raised) -> Value:
+        error = value_of(raised.error, self._machine.mask())
+        return Value(f"raises {error.name}", f"raises {error.exact_name}", error.contents)
 
     def _outcome(self, response: Response) -> Outcome:
         mask, info = self._machine.mask(), response.info
@@ -221,26 +239,45 @@ class Program:
                 info = str(error)
         return Outcome(observation, reward, response.terminated, response.truncated, info or None)
 
-    def draws(self, state: int, action: int, limited: bool, outcome: Outcome, target: int) -> list[int] | None:
-        """How the draws of a step must fall to give this. None if that runs through a cap on tries."""
+    def draws(
+        self, state: int, action: int, limited: bool, outcome: Outcome, target: int | None
+    ) -> tuple[list[int], int] | None:
+        """How the draws of a step must fall to give this outcome and target, or any target if that is None.
+
+        With them comes the state that they lead to, which may only share its summary with the target.
+        The result is None if every such run goes through a cap on tries.
+        """
         call, read = self._call(state, action, limited), self._reader(state, [])
         for ((found, summary), number), script in self._machine.scripts(max(state, 0), call, read, state == BEGINNING):
-            if found == outcome and target in (number, self._summaries and self._summaries.standing_for(summary)):
-                if any(index for index, chances in script if chances == CHECKPOINT):
-                    return None
-                return [index for index, chances in script if chances != CHECKPOINT]
+            reached = self._summaries.standing_for(summary) if self._summaries else number
+            skips_tries = any(index for index, chances in script if chances == CHECKPOINT)
+            if found == outcome and target in (None, reached) and not skips_tries:
+                return [index for index, chances in script if chances != CHECKPOINT], number
         return None
 
-    def replay(self, steps: Sequence[tuple[int, list[int]]], limited: bool) -> list[tuple[Outcome, list[Any]]]:
+    def replay(self, steps: Sequence[tuple[int, list[int]]], limited: bool) -> list[tuple[Outcome, Events]]:
         """Run the beginning and then each action, with these draws. It gives what each showed, and its events."""
+        linecache.checkcache()
         while True:
             with contextlib.suppress(StartAgain):
-                state, results = BEGINNING, list[Any]()
+                state, results = BEGINNING, []
                 for action, draws in steps:
-                    call, read = self._call(state, action, limited), self._reader(state, [])
-                    (outcome, _), state, events = self._machine.replay(max(state, 0), call, read, draws, state < 0)
+                    call, read, begins = self._call(state, action, limited), self._reader(state, []), state == BEGINNING
+                    (outcome, _), state, events = self._machine.replay(max(state, 0), call, read, draws, begins)
                     results.append((outcome, events))
                 return results
+
+    def construction(self) -> Events:
+        """The lines of a constructor that is no part of the beginning, found by making a spare object."""
+
+        def make_spare(held: Held) -> None:
+            self._recipe.factory()
+
+        if self._is_built:
+            with contextlib.suppress(ExactvatError, StartAgain):  # it is only a guide
+                events = self._machine.replay(0, make_spare, lambda _: None, [], True)[2]
+                return [("built", place, text) for _, place, text in dict.fromkeys(events)]
+        return []
 
     def state_names(self, states: Sequence[int]) -> list[str]:
         return [growth.state_name(self._machine, state) for state in states]
@@ -249,23 +286,16 @@ class Program:
         return growth.growing(self._machine, states)
 
     def remarks(self) -> list[str]:
-        return sorted(self._machine.remarks) + ["assuming that its summary of the state loses nothing"] * bool(
-            self._recipe.state
-        )
+        assumed = ["assuming that its summary of the state loses nothing"] if self._recipe.state else []
+        return sorted(self._machine.remarks) + assumed
+
+    @property
+    def files(self) -> dict[str, str | None]:
+        """The source files that have run, each with its module."""
+        return self._machine.files
 
     def record(self) -> dict[str, Any]:
-        """The hash of each source file that ran, and the version of each package that those belong to."""
-        files, packages = {}, {"python": "{}.{}".format(*sys.version_info), "numpy": sys.modules["numpy"].__version__}
-        for file, module in self._machine.files.items():
-            with contextlib.suppress(OSError):
-                files[module or Path(file).name] = hashlib.sha256(Path(file).read_bytes()).hexdigest()
-            package = (module or "").partition(".")[0]
-            if version := getattr(sys.modules.get(package), "__version__", None):
-                packages[package] = str(version)
-            elif is_installed({"__file__": file}):
-                with contextlib.suppress(importlib.metadata.PackageNotFoundError, ValueError):
-                    packages[package] = packages.get(package) or importlib.metadata.version(package)
-        return {"packages": dict(sorted(packages.items())), "files": dict(sorted(files.items()))}
+        return record_of(self.files)
 
 
 def _exact_reward(reward: Any) -> Fraction | int:

@@ -9,28 +9,36 @@ import pickle
 import subprocess
 import sys
 import weakref
+from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 from exactvat.errors import ExactvatError, InputError
+from exactvat.model.execution.run import is_installed
 from exactvat.model.world.base import StartAgain
+from exactvat.sources.programs.program import Program
 from exactvat.wording import called_from, current_caller, option_name
 
-# Its own packages come first. Ours follow, so that it need not have exactvat installed.
-_START = "import sys; sys.path[:0] = sys.argv[1:2]; sys.path += sys.argv[2:]; import {} as m; m.serve()"
+# The given folder comes first, and then the interpreter's own packages. Ours follow, so that it need not have exactvat.
+_START = f"""import sys
+folder, *ours = sys.argv[1:]
+lent = [path for path in ours if path not in sys.path]
+sys.path[:] = [*filter(None, [folder]), *sys.path, *lent]
+from {__name__} import serve
+serve(folder, lent)"""
 
 
 class RemoteProgram:
     """It has the methods of `Program`."""
 
-    def __init__(self, name: str, data: bytes | None, tick: Any, python: str) -> None:
+    def __init__(self, name: str, data: bytes | None, tick: Fraction | None, python: str) -> None:
         """`python` is an interpreter, a virtual environment, or a folder of packages for this interpreter."""
         place = Path(python).absolute()
         inside = [path for path in (place / "bin" / "python", place / "Scripts" / "python.exe") if path.exists()]
         folder = str(place) if place.is_dir() and not inside else ""
         interpreter = sys.executable if folder else str(inside[0]) if inside else python
-        ours = [str(Path(__file__).parents[3]), *sys.path]
-        command = [interpreter, "-c", _START.format(__name__), folder, *ours]
+        ours = [str(Path(__file__).parents[3]), *filter(None, sys.path)]
+        command = [interpreter, "-P", "-c", _START, folder, *ours]
         try:
             self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         except OSError as error:
@@ -46,13 +54,15 @@ class RemoteProgram:
         return functools.partial(self._ask, method)
 
     def _ask(self, method: str, *arguments: Any) -> Any:
-        process: Any = self._process
+        process = self._process
+        questions, answers = cast(IO[bytes], process.stdin), cast(IO[bytes], process.stdout)
         try:
-            pickle.dump((current_caller(), method, arguments), process.stdin)
-            process.stdin.flush()
-            answer = pickle.load(process.stdout)
-        except (EOFError, OSError, ValueError):
-            advice = "an interpreter of another Python version needs exactvat installed"
+            pickle.dump((current_caller(), method, arguments), questions)
+            questions.flush()
+            answer = pickle.load(answers)
+        except (EOFError, OSError, ValueError, pickle.UnpicklingError):
+            process.kill()  # if it still runs, it is no Python
+            advice = "it must be Python 3.11 or later, and another version than this one needs exactvat installed"
             raise InputError(f"the process of {self._python} ended with the code {process.wait()}; {advice}") from None
         except BaseException:  # an answer that is half read would be taken for the next one
             process.kill()
@@ -62,21 +72,21 @@ class RemoteProgram:
         return answer
 
 
-def _end(process: Any) -> None:
+def _end(process: subprocess.Popen[bytes]) -> None:
     process.kill()
     process.wait()
-    for pipe in (process.stdin, process.stdout):
+    for pipe in filter(None, (process.stdin, process.stdout)):
         with contextlib.suppress(OSError):
             pipe.close()
 
 
-def serve() -> None:
+def serve(folder: str, lent: list[str]) -> None:
     """Answer until the other end closes."""
     from exactvat.sources.programs.opening import open_program
 
     questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the program prints must not get among the answers
-    program: Any = None
+    program: Program | None = None
     with contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError), contextlib.ExitStack() as stack:
         while True:
             caller, method, arguments = pickle.load(questions)
@@ -85,9 +95,24 @@ def serve() -> None:
                     if method == "open":
                         program, answer = open_program(*arguments), None
                         stack.enter_context(program.running())
+                        _check_its_origin(program, folder, lent)
                     else:
                         answer = getattr(program, method)(*arguments)
             except (ExactvatError, StartAgain) as error:
                 answer = error
             pickle.dump(answer, answers)
             answers.flush()
+
+
+def _check_its_origin(program: Program, folder: str, lent: list[str]) -> None:
+    """With our packages standing in for missing ones, a version would be compared with itself."""
+    if folder:
+        imported = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+        if not any(Path(file).is_relative_to(folder) for file in imported if isinstance(file, str)):
+            raise InputError(f"{option_name('python')}: the program imports nothing from {folder}")
+        return
+    lent_packages = [path for path in lent if is_installed({"__file__": path})]
+    for file, module in program.files.items():
+        if any(map(Path(file).is_relative_to, lent_packages)):
+            package = str(module).partition(".")[0]
+            raise InputError(f"{option_name('python')}: {package} is not installed for {sys.executable}")

@@ -19,7 +19,7 @@ from exactvat.model.world.base import Law, Special, StartAgain, pickled_with_its
 from exactvat.model.world.code import Code, Run
 from exactvat.sources.options import Reading
 from exactvat.sources.programs.gym import TERMINATED, TRUNCATED
-from exactvat.sources.programs.program import BEGINNING, Facts, Outcome, Program
+from exactvat.sources.programs.program import BEGINNING, Facts, Outcome, Program, Recipe, Row
 from exactvat.wording import option
 
 CHECKED_AT_ONCE = 200_000
@@ -30,22 +30,24 @@ CHECKED_AT_ONCE = 200_000
 class Origin:
     """Where a program comes from. All its worlds share it, and so run each step once between them."""
 
-    opener: Callable[[], Any]
+    opener: Callable[[], Program]
     source: str | None
     """A name by which `load` finds it again."""
     arguments: str = ""
     name: str | None = None
+    recipe: Recipe | None = None
+    """If it was given to `from_program`."""
 
     @functools.cached_property
     def program(self) -> Program:
-        return self.opener()  # type: ignore[no-any-return]
+        return self.opener()
 
     @functools.cached_property
     def facts(self) -> Facts:
         return self.program.facts()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return pickled_with_its_functions(Origin, self.opener, self.source, self.arguments, self.name)
+        return pickled_with_its_functions(Origin, self.opener, self.source, self.arguments, self.name, self.recipe)
 
 
 class View(NamedTuple):
@@ -61,12 +63,22 @@ class _Ended(NamedTuple):
     observation: Value
 
 
+class _Branch(NamedTuple):
+    output: Shown
+    state: Any
+    probability: Weight
+    outcome: Outcome
+    number: int
+    """The program's own for the next state."""
+
+
 class ProgramWorld(Code):
     """A state is the program's number for it, with the steps taken if a clock is added for the time limit."""
 
     def __init__(self, origin: Origin, reading: Reading, view: View) -> None:
         self.origin, self.reading, self.view = origin, reading, view
-        self._generation, self._work, self._has_info = -1, 0, False
+        self._generation: int | None = None
+        self._work, self._has_info = 0, False
         self._outputs: dict[Outcome, Shown] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -106,35 +118,45 @@ class ProgramWorld(Code):
         if type(state) is _Ended:
             return {(Shown(state.observation), state): ONE}
         law: dict[Any, Weight] = {}
-        for branch, _, _, p in self._branches(state, action):
+        for output, target, p, _, _ in self._branches(state, action):
+            branch = output, target
             law[branch] = law[branch] + p if branch in law else p
         return law
 
-    def _branches(
-        self, state: Any, action: str, seed: int | None = None
-    ) -> list[tuple[tuple[Shown, Any], Outcome, int, Weight]]:
-        program, facts = self.origin.program, self.origin.facts
+    def _branches(self, state: Any, action: str, seed: int | None = None) -> list[_Branch]:
+        """With a seed, only one that is sampled."""
+        facts = self.origin.facts
         number, taken = (BEGINNING, -1) if state is Special.BEFORE_RESET else state
-        self._generation = program.generation() if self._generation < 0 else self._generation
+        clock = taken + 1 if self.view.time_limit and facts.time_limit and not self._runs_own_limit else 0
+        runs_out, branches = clock == facts.time_limit, []
+        for (outcome, target), p in self._row(number, action, seed).items():
+            seen = outcome._replace(truncated=True) if runs_out else outcome
+            output = self._outputs.get(seen) or self._outputs.setdefault(seen, self._shown(seen))
+            ends = runs_out or seen.raised or ((seen.terminated or seen.truncated) and not facts.goes_on_after_ending)
+            branches.append(
+                _Branch(output, _Ended(output.observation) if ends else (target, clock), p, outcome, target)
+            )
+        return branches
+
+    def _row(self, number: int, action: str, seed: int | None) -> Row:
+        program = self.origin.program
+        if self._generation is None:
+            self._generation = program.generation()
+        asked = number, self._action_number(number, action), self._runs_own_limit, self._generation
         try:
-            index = 0 if number == BEGINNING else facts.actions.index(action)
-            asked = number, index, self._runs_own_limit, self._generation
             row, work = program.row(*asked) if seed is None else program.sample(*asked, seed)
         except StartAgain:
             self._generation = program.generation()
             raise
         self._work += work
-        clock = taken + 1 if self.view.time_limit and facts.time_limit and not self._runs_own_limit else 0
-        branches = []
-        for (outcome, target), p in row.items():
-            seen = outcome._replace(truncated=True) if clock == facts.time_limit else outcome
-            output = self._outputs.get(seen) or self._outputs.setdefault(seen, self._shown(seen))
-            ends = seen.raised or ((seen.terminated or seen.truncated) and not facts.goes_on_after_ending)
-            branches.append(((output, _Ended(output.observation) if ends else (target, clock)), outcome, target, p))
-        return branches
+        return row
+
+    def _action_number(self, number: int, action: str) -> int:
+        return 0 if number == BEGINNING else self.actions.index(action)
 
     @property
     def _runs_own_limit(self) -> bool:
+        """A clock that is added here is far cheaper, but is right only if no wrapper reacts to the limit."""
         return self.view.time_limit and not self.origin.facts.limit_is_outermost
 
     def _shown(self, outcome: Outcome) -> Shown:
@@ -151,8 +173,10 @@ class ProgramWorld(Code):
         return Shown(Value(name, exact, contents), 0 if self.reading.ignore_rewards else outcome.reward)
 
     def _state_name(self, state: Any) -> str:
-        if not isinstance(state, tuple) or type(state) is _Ended:
-            return state.observation.name if type(state) is _Ended else str(state)
+        if type(state) is _Ended:
+            return state.observation.name
+        if state is Special.BEFORE_RESET:
+            return str(state)
         (name,) = self.origin.program.state_names([state[0]])
         return f"{name}@{state[1]}" if self.view.time_limit and not self._runs_own_limit else name
 
@@ -195,38 +219,59 @@ class ProgramWorld(Code):
     def episode(self, seed: int, choose: Callable[[Shown | None], str], length: int) -> list[tuple[str, Shown]]:
         steps: list[tuple[str, Shown]] = []
         with contextlib.suppress(StartAgain), self._running():
-            state: Any = self._reset_state or self._branches(Special.BEFORE_RESET, "", seed - 1)[0][0][1]
+            state: Any = self._reset_state or self._branches(Special.BEFORE_RESET, "", seed - 1)[0].state
             while len(steps) < length and type(state) is not _Ended:
                 action = choose(steps[-1][1] if steps else None)
-                output, state = self._branches(state, action, seed + len(steps))[0][0]
+                output, state, *_ = self._branches(state, action, seed + len(steps))[0]
                 steps.append((action, output))
         return steps
 
     def run_through(self, path: Sequence[tuple[Any, str, Shown, Any]]) -> Run | None:
-        program, steps = self.origin.program, []
+        if (script := self._script(path)) is None:
+            return None
+        results = self.origin.program.replay(script, self.view.time_limit)
+        events = [events for _, events in results]
+        events[0] = [*self.origin.program.construction(), *events[0]]
+        options: dict[str, Any] = dict(self.reading.stated("tick", "python"))
+        if self.view.time_limit and self.origin.facts.time_limit:
+            options["time_limit"] = True
+        return Run(
+            self.origin.source,
+            options,
+            actions=[None, *(self.actions[index] for index, _ in script[1:])],
+            draws=[draws for _, draws in script],
+            outputs=[self._in_full(outcome) for outcome, _ in results],
+            events=events,
+        )
+
+    def _script(self, path: Sequence[tuple[Any, str, Shown, Any]]) -> list[tuple[int, list[int]]] | None:
+        """The number of each action, and how its draws must fall."""
         if self._reset_state is None:  # the beginning is no step of the world, but it still has its draws
-            beginning = next(x for x in self._branches(Special.BEFORE_RESET, "") if x[0][1] == path[0][0])
-            path = [(Special.BEFORE_RESET, "", *beginning[0]), *path]
-        for state, action, output, target in (step for step in path if type(step[0]) is not _Ended):
-            _, outcome, number, _ = next(x for x in self._branches(state, action) if x[0] == (output, target))
-            source, index = (BEGINNING, 0) if state is Special.BEFORE_RESET else (state[0], self.actions.index(action))
-            if (draws := program.draws(source, index, self._runs_own_limit, outcome, number)) is None:
+            beginning = next(x for x in self._branches(Special.BEFORE_RESET, "") if x.state == path[0][0])
+            path = [(Special.BEFORE_RESET, "", beginning.output, beginning.state), *path]
+        script, number = [], BEGINNING
+        for state, action, output, target in path:
+            if type(state) is _Ended:
+                break
+            taken = next(x for x in self._branches(state, action) if (x.output, x.state) == (output, target))
+            index, wanted = self._action_number(number, action), None if type(target) is _Ended else taken.number
+            if (found := self.origin.program.draws(number, index, self._runs_own_limit, taken.outcome, wanted)) is None:
                 return None
-            steps.append((index, draws))
-        results = program.replay(steps, self.view.time_limit)
-        actions = [None, *(self.actions[index] for index, _ in steps[1:])]
-        outputs, events = [self.written(outcome) for outcome, _ in results], [events for _, events in results]
-        options = {key: value for key, value in vars(self.reading).items() if key in ("tick", "python") and value}
-        options |= {"time_limit": True} if self.view.time_limit and self.origin.facts.time_limit else {}
-        return Run(self.origin.source, options, actions, [draws for _, draws in steps], outputs, events)
+            draws, number = found
+            script.append((index, draws))
+        return script
 
     def replayed(self, steps: Sequence[tuple[str | None, Sequence[int]]]) -> list[str]:
+        if not steps or steps[0][0] is not None:
+            raise InputError("the steps start with the program's beginning, as in (None, [])")
         numbers = numbered(self.actions, "action")
-        script = [(i and number_of(action, numbers, "action"), list(draws)) for i, (action, draws) in enumerate(steps)]  # type: ignore
+        indices = [0, *(number_of(str(action), numbers, "action") for action, _ in steps[1:])]
+        script = [(index, list(draws)) for index, (_, draws) in zip(indices, steps, strict=True)]
         with self._running():
-            return [self.written(outcome) for outcome, _ in self.origin.program.replay(script, self.view.time_limit)]
+            return [self._in_full(outcome) for outcome, _ in self.origin.program.replay(script, self.view.time_limit)]
 
-    def written(self, outcome: Outcome) -> str:
-        """In full, as a replay shows it."""
-        output = ProgramWorld(self.origin, Reading(), View(True, isinstance(outcome.info, Value)))._shown(outcome)
+    def _in_full(self, outcome: Outcome) -> str:
+        """As a replay shows it: whatever the options are, with its reward, its types and its info."""
+        view = View(types=True, info=isinstance(outcome.info, Value))
+        output = ProgramWorld(self.origin, Reading(), view)._shown(outcome)
         return str(with_reward(output.observation.exact_name, output.reward))

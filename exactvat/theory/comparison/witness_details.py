@@ -6,24 +6,25 @@ import itertools
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from exactvat.errors import abridged
 from exactvat.exact.numbers.weights import total
 from exactvat.exact.work import Work
 from exactvat.model.base import Model
-from exactvat.model.names import Output, Word, parts_of
+from exactvat.model.names import Output, Shown, Word, parts_of
 from exactvat.model.transducer import Transducer
 from exactvat.model.values import differences
-from exactvat.model.world.code import Run
+from exactvat.model.world.code import Code, Run
 from exactvat.model.world.explorer import UNLIMITED, Explorer
 from exactvat.theory.comparison.pair import Pair
-from exactvat.theory.comparison.unlisted import shown_by
+from exactvat.theory.comparison.parting import CONSTRUCTION, Line, parting_lines
+from exactvat.theory.comparison.unlisted import Steps, shown_by
 from exactvat.theory.core import layout
 
 MOST_DIFFERENCES_SHOWN = 5
-MOST_LINES_SHOWN = 3
 
 
 def rival_output(pair: Pair, word: Word) -> tuple[int, Output] | None:
@@ -72,95 +73,98 @@ class Runs:
 
     labels: Sequence[str]
     runs: Sequence[Run]
+    has_reset: Sequence[bool]
+    """Whether the beginning of each run is the witness's first step."""
 
     @classmethod
-    def of(cls, programs: Sequence[Any], pair: Pair, word: Word) -> Runs | None:
+    def of(cls, programs: Sequence[Model], pair: Pair, word: Word) -> Runs | None:
         """`programs` are the models that `pair` was listed from."""
         if pair.options.keys() - {"shared_actions"} or (rival := rival_output(pair, word)) is None:
             return None
         words = [word, word]
         words[rival[0]] = (*word[:-1], (word[-1][0], rival[1]))
-        runs = [_run(*arguments) for arguments in zip(programs, pair.models, words, strict=True)]
-        return None if None in runs else cls(pair.labels, runs)  # type: ignore[arg-type]
+        ours, theirs = map(_run, cast(Sequence[Transducer], programs), pair.models, words)
+        if ours is None or theirs is None:
+            return None
+        return cls(pair.labels, (ours, theirs), [model.reset is not None for model in pair.models])
+
+    @cached_property
+    def _parting_lines(self) -> list[list[Line]]:
+        return parting_lines(self.runs)
 
     @property
     def parting(self) -> list[list[tuple[str, str]]]:
         """For each program, the places and lines where it goes its own way."""
-        lines = [[[x[1:] for x in step if x[0] == "line"] for step in run.events] for run in self.runs]
-        own = next(filter(any, (_own_lines(lines, back) for back in range(1, min(map(len, lines)) + 1))), None)
-        found = [[*_last_draw(run), *places] for run, places in zip(self.runs, own or ([], []), strict=True)]
-        return [places or steps[-1][-2:] for places, steps in zip(found, lines, strict=True)]
+        return [[(line.place, line.text) for line in lines] for lines in self._parting_lines]
 
     def lines(self) -> Iterator[str]:
         yield from ("", "Where they part ways:")
-        for label, run, places in zip(self.labels, self.runs, self.parting, strict=True):
-            yield f"  {label}, on the way to {abridged(run.outputs[-1], 80)}"
-            yield from (f"    {_short(place)}: {abridged(text, 160)}" for place, text in places)
+        for side, run in enumerate(self.runs):
+            yield f"  {self.labels[side]}, on the way to {abridged(run.outputs[-1], 80)}"
+            for step, place, text in self._parting_lines[side]:
+                number = step + self.has_reset[side]
+                when = "when built" if step == CONSTRUCTION else f"step {number}" if number else "at the start"
+                yield f"    {when}, {_short(place)}: {abridged(text, 160)}"
 
     def test_file(self) -> str | None:
         """None if a program has no name by which it could be loaded again."""
         if any(run.source is None for run in self.runs):
             return None
-        text = '"""Two runs that tell two programs apart, replayed on their own code with scripted draws."""\n'
-        text += "\nfrom exactvat.testing import replay\n"
-        for side, run in zip(("left", "right"), self.runs, strict=True):
-            steps = "".join(f"        {step!r},\n" for step in zip(run.actions, run.draws, strict=True))
-            outputs = "".join(f"        {output!r},\n" for output in run.outputs)
-            options = "".join(f", {key}={value!r}" for key, value in run.options.items())
-            text += f"\n\ndef test_the_{side}_program():\n    # Each action, and which outcome each of its draws has.\n"
-            text += (
-                f"    steps = [\n{steps}    ]\n    assert replay({run.source!r}, steps{options}) == [\n{outputs}    ]\n"
-            )
-        return text
+        return _TEST_FILE + "".join(map(_test, ("left", "right"), self.runs))
 
 
-def _run(program: Any, listed: Model, word: Word) -> Run | None:
-    """One path with these outputs, found forwards and then followed back."""
-    explorer = program._explorer or Explorer(program._program)
-    while True:
+_TEST_FILE = '''"""Two runs that tell two programs apart, replayed on their own code with scripted draws."""
+
+from exactvat.testing import replay
+'''
+_TEST = """
+
+def test_the_{side}_program():
+    # Each action, and which outcome each of its draws has.
+    steps = [
+{steps}    ]
+    assert replay({source!r}, steps{options}) == [
+{outputs}    ]
+"""
+
+
+def _test(side: str, run: Run) -> str:
+    return _TEST.format(
+        side=side,
+        source=run.source,
+        steps="".join(f"        {step!r},\n" for step in zip(run.actions, run.draws, strict=True)),
+        outputs="".join(f"        {output!r},\n" for output in run.outputs),
+        options="".join(f", {key}={value!r}" for key, value in run.options.items()),
+    )
+
+
+def _run(program: Transducer, listed: Model, word: Word) -> Run | None:
+    code = cast(Code, program._program)
+    explorer = program._explorer or Explorer(code)
+    steps = [(action, shown_by(listed, output)) for action, output in word]
+    while True:  # `running` ends early if the world must start again
         with explorer.running():
-            layers: list[dict[int, Any]] = [dict.fromkeys(explorer.start_vector())]
-            for action, output in word:
-                wanted, number = shown_by(listed, output), explorer.actions.index(action)
-                rows = ((state, explorer.row(state, number, Work(UNLIMITED))) for state in layers[-1])
-                layers.append({})
-                for state, y, target in ((state, y, target) for state, row in rows for y, target, _ in row):
-                    if explorer.outputs[y] == wanted:
-                        layers[-1].setdefault(target, (state, action))
-            if not layers[-1]:
-                return None
-            path, target = [], next(iter(layers[-1]))
-            for layer, (_, output) in zip(reversed(layers[1:]), reversed(word), strict=True):
-                state, action = layer[target]
-                path.append((explorer.states[state], action, shown_by(listed, output), explorer.states[target]))
-                target = state
-            return program._program.run_through(path[::-1])  # type: ignore[no-any-return]
+            path = _path(explorer, steps)
+            return code.run_through(path) if path else None
 
 
-def _own_lines(lines: list[list[list[Any]]], back: int) -> list[list[tuple[str, str]]]:
-    """Of the step so far from the end: the lines that only one program ran, above all those that are new to it.
-
-    A program that has none gets the line after which the other one's come.
-    """
-    steps = [side[-back] for side in lines]
-    texts = [{text for _, text in step} for step in steps]
-    found = []
-    for side, step in enumerate(steps):
-        earlier = {line for before in lines[side][:-back] for line in before}
-        own = list(dict.fromkeys(line for line in step if line[1] not in texts[1 - side]))
-        found.append(([line for line in own if line not in earlier] or own)[-MOST_LINES_SHOWN:])
-    for side in (side for side in (0, 1) if found[1 - side] and not found[side]):
-        theirs = steps[1 - side][: steps[1 - side].index(found[1 - side][0])]
-        shared = [text for _, text in theirs if text in texts[side]][-1:]
-        found[side] = [line for line in steps[side] if [line[1]] == shared][-1:]
-    return found
-
-
-def _last_draw(run: Run) -> list[tuple[str, str]]:
-    """Of the last step."""
-    texts = {place: text for kind, place, text in run.events[-1] if kind == "line"}
-    draws = [(place, chance) for kind, place, chance in run.events[-1] if kind == "draw"][-1:]
-    return [(place, f"{texts.get(place, '')}  # this way with probability {chance}") for place, chance in draws]
+def _path(explorer: Explorer, steps: Steps) -> list[tuple[Any, str, Shown, Any]]:
+    """One way through the states that shows these steps, or else nothing. It is found forwards and followed back."""
+    possible, predecessors = list(explorer.start_vector()), list[dict[int, int]]()
+    for action, wanted in steps:
+        reached_from: dict[int, int] = {}
+        for state in possible:
+            for output, target, _ in explorer.row(state, explorer.actions.index(action), Work(UNLIMITED)):
+                if explorer.outputs[output] == wanted:
+                    reached_from.setdefault(target, state)
+        if not (possible := list(reached_from)):
+            return []
+        predecessors.append(reached_from)
+    path, target = [], possible[0]
+    for reached_from, (action, wanted) in zip(reversed(predecessors), reversed(steps), strict=True):
+        path.append((explorer.states[reached_from[target]], action, wanted, explorer.states[target]))
+        target = reached_from[target]
+    return path[::-1]
 
 
 def _short(place: str) -> str:
