@@ -11,6 +11,8 @@ NAMES = (
     "parameters",
     "learning",
     "loading",
+    "programs",
+    "bugs",
     "startup",
     "everything",
     "scale",

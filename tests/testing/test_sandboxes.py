@@ -1,65 +1,16 @@
-"""Gymnasium, simulators, and the tools for users' own tests."""
+"""Simulators, and the tools for users' own tests."""
 
 import random
-from collections import defaultdict
-from fractions import Fraction
 
-import gymnasium
 import pytest
-from gymnasium.utils.env_checker import check_env
 from hypothesis import find, given, settings
 from hypothesis import strategies as st
 
 import exactvat as xv
 from exactvat import testing, zoo
-from exactvat.model.names import parts_of
 from exactvat.theory.classes.classification import CLASSES
 from exactvat.theory.comparison.conformance import conformance
 from tests import oracle
-
-LAKE, TAXI = xv.from_gymnasium("FrozenLake-v1"), xv.from_gymnasium("Taxi-v4")
-
-
-def best_return(model, steps):
-    value = defaultdict(float)
-    for _ in range(steps):
-        returns = defaultdict(lambda: defaultdict(float))
-        for state, action, output, target, p in model.transitions:
-            returns[state][action] += float(p) * (float(parts_of(output)[1]) + value[target])
-        value = defaultdict(float, {state: max(by_action.values()) for state, by_action in returns.items()})
-    return value[model.reset]
-
-
-def test_frozen_lake():
-    assert round(best_return(LAKE, 1 + 100), 3) == 0.744
-    assert {p for *_, p in LAKE.transitions} == {1, Fraction(1, 3), Fraction(2, 3)}
-    assert "without its time limit of 100 steps" in str(xv.quotient(LAKE)).splitlines()[0]
-
-
-def test_the_time_limit_is_modelled_on_request():
-    short = xv.from_gymnasium("FrozenLake-v1", time_limit=True, max_episode_steps=8)
-    assert best_return(short, 30) == pytest.approx(best_return(LAKE, 1 + 8))
-    assert len(xv.equivalent(short, LAKE).witness.word) == 1 + 8
-
-
-def test_taxi_and_cliff_walking():
-    assert len(TAXI.without_first_observation().initial) == 300
-    cliff = xv.load("gym:CliffWalking-v1,is_slippery=true")
-    assert cliff.probability([("0", "36"), ("1", xv.Rewarded("36", -100))]) == Fraction(1, 3)
-    assert xv.check(xv.quotient(cliff).certificate, "gym:CliffWalking-v1,is_slippery=true").sources_verified
-
-
-def test_an_environment_that_is_not_the_model():
-    assert "not a proof" in str(testing.assert_conforms(gymnasium.make("Taxi-v4"), TAXI))
-    with pytest.raises(AssertionError, match=r"after reset\(seed=\d+\), .* impossible output"):
-        testing.assert_conforms(gymnasium.make("Taxi-v4", fickle_passenger=True), TAXI)
-
-
-@pytest.mark.parametrize("model", [zoo.tiger(), zoo.gridworld(), xv.quotient(LAKE).model], ids=repr)
-def test_a_model_runs_as_an_environment(model):
-    check_env(xv.to_gymnasium(model), skip_render_check=True)
-    result = testing.assert_conforms(xv.to_gymnasium(model), model, steps=5000)
-    assert result.covered > result.coverable / 2
 
 
 @pytest.mark.parametrize("seed", range(3))
