@@ -1,8 +1,9 @@
 #!/bin/sh
-# Two rewrites of a slippery gridworld: prove the faithful one, catch the other, and check both certificates.
+# Catch the bug in a mock, prove a rewrite of a slippery gridworld, and check both certificates.
 # Usage: demo.sh FOLDER, with exactvat and python on the PATH.
 set -eu
 mkdir -p "$1"
+cp "$(dirname "$0")/store.py" "$1"
 cd "$1"
 
 # Show a command, run it, and stop unless it exits with the given code.
@@ -14,12 +15,12 @@ expect() {
     [ "$code" = "$wanted" ] || { echo "expected exit code $wanted, not $code" >&2; exit 1; }
 }
 
-for name in gridworld gridworld_early_slip gridworld_bug; do
+for name in gridworld gridworld_early_slip; do
     exactvat zoo "$name" -o "$name.json" > /dev/null
 done
 exactvat checker > checker.py
 
+expect 1 exactvat equiv py:store.py:Real py:store.py:Mock --certificate different.json
 expect 0 exactvat equiv gridworld.json gridworld_early_slip.json --certificate same.json
-expect 1 exactvat equiv gridworld.json gridworld_bug.json --certificate different.json
 expect 0 python -I -S checker.py same.json --expect equivalent
 expect 0 python -I -S checker.py different.json --expect not-equivalent

@@ -49,6 +49,10 @@ def test_the_files_that_the_pages_show():
     )
 
 
+def test_the_readme_shows_its_first_example_as_it_is():
+    assert f"```python\n{(ROOT / 'examples' / 'store.py').read_text()}```" in (ROOT / "README.md").read_text()
+
+
 def test_the_walk_through_figure_1():
     result = shell(f"python '{ROOT}/examples/figure_1.py'")
     assert (result.returncode, result.stdout.count("Checked:")) == (0, 5)
