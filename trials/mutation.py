@@ -169,6 +169,8 @@ SURVIVORS = {
         verify_bundle: [fields(manifest
     """,
     "It only refuses more, or calls more unknown.": """
+        aspects_of: (not [has_parameters) and
+        aspects_of: [and (not is_by_position) -> ]
         Residues.__init__: > [1 -> 2]
         periods: [in returning and target -> ]
         not_reversible: not [all -> any]

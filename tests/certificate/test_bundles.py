@@ -279,10 +279,13 @@ def equal_to_itself(document, point=None, options=None, **more):
 
 
 TABLE_OF_ZEROS = xv.to_document(xv.InterfaceTable({("a",): {("0",): 1}}))
+LONGER_TABLE = xv.InterfaceTable({("a", "a"): {("0", "0"): 1}})
+OF_TWO_TABLES = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), LONGER_TABLE).certificate
 FOR_ONE_STEP = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), xv.from_document(ZEROS)).certificate
 EARLY_ONE = machine("s a 0 t 1, t a 1 u 1, u a 0 u 1")
 
 UNFAITHFUL = {
+    "one of two tables shorter": (bundle(OF_TWO_TABLES, "equiv", horizon=2), "what the manifest says"),
     "a table shorter than the horizon": (bundle(FOR_ONE_STEP, "equiv", horizon=2), "what the manifest says"),
     "two hashes for a file": (
         under_two_names(together(unifilar(ZEROS), unifilar(FAIR, source={"sha256": "z"}))),
