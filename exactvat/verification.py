@@ -227,9 +227,8 @@ def _verify_sources(
 def _comparison(label: str, source: dict[str, Any]) -> str:
     if "weights" in source:
         return f"weights: the hash is that of {json.dumps(label)}; that they give this table is not verified"
-    unverified = (
-        f"; its behaviour was, but not the record {json.dumps(source['program'])}" if "program" in source else ""
-    )
+    record = json.dumps(source.get("program"))
+    unverified = f", by running it again. Its record is only stated: {record}" if "program" in source else ""
     return f"source, options and repairs: verified against {json.dumps(label)}{unverified}"
 
 
