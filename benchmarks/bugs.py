@@ -14,8 +14,8 @@ from exactvat.testing import assert_conforms
 
 STEPS_FOR_A_SEED = 200
 """`check_environments_match` starts every episode from one seed, so it is called again and again with new ones."""
-LIMIT = 100_000_000
-"""A tenth of the default, so that a world which never closes is given up in seconds."""
+LIMIT = 50_000_000
+"""A twentieth of the default, so that a world which never closes is given up in seconds."""
 
 
 def run():

@@ -4,6 +4,7 @@ import gc
 import os
 import time
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -98,12 +99,12 @@ TASKS = {
     "Blackjack with and without `natural`": lambda: witness(
         xv.load("gym:Blackjack-v1,sab=false"), xv.load("gym:Blackjack-v1,sab=false,natural=true")
     ),
-    "Blackjack with a summary, and with a late hole card": late_hole_card,
     "DoorKey-5x5 and a rewrite, through 10 steps": lambda: proved(*door_keys(5, MirroredDraws), 10),
     "DoorKey-8x8, and a copy whose door uses the key up": lambda: witness(*door_keys(8, planted.UsesUpKey)),
     "Empty-5x5, whole": lambda: listed(minigrid("Empty-5x5")),
     "LavaGapS5, whole": lambda: listed(minigrid("LavaGapS5")),
     "MemoryS7, whole": lambda: listed(minigrid("MemoryS7")),
+    "Blackjack with a summary, and with a late hole card": late_hole_card,
 }
 
 
@@ -112,5 +113,12 @@ def run():
     heading("Programs", "Task", "Answer", "Time")
     for name, task in TASKS.items():
         if OLD_GYMNASIUM or "Taxi" not in name:
-            spent, answer = timed(task)
+            spent, answer = timed(partial(answered, task))
             row(name, answer, seconds(spent))
+
+
+def answered(task):
+    try:
+        return task()
+    except xv.UndecidedError as error:
+        return f"unknown: {error}"

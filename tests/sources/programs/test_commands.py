@@ -152,7 +152,7 @@ def test_a_suite_of_programs_in_another_folder(jobs, monkeypatch):
     "claims",
     [
         f'{{check = "equiv", models = ["{COIN}", "{BENT}"], expect = "fails"}}',
-        '{check = "valid", models = "lake"}, {check = "equiv", models = ["lake", "lake"]}',
+        '{check = "anticipation", models = "lake"}, {check = "equiv", models = ["lake", "lake"]}',
     ],
     ids=["two classes", "with and without info"],
 )
