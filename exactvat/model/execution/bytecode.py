@@ -20,13 +20,16 @@ class Names(NamedTuple):
     attributes: set[str]
     """Those that it reads, writes or has as text, which `getattr` could take."""
     read_attributes: set[str]
+    stored_attributes: set[str]
+    passed_globals: set[str]
+    """Those that it loads for anything but calling them."""
     imports: set[str]
     lines: dict[str, int]
     """Where each name is first set, or else first used."""
 
 
 def names_in(code: CodeType) -> Names:
-    names = Names(set(), set(), set(), set(), {})
+    names = Names(set(), set(), set(), set(), set(), set(), {})
     for instruction in dis.get_instructions(code):
         operation, name = instruction.opname, instruction.argval
         if not isinstance(name, str) or not ("ATTR" in operation or instruction.opcode in dis.hasname + dis.hasconst):
@@ -35,9 +38,12 @@ def names_in(code: CodeType) -> Names:
             names.imports.add(name)
         elif operation.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
             names.globals.add(name)
+            if operation == "LOAD_GLOBAL" and dis.stack_effect(instruction.opcode, instruction.arg) == 1:
+                names.passed_globals.add(name)
         else:
             names.attributes.add(name)
-            names.read_attributes.update([name] * (operation not in ("STORE_ATTR", "LOAD_CONST")))
+            if operation != "LOAD_CONST":
+                (names.stored_attributes if operation == "STORE_ATTR" else names.read_attributes).add(name)
         if name not in names.lines or operation.startswith("STORE"):
             names.lines[name] = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
     return names

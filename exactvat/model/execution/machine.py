@@ -12,14 +12,15 @@ import traceback
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, contextmanager
 from fractions import Fraction
-from typing import Any, NamedTuple, TypeAlias
+from types import FrameType
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from exactvat.errors import ExactvatError, InputError
 from exactvat.exact.numbers.weights import Weight
 from exactvat.model.execution.draws import identifiers
 from exactvat.model.execution.draws.patches import Patches
 from exactvat.model.execution.loops import Loops, LoopTracer, RangeEnded, StepAgain, Visit
-from exactvat.model.execution.memory.heap import Variable
+from exactvat.model.execution.memory.heap import Variable, name_holding
 from exactvat.model.execution.memory.kinds import UnreadableError
 from exactvat.model.execution.memory.stand_ins import StandIns
 from exactvat.model.execution.memory.states import BASELINE, Memory, SeededGeneratorKeptError, State
@@ -40,12 +41,14 @@ from exactvat.model.execution.watch import Watch
 from exactvat.model.world.base import StartAgain
 
 RUN_WORK, CALL_WORK, OBJECT_WORK, PARTS_CHECKED_PER_UNIT = 300, 2, 10, 10
+_TOO_DEEP = "its calls can nest without end; write what is tried again as a loop"
 _ONE_AT_A_TIME = threading.RLock()
 """The patches and the user's objects are shared by all threads."""
 
 Call: TypeAlias = Callable[[Any], Any]
 """It is given what the machine holds."""
 Read: TypeAlias = Callable[[Any], Hashable]
+Result = TypeVar("Result")
 
 
 class Held:
@@ -96,7 +99,7 @@ class Machine:
     @property
     def generation(self) -> int:
         """States of an earlier generation are void."""
-        return self._restarts + self.memory.unread.revivals
+        return self._restarts + self.memory.unread.restarts
 
     def work_done(self) -> int:
         work, self._work, self.watch.calls = self._work + CALL_WORK * self.watch.calls, 0, 0
@@ -130,12 +133,14 @@ class Machine:
         try:
             yield
         except UnreadableError as error:
-            thing, label = (*error.args, "")[:2]
-            code = getattr(thing, "gi_code", None)
-            place = f"{code.co_filename}, line {code.co_firstlineno}" if code else self.places.get(label, "the program")
+            thing = error.args[0]
+            name = name_holding(thing, self.places) or "".join(error.args[1:]) or "its state"
+            place = self.places.get(name) or self.definitions.get("__init__", "the program")
+            if code := getattr(thing, "gi_code", None):
+                place = f"{code.co_filename}, line {code.co_firstlineno}"
             raise InputError(
-                f"{place}: {label or 'its state'} holds a {type(thing).__qualname__} object, whose state exactvat "
-                "cannot save and put back; keep that state in numbers, text, lists and dictionaries"
+                f"{place}: {name} holds a {type(thing).__qualname__} object, whose state exactvat cannot save and "
+                "put back; keep that state in numbers, text, lists and dictionaries"
             ) from None
 
     def construct(self, make: Callable[[], Any]) -> bool:
@@ -200,20 +205,29 @@ class Machine:
             self.memory.seeded = run.seeded
             return (read(result), self._saved()), run.taken
 
+        def follow() -> tuple[dict[Any, Weight], dict[Any, Script]]:
+            paths = Paths(execute, self.loops, functools.partial(self._last_draw, state, call, setting_up))
+            return paths.law([]), paths.scripts
+
+        return self._attempted(follow, setting_up)
+
+    def _attempted(self, attempt: Callable[[], Result], setting_up: bool) -> Result:
+        """It is made again whenever its runs show that the code must be run in another way."""
         while True:
             try:
                 with self._explaining():
-                    paths = Paths(execute, self.loops, functools.partial(self._last_draw, state, call, setting_up))
-                    return paths.law([]), paths.scripts
+                    try:
+                        return attempt()
+                    except BaseException:
+                        self.memory.seeded = {}
+                        self.memory.notice_changes()  # so that the next run undoes what this one did
+                        raise
+                    finally:
+                        self.memory.seeded = {}
             except StepAgain:
-                self.memory.notice_changes()
+                pass
             except SeededGeneratorKeptError:
                 self._ignore_seeds(setting_up)
-            except BaseException:
-                self.memory.notice_changes()
-                raise
-            finally:
-                self.memory.seeded = {}
 
     def _ignore_seeds(self, setting_up: bool) -> None:
         if not setting_up:
@@ -226,10 +240,11 @@ class Machine:
     def _saved(self) -> int:
         state = self.memory.state()
         if self.watch.forces_attributes and self.memory.has_frozen_values:
-            place = self.places.get("__setattr__") or self.places.get("__dict__")
-            raise InputError(f"{place}: this could change a frozen dataclass; use one that is not frozen")
+            problem = "this could change a frozen dataclass; use one that is not frozen"
+            raise InputError(f"{self.watch.forces_attributes}: {problem}")
         if self.watch.parses_digits and self.held.identifiers:
-            raise InputError(f"{self.places['int']}: int(…, 16) could look into a random identifier; draw the number")
+            problem = "this could look into a random identifier; draw the number that you need by itself"
+            raise InputError(f"{self.watch.parses_digits}: {problem}")
         self._work += RUN_WORK + OBJECT_WORK * len(state.made) + sum(len(terms) for _, terms in state.changes)
         self._work += self.memory.heap.size // PARTS_CHECKED_PER_UNIT
         if (number := self._numbers.setdefault(state, len(self._states))) == len(self._states):
@@ -244,34 +259,42 @@ class Machine:
         self.memory.restore(self._states[state])
         self.runs += 1
         run, result = Run(self, script, setting_up, **manner), None
-        traces = self.loops.by_code or run.events is not None
-        profiler, tracer, collects = sys.getprofile(), sys.gettrace(), gc.isenabled()
+        restarts = self.memory.unread.restarts
         try:
-            try:
-                gc.disable()  # a collection would run finalisers that are no part of the program
-                THREAD.run = run
-                if traces:
-                    sys.settrace(LoopTracer(self.loops, run).listen)
-                sys.setprofile(self.watch.listener())
-                result = call_user_code(call, self.held)
-            finally:
-                sys.setprofile(profiler if callable(profiler) else None)
-                if profiler and not callable(profiler):
-                    profiler.enable()  # cProfile's
-                if traces:
-                    sys.settrace(tracer)
-                THREAD.run = None
-                if collects:
-                    gc.enable()
-        except Stop:
-            pass
+            result = self._watched(run, call)
+        except Stop as stop:
+            if isinstance(run.stopped_by, RecursionError):  # it came to light in a hook
+                run.stopped_by = InputError(f"{_place_of(stop)[1]}: {_TOO_DEEP}")
         except (ExactvatError, StartAgain) as error:
             run.stopped_by = run.stopped_by or error
         except (Exception, SystemExit) as error:
             result = _raised(error, run)
+        if self.memory.unread.restarts != restarts:  # a bare `except` may have swallowed the news
+            run.stopped_by = run.stopped_by if isinstance(run.stopped_by, ExactvatError) else StartAgain()
         if self._has_clock and self.tick is not None and not setting_up:
             self.held.seconds += self.tick
         return result, run
+
+    def _watched(self, run: Run, call: Call) -> Any:
+        traces = self.loops.by_code or run.events is not None
+        profiler: Any = sys.getprofile()
+        tracer, collects = sys.gettrace(), gc.isenabled()
+        try:
+            gc.disable()  # a collection would run finalisers that are no part of the program
+            THREAD.run = run
+            if traces:
+                sys.settrace(LoopTracer(self.loops, run).listen)
+            sys.setprofile(self.watch.listener())
+            return call_user_code(call, self.held)
+        finally:
+            THREAD.run = None
+            sys.setprofile(profiler if callable(profiler) else None)
+            if profiler and not callable(profiler):
+                profiler.enable()  # cProfile's
+            if traces:
+                sys.settrace(tracer)
+            if collects:
+                gc.enable()
 
     def once(self, state: int, call: Call, setting_up: bool) -> Any:
         """The result of one of the runs that the call can have."""
@@ -286,30 +309,31 @@ class Machine:
 
     def replay(self, state: int, call: Call, read: Read, draws: list[int], setting_up: bool) -> tuple[Any, int, Any]:
         """What `read` makes of the run with these draws, the next state, and the run's lines and draws."""
-        result, state, run = self._single(state, call, read, [(x, None) for x in draws], setting_up, events=[])
+        result, state, run = self._single(state, call, read, [(x, None) for x in draws], setting_up)
         if len(run.taken) != len(draws):
             raise InputError(f"the step made {len(run.taken)} draws, and the script has {len(draws)}")
         return result, state, run.events
 
     def sample(self, state: int, call: Call, read: Read, seed: int, setting_up: bool) -> tuple[Any, int]:
         """One outcome of the law. Programs that draw alike have the same for the same seed."""
-        return self._single(state, call, read, [], setting_up, sampler=sampler(seed))[:2]
+        return self._single(state, call, read, [], setting_up, seed)[:2]
 
     def _single(
-        self, state: int, call: Call, read: Read, script: Any, setting_up: bool, **manner: Any
+        self, state: int, call: Call, read: Read, script: Any, setting_up: bool, seed: int | None = None
     ) -> tuple[Any, int, Run]:
-        with self._without_loops(), self._explaining():
-            try:
-                result, run = self._run(state, call, script, setting_up, **manner)
-                if run.stopped_by is not None:
-                    raise run.stopped_by
-                self.memory.seeded = run.seeded
-                return read(result), self._saved(), run
-            except BaseException:
-                self.memory.notice_changes()
-                raise
-            finally:
-                self.memory.seeded = {}
+        """One run: sampled if there is a seed, and otherwise by the script, with its events."""
+
+        def attempt() -> tuple[Any, int, Run]:
+            events: list[Any] | None = None if seed is not None else []
+            numbers = None if seed is None else sampler(seed)
+            result, run = self._run(state, call, script, setting_up, sampler=numbers, events=events)
+            if run.stopped_by is not None:
+                raise run.stopped_by
+            self.memory.seeded = run.seeded
+            return read(result), self._saved(), run
+
+        with self._without_loops():
+            return self._attempted(attempt, setting_up)
 
     @contextmanager
     def _without_loops(self) -> Iterator[None]:
@@ -346,14 +370,21 @@ class Machine:
         return functools.partial(identifiers.masked, held) if held.identifiers else None
 
 
-def _raised(error: Any, run: Run) -> Raised:
+def _place_of(error: BaseException) -> tuple[FrameType, str]:
+    """The innermost frame of the user's own that it passed, with its file and line."""
     frames = list(traceback.walk_tb(error.__traceback__))
     frame, line = next((x for x in reversed(frames) if not is_trusted(x[0].f_globals)), frames[-1])
-    place, last = f"{frame.f_code.co_filename}, line {line}", error.__traceback__
+    return frame, f"{frame.f_code.co_filename}, line {line}"
+
+
+def _raised(error: Any, run: Run) -> Raised:
+    (frame, place), last = _place_of(error), error.__traceback__
     while last.tb_next:
         last = last.tb_next
     on_purpose = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
     if isinstance(error, TypeError) and run.has_placeholders:
         problem = "a random number or a reading of the clock went where only a real float will do"
         run.stopped_by = run.stopped_by or InputError(f"{place}: {problem} ({error}); compare it with a number instead")
+    if isinstance(error, RecursionError) and not on_purpose:  # a real run would have had more room
+        run.stopped_by = run.stopped_by or InputError(f"{place}: {_TOO_DEEP}")
     return Raised(error, place, on_purpose and last.tb_frame is frame)

@@ -13,7 +13,7 @@ from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.graphs.graph import add_multiple
 from exactvat.exact.numbers.weights import ONE, ZERO, Weight
 from exactvat.model.execution.loops import CHECKPOINT, Loops, RangeEnded, Visit
-from exactvat.model.execution.run import LOOP_REMEDY, MAX_RUNS, Script
+from exactvat.model.execution.run import LOOP_REMEDY, MAX_DRAWS, MAX_RUNS, Script
 from exactvat.model.execution.tries import Try
 from exactvat.progress import report
 
@@ -41,6 +41,8 @@ class Paths:
         script = prefix
         while True:
             self._count(script)
+            if len(script) - len(prefix) > MAX_DRAWS:
+                raise UndecidedError(f"{self._last_draw(script)}: one step made {MAX_DRAWS:,} draws; {LOOP_REMEDY}")
             outcome, taken = self._execute(script, self._runs > RUNS_OF_A_SUSPECTED_LOOP, None)
             probability = _probability(taken[len(prefix) :])
             if isinstance(outcome, Visit) and outcome.entry >= len(prefix):

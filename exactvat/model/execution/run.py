@@ -96,7 +96,7 @@ class Run:
         self.taken.append((_sampled(chances, self.sampler()) if self.sampler else 0, chances))
         if self.stops_at_draw:
             self.stop(Stop())
-        if self.suspects_loop or fresh >= DRAWS_OF_A_SUSPECTED_LOOP:
+        if self.suspects_loop or len(self.taken) > DRAWS_OF_A_SUSPECTED_LOOP:
             self.machine.loops.find(self)
         if fresh >= (MAX_RUNS if self.sampler else MAX_DRAWS):
             self.give_up(f"one step made {MAX_DRAWS:,} draws", LOOP_REMEDY)

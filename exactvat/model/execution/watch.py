@@ -10,8 +10,10 @@ from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+from exactvat.errors import InputError
 from exactvat.model.execution.bytecode import names_in
 from exactvat.model.execution.run import THREAD, Run, is_trusted
+from exactvat.model.world.base import StartAgain
 from exactvat.wording import option
 
 if TYPE_CHECKING:
@@ -28,6 +30,9 @@ _TORCH_DRAWS = re.compile(
 _WHOLE_OBJECT = {"vars", "dir", "__dict__", "__reduce_ex__", "__reduce__", "__getstate__", "delattr"}
 _CONSTRUCTORS = "__init__", "__post_init__", "__new__"
 _SEE_EVERY_CALL = {"id", "hash"}
+_DIFFERS = "differs from run to run; use a counter or a key of your own"
+_REFLECTING_MODULES = "copy", "copyreg", "inspect", "pprint"
+_PARSERS = {"unpack", "unpack_from", "frombuffer"}
 
 
 class Watch:
@@ -35,7 +40,8 @@ class Watch:
         """A constructor may read files, since it runs once."""
         self.machine, self.may_read_files = machine, has_constructor
         self.calls = 0
-        self.forces_attributes = self.parses_digits = False
+        self.forces_attributes = self.parses_digits = ""
+        """A place where the code does so."""
         self._codes: dict[int, types.CodeType] = {}
         self._harmless: set[Any] = {list, dict, set, tuple, str, int, float, bytes, frozenset}
         self._importing: tuple[FrameType, Run] | None = None
@@ -60,35 +66,45 @@ class Watch:
         return listen
 
     def _guarded(self, handle: Callable[..., None], *arguments: Any) -> None:
-        if (run := THREAD.run) is not None and run.stopped_by is None:
+        """Even a run that was stopped is watched, since its `finally` and `except` clauses still change things."""
+        if (run := THREAD.run) is not None:
             try:
                 handle(run, *arguments)
+            except StartAgain as error:  # raising it would switch this watch off
+                run.stopped_by = run.stopped_by or error
             except BaseException as error:  # it must not pass for an exception of the code's own
                 run.stop(error)
 
     def _new_code(self, run: Run, frame: FrameType) -> None:
-        code, machine = frame.f_code, self.machine
+        code = frame.f_code
         if code.co_name == "_find_and_load" and "importlib" in code.co_filename:
-            return self._import_unwatched(run, frame)
+            self._import_unwatched(run, frame)
+            return
         if not is_trusted(frame.f_globals):
-            names = names_in(code)
-            used = names.globals | names.attributes
-            for name, line in names.lines.items():
-                machine.places.setdefault(name, f"{code.co_filename}, line {line}")
-            machine.definitions[code.co_name] = f"{code.co_filename}, line {code.co_firstlineno}"
-            machine.files[code.co_filename] = frame.f_globals.get("__name__")
-            machine.memory.namespaces.learn(names, frame.f_globals)
-            machine.memory.unread.note_reads(names.read_attributes)
-            if used & _WHOLE_OBJECT:
-                machine.memory.unread.note_reflection()
-            if used & {"random_raw", "generate_state"}:
-                run.refuse("it takes raw bits from a numpy generator; draw with integers() instead")
-            self.forces_attributes |= code.co_name not in _CONSTRUCTORS and bool(used & {"__setattr__", "__dict__"})
-            self.parses_digits |= "int" in names.globals and 16 in code.co_consts
-        elif "__dict__" in code.co_names and frame.f_globals["__name__"] in ("copy", "copyreg", "inspect", "pprint"):
-            machine.memory.unread.note_reflection()
+            self._new_own_code(code, frame.f_globals)
+        elif "__dict__" in code.co_names and frame.f_globals["__name__"] in _REFLECTING_MODULES:
+            self.machine.memory.unread.note_reflection()
         self._codes[id(code)] = code
-        return None
+
+    def _new_own_code(self, code: types.CodeType, module: dict[str, Any]) -> None:
+        machine, names = self.machine, names_in(code)
+        used = names.globals | names.attributes
+        places = {name: f"{code.co_filename}, line {line}" for name, line in names.lines.items()}
+        machine.places = places | machine.places
+        machine.definitions[code.co_name] = f"{code.co_filename}, line {code.co_firstlineno}"
+        machine.files[code.co_filename] = module.get("__name__")
+        machine.memory.namespaces.learn(names, module)
+        for name in sorted(names.passed_globals & _SEE_EVERY_CALL - module.keys()):  # C would call it unheard
+            raise InputError(f"{places[name]}: {name}() {_DIFFERS}")
+        for name in sorted(used & {"random_raw", "generate_state"}):
+            raise InputError(f"{places[name]}: it takes raw bits from a numpy generator; draw with integers() instead")
+        if code.co_name not in _CONSTRUCTORS and (forcing := used & {"__setattr__", "__dict__"}):
+            self.forces_attributes = places[min(forcing)]
+        if parsing := used & _PARSERS | ({"int"} & names.globals if 16 in code.co_consts else set()):
+            self.parses_digits = places[min(parsing)]
+        machine.memory.unread.note_reads(names.read_attributes)
+        if used & _WHOLE_OBJECT or "__class__" in names.stored_attributes:
+            machine.memory.unread.note_reflection()
 
     def _import_unwatched(self, run: Run, start: FrameType) -> None:
         """Importing is no part of the world, and must not bind a patched function for good."""
@@ -108,17 +124,11 @@ class Watch:
         name, owner, is_own_code = function.__name__, function.__self__, not is_trusted(frame.f_globals)
         if function is id and not is_own_code:
             return
-        is_function = owner is None or isinstance(owner, types.ModuleType)
-        if is_function:
-            module = function.__module__ or getattr(owner, "__name__", "")
-        else:
-            classes = owner.__mro__ if isinstance(owner, type) else ()
-            defining = (k for k in (*classes, *type(owner).__mro__) if _is_native_method(vars(k).get(name)))
-            module = next(defining, type(owner)).__module__
+        module = _module_of(function)
         module, what = module.partition(".")[0], f"{module}.{name}()".removeprefix("builtins.").lstrip("_")
         if module == "builtins" and name in _SEE_EVERY_CALL:
             if is_own_code and frame.f_code.co_name not in ("__hash__", "__deepcopy__"):
-                run.refuse(f"{what} differs from run to run; use a counter or a key of your own")
+                run.refuse(f"{what} {_DIFFERS}")
         elif module == "_random":
             if id(owner) not in run.seeded:
                 run.refuse(f"{what} is reached by a way that exactvat cannot answer; call it as random.{name}()")
@@ -137,13 +147,22 @@ class Watch:
         else:
             if not is_trusted({"__name__": module}):
                 self.machine.note_native_code(module)
-            if not isinstance(owner, type) and module != "_contextvars":
+            if module != "_contextvars" and (not isinstance(owner, type) or name == "__new__"):
                 self._harmless.add(function if isinstance(owner, types.ModuleType) else (type(owner), name))
 
     def _is_harmless_input_or_output(self, module: str, name: str, owner: object) -> bool:
         is_console = name in ("write", "flush") and any(owner is x for x in (sys.stdout, sys.stderr))
         in_memory = isinstance(owner, io.StringIO | io.BytesIO)
         return name == "fspath" or is_console or in_memory or (self.may_read_files and module in _FILES)
+
+
+def _module_of(function: Any) -> str:
+    """Of a function from C, or of the class that defines a method from C."""
+    owner = function.__self__
+    if owner is None or isinstance(owner, types.ModuleType):
+        return str(function.__module__ or getattr(owner, "__name__", ""))
+    classes: tuple[type, ...] = *(owner.__mro__ if isinstance(owner, type) else ()), *type(owner).__mro__
+    return next((x for x in classes if _is_native_method(vars(x).get(function.__name__))), type(owner)).__module__
 
 
 def _is_native_method(entry: object) -> bool:

@@ -35,13 +35,14 @@ class Summaries:
         return self._first.get(summary)
 
     def row(self, state: int, action: int, limited: bool) -> Row:
-        row = {
-            (outcome, self._first.get(summary, 0)): p
-            for (outcome, summary), p in self._law(state, action, limited).items()
-        }
+        row: Row = {}
+        for (outcome, summary), p in self._law(state, action, limited).items():
+            key = outcome, self._first.get(summary, 0)
+            row[key] = row.get(key, ZERO) + p
         while self._unchecked and self._may_check():
             before = self._machine.runs
-            self._check(*self._unchecked.popleft())
+            self._check(*self._unchecked[0])
+            self._unchecked.popleft()  # only now, so that a refutation stands when the question is asked again
             self._checking_runs += self._machine.runs - before
         return row
 
@@ -60,10 +61,12 @@ class Summaries:
             )
             summary = None if ends else summary
             law[outcome, summary] = law.get((outcome, summary), ZERO) + p
-            if not ends and target not in self._origins:
-                self._origins[target] = state, action, outcome.observation.name
-                if (first := self._first.setdefault(summary, target)) != target:
-                    self._unchecked.append((first, target, limited))
+            if not ends:
+                first = self._first.setdefault(summary, target)
+                if target not in self._origins:
+                    self._origins[target] = state, action, outcome.observation.name
+                    if first != target:
+                        self._unchecked.append((first, target, limited))
         return self._laws.setdefault(key, law)
 
     def _check(self, first: int, other: int, limited: bool) -> None:

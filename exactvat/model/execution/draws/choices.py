@@ -35,9 +35,9 @@ def position(run: Run, options: Sequence[Any]) -> int:
     if len(options) > MOST_OPTIONS_MERGED or isinstance(options, range):
         run.check_size("this choice", len(options))
         return run.choose(len(options))
-    positions, chances = _merged(
-        tuple(options if _BY_VALUE.issuperset(map(type, options)) else map(_likeness, options))
-    )
+    # An array makes a new object for each item, and those must all be alive for their ids to differ.
+    items = options if type(options) in (list, tuple, str) else [options[i] for i in range(len(options))]
+    positions, chances = _merged(tuple(items if _BY_VALUE.issuperset(map(type, items)) else map(_likeness, items)))
     return positions[run.choose(chances)]
 
 
@@ -51,8 +51,14 @@ def shuffled_positions(run: Run, options: Sequence[Any]) -> list[int]:
     for count in Counter(map(_likeness, options)).values():
         orders //= math.factorial(count)
     run.check_size(f"a shuffle of {len(options):,} items", orders)
+    return distinct_positions(run, options, len(options))
+
+
+def distinct_positions(run: Run, options: Sequence[Any], count: int) -> list[int]:
+    """Of so many uniform choices without replacement."""
+    run.check_size("this choice", len(options))
     left = list(range(len(options)))
-    return [left.pop(position(run, [options[i] for i in left])) for _ in options]
+    return [left.pop(position(run, [options[i] for i in left])) for _ in range(count)]
 
 
 class Chance:

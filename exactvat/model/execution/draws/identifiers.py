@@ -7,11 +7,13 @@ are replaced by a name that says only in which order the agent first saw them.
 from __future__ import annotations
 
 import base64
+import dis
 import functools
 import hashlib
 import os
 import re
 import secrets
+import sys
 import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
@@ -22,6 +24,7 @@ from exactvat.model.execution.run import Run, active_run
 FEWEST_BITS = 63
 REMARK = "taking identifiers as opaque symbols"
 _PROBLEM = "a random identifier is looked into or cut short; use it whole, or draw the part that you need by itself"
+_SEEDING = {"Random", "RandomState", "SeedSequence", "default_rng", "seed"}
 _FRAGMENT = 6
 """So many digits of an identifier in an output are taken as a piece of it."""
 
@@ -38,26 +41,26 @@ def _opaque(base: type, methods: str) -> Any:
 
 
 _SEARCHES = "__getitem__ __iter__ __contains__ count find index rfind startswith endswith split"
-OpaqueText, OpaqueBytes = _opaque(str, _SEARCHES), _opaque(bytes, _SEARCHES)
+OpaqueText, OpaqueBytes = _opaque(str, _SEARCHES), _opaque(bytes, f"{_SEARCHES} __bytes__")
 OpaqueText.__str__ = lambda self: self
 OpaqueBytes.hex = lambda self: OpaqueText(bytes.hex(self))
-_OPERATORS = [
-    "add",
-    "sub",
-    "mul",
-    "truediv",
-    "floordiv",
-    "mod",
-    "divmod",
-    "pow",
-    "and",
-    "or",
-    "xor",
-    "lshift",
-    "rshift",
-]
-OpaqueNumber = _opaque(int, " ".join(f"__{name}__ __r{name}__" for name in _OPERATORS) + " __float__ bit_length")
+_OPERATORS = "add sub mul truediv floordiv mod divmod pow and or xor lshift rshift"
+_OF_NUMBERS = "__float__ __neg__ __abs__ __invert__ __round__ bit_length bit_count to_bytes"
+OpaqueNumber = _opaque(int, " ".join([_OF_NUMBERS, *(f"__{name}__ __r{name}__" for name in _OPERATORS.split())]))
 OPAQUE_TYPES = OpaqueText, OpaqueBytes, OpaqueNumber
+
+
+def _as_seed(number: int) -> int:
+    """`int()` gives a plain number that nothing guards, so it may only be handed on, by code that seeds a generator."""
+    frame = sys._getframe(1)
+    steps = (step for step in dis.get_instructions(frame.f_code) if step.opname != "PRECALL")
+    _, following, *_ = (step for step in steps if step.offset >= frame.f_lasti)
+    if following.opname != "CALL" or _SEEDING.isdisjoint(frame.f_code.co_names):
+        _refuse()
+    return int.__int__(number)
+
+
+OpaqueNumber.__int__ = _as_seed
 
 
 class OpaqueUUID(uuid.UUID):
@@ -66,6 +69,8 @@ class OpaqueUUID(uuid.UUID):
 
     def __str__(self) -> str:
         return OpaqueText(super().__str__())  # type: ignore[no-any-return]
+
+    __int__ = _refuse
 
     def __repr__(self) -> str:
         return f"UUID('{self}')"
@@ -113,8 +118,12 @@ def _uuid4(run: Run) -> uuid.UUID:
     return identifier
 
 
-def is_identifier(run: Run, thing: object) -> bool:
-    return isinstance(thing, int) and any(int.__eq__(thing, number) for number, _ in run.machine.held.identifiers)
+def is_unguessable(run: Run, seed: object) -> bool:
+    """Whether it is an identifier, or has one in it."""
+    if isinstance(seed, list | tuple):
+        return any(is_unguessable(run, part) for part in seed)
+    text = bytes.hex(seed) if isinstance(seed, bytes) else str(seed)
+    return any(_spellings(*key)[0].search(text) for key in run.machine.held.identifiers)
 
 
 @functools.lru_cache(maxsize=4096)

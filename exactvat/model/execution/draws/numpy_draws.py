@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvat.errors import InputError
 from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.model.building.python_numbers import to_probability, to_row
 from exactvat.model.execution.draws import choices, identifiers
@@ -43,9 +44,10 @@ def _uniform(run: Run, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any
 
 
 def _integers(run: Run, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: Any = 0) -> Any:
+    low, high = (0, low) if high is None else (low, high)
     is_simple = size is None and dtype is np.int64 and type(low) in _WHOLE and type(high) in _WHOLE
     if is_simple and 0 < (count := int(high) + endpoint - int(low)) <= MAX_RUNS:
-        return np.int64(low + run.choose(count))
+        return np.int64(int(low) + run.choose(count))
 
     def draw(low: Any, high: Any) -> Any:
         if (count := int(high) + endpoint - int(low)) < 1:
@@ -53,12 +55,12 @@ def _integers(run: Run, low: Any, high: Any = None, size: Any = None, dtype: Any
         return identifiers.below(run, count) + int(low) if low else identifiers.below(run, count)
 
     kind = dtype if dtype in (int, bool) else np.dtype(dtype).type
-    return _filled(run, draw, size, kind, *((0, low) if high is None else (low, high)))
+    return _filled(run, draw, size, kind, low, high)
 
 
 def _choice(run: Run, a: Any, size: Any = None, replace: bool = True, p: Any = None, **unused: Any) -> Any:
-    if unused.get("axis"):
-        run.refuse("a choice along another axis than the first is not supported; swap the axes")
+    if unused.get("axis") or not unused.get("shuffle", True):
+        run.refuse("a choice with axis= or shuffle= is not supported; leave those out")
     options = np.asarray(a)
     if counted := options.ndim == 0:
         run.check_size("this choice", int(a))
@@ -143,7 +145,15 @@ _IDEAL: dict[str, Callable[..., Any]] = {
 
 
 def _ideal(name: str) -> Callable[..., Any]:
-    return _IDEAL.get(name) or functools.partial(_unsupported, name)
+    ideal = _IDEAL.get(name) or functools.partial(_unsupported, name)
+
+    def draw(run: Run, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            return ideal(run, *arguments, **keywords)
+        except (TypeError, InputError) as error:  # numpy may take these arguments, so the code must not catch this
+            run.refuse(f"numpy's {name}() cannot be answered with these arguments ({error}); use its plainest form")
+
+    return draw
 
 
 def _ideal_class(base: type) -> Any:
@@ -195,4 +205,4 @@ def patches() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
     for name, style in (("default_rng", Generator), ("Generator", Generator), ("RandomState", RandomState)):
         yield np.random, name, functools.partial(_new_generator, style)
     # A seed sequence without a seed takes its entropy from here.
-    yield np.random.bit_generator, "randbits", lambda run, k: int(identifiers.below(run, 2**k))
+    yield np.random.bit_generator, "randbits", lambda run, k: int.__int__(identifiers.below(run, 2**k))

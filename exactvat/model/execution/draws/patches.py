@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import builtins
 import functools
+import itertools
+import json
 import logging
 import sys
 import warnings
@@ -16,7 +18,8 @@ import numpy as np
 
 from exactvat.model.execution.draws import clock, identifiers, numpy_draws, standard
 from exactvat.model.execution.draws.standard import REAL
-from exactvat.model.execution.run import THREAD
+from exactvat.model.execution.draws.uniform import Placeholder
+from exactvat.model.execution.run import THREAD, Run
 
 _ABSENT = object()
 DISPATCHERS: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -41,6 +44,11 @@ def _silences() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
     yield warnings, "warn", lambda *_, **__: None
 
 
+def _placeholders_in_json(run: Run, encoder: object, thing: object) -> Any:
+    """The encoder's own `TypeError` could be caught by the code, and pass for a real one."""
+    return thing._refuse() if isinstance(thing, Placeholder) else REAL
+
+
 class Patches:
     def __init__(self) -> None:
         self._dispatchers: dict[tuple[int, str, int], Any] = {}
@@ -51,7 +59,7 @@ class Patches:
         """It takes the functions as they are now, so a mock that the user has put in place comes back afterwards."""
         sources = standard.patches(), identifiers.patches(), numpy_draws.patches(), clock.patches(), _silences()
         self._patches = []
-        for owner, name, ideal in (patch for source in sources for patch in source):
+        for owner, name, ideal in itertools.chain(*sources, [(json.JSONEncoder, "default", _placeholders_in_json)]):
             real = getattr(owner, name)
             if (key := (id(owner), name, id(real))) not in self._dispatchers:
                 self._dispatchers[key] = _dispatcher(real, ideal)

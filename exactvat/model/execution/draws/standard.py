@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import random
 import secrets
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from exactvat.model.execution.draws import choices, identifiers
@@ -24,7 +24,7 @@ def takes_seed(run: Run, seed: object, shared: bool = False) -> bool:
     That is exact if it lives for one call only, as it does to lay out a fixed map. One that is seeded in a constructor
     or in `reset`, and is then kept, is taken as an ideal generator.
     """
-    if seed is None or identifiers.is_identifier(run, seed):
+    if seed is None or identifiers.is_unguessable(run, seed):
         return False
     if run.setting_up and (shared or run.machine.ignores_seeds):
         run.machine.remarks["taking its seeded generators as ideal ones"] = None
@@ -42,17 +42,32 @@ def _seed(run: Run, generator: Any, a: object = None, version: int = 2) -> Any:
     return REAL
 
 
+def _has_own_numbers(generator: Any) -> bool:
+    """Whether a subclass replaces what the library's methods draw from."""
+    return any(
+        getattr(type(generator), name) not in (getattr(random.Random, name), getattr(random.SystemRandom, name))
+        for name in ("random", "getrandbits")
+    )
+
+
 def _choice(run: Run, generator: Any, seq: Any) -> Any:
-    has_own_numbers = type(generator).random not in (random.Random.random, random.SystemRandom.random)
-    return REAL if has_own_numbers or not len(seq) else seq[choices.position(run, seq)]
+    return REAL if _has_own_numbers(generator) or not len(seq) else seq[choices.position(run, seq)]
 
 
 def _shuffle(run: Run, generator: Any, x: Any) -> Any:
-    if type(generator).random not in (random.Random.random, random.SystemRandom.random):
+    if _has_own_numbers(generator):
         return REAL
     for i, item in enumerate([x[i] for i in choices.shuffled_positions(run, list(x))]):
         x[i] = item
     return None
+
+
+def _sample(run: Run, generator: Any, population: Any, k: int, *, counts: Any = None) -> Any:
+    """The library's own has a loop that draws until it finds a new item."""
+    is_plain = counts is None and isinstance(population, Sequence) and 0 <= k <= len(population)
+    if not is_plain or _has_own_numbers(generator):
+        return REAL
+    return [population[i] for i in choices.distinct_positions(run, population, k)]
 
 
 _METHODS: dict[str, Callable[..., Any]] = {
@@ -62,6 +77,7 @@ _METHODS: dict[str, Callable[..., Any]] = {
     "randbytes": lambda run, generator, n: identifiers.random_bytes(run, n),
     "choice": _choice,
     "shuffle": _shuffle,
+    "sample": _sample,
     "getstate": lambda run, generator: run.refuse(COPY_PROBLEM),
     "setstate": lambda run, generator, state: run.refuse(COPY_PROBLEM),
 }

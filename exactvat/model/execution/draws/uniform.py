@@ -116,6 +116,8 @@ class Uniform(Placeholder):
         draw = self.draw
         if type(other) is Tally:
             return NotImplemented
+        if other is self:
+            return False
         if isinstance(other, np.ndarray):
             if other.dtype.kind not in "iuf":
                 return np.vectorize(self.__lt__, [bool])(other)
@@ -130,10 +132,16 @@ class Uniform(Placeholder):
 
     def __gt__(self, other: Any) -> Any:
         below = self < other
-        return ~below if isinstance(below, np.ndarray) else not below
+        return ~below if isinstance(below, np.ndarray) else not below and other is not self
+
+    def __le__(self, other: Any) -> Any:
+        return other is self or self < other
+
+    def __ge__(self, other: Any) -> Any:
+        return other is self or self > other
 
     def __eq__(self, other: object) -> bool:
-        return self._refuse() if isinstance(other, Placeholder | np.ndarray) else False
+        return other is self or (isinstance(other, Placeholder | np.ndarray) and self._refuse())
 
     def __ne__(self, other: object) -> bool:
         return not self == other
@@ -162,7 +170,7 @@ class Uniform(Placeholder):
         whole = (self * fmpq(10) ** (digits or 0) + fmpq(1, 2)).__floor__()
         return whole if digits is None else float(f"{whole}e{-digits}")
 
-    __radd__, __rmul__, __le__, __ge__, __trunc__ = __add__, __mul__, __lt__, __gt__, __int__
+    __radd__, __rmul__, __trunc__ = __add__, __mul__, __int__
     __hash__ = Placeholder._refuse
 
     def _narrow(self, ends: Sequence[fmpq], chances: Sequence[fmpq]) -> int:

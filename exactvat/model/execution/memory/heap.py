@@ -7,18 +7,19 @@ import ctypes
 import gc
 import itertools
 import operator
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from exactvat.model.execution.memory.kinds import (
     ATOM,
     CONSTANT,
+    FROZEN_KINDS,
     FUNCTION,
     MISSING,
     Kind,
     UnreadableError,
+    instance_kind,
     kind_of,
 )
 from exactvat.model.execution.run import is_trusted
@@ -26,6 +27,7 @@ from exactvat.model.execution.run import is_trusted
 _POINTER = ctypes.sizeof(ctypes.c_void_p)
 _PLACE_OF_ITEMS = object.__basicsize__ + _POINTER
 """In a list, the address of its items follows the header and the length."""
+_LEVELS_SEARCHED, _HOLDERS_SEARCHED = 4, 50
 _BOUNDARY = [object()]
 """What the garbage collector finds in this marks where one object's contents end."""
 
@@ -84,6 +86,25 @@ def _addresses(things: list[Any]) -> bytes:
     return ctypes.string_at(items, _POINTER * len(things)) if items else b""
 
 
+def name_holding(thing: object, names: Container[str]) -> str | None:
+    """For a message: the nearest attribute or variable, among these, that leads to it."""
+    holders = [thing]
+    for _ in range(_LEVELS_SEARCHED):
+        held = set(map(id, holders))
+        holders = [x for x in gc.get_referrers(*holders[:_HOLDERS_SEARCHED]) if x is not holders]
+        for holder in holders:
+            for name, value in holder.items() if type(holder) is dict else ():
+                if id(value) in held and type(name) is str and name in names:
+                    return name
+    return None
+
+
+def _kind_in_place(thing: Any) -> Kind:
+    """A shared frozen dataclass is an object like any other: code may ask whether something `is` it."""
+    kind = VARIABLE if type(thing) is Variable else kind_of(thing)
+    return instance_kind(type(thing)) if kind in FROZEN_KINDS else kind
+
+
 class _Batch:
     """Objects that have never changed, and a quick exact test that they still have not."""
 
@@ -125,6 +146,11 @@ class Checked:
     def add(self, unchanged: list[Tracked]) -> None:
         self._batches.append(_Batch(unchanged))
 
+    def expect_changes(self, members: list[Tracked]) -> None:
+        moving = set(members).difference(self.changing)
+        self.changing += (x for x in members if x in moving)
+        self._batches = [_Batch([x for batch in self._batches for x in batch.members if x not in moving])]
+
     def notice_changes(self) -> None:
         """Move whatever has changed for the first time to `changing`."""
         if len(self._batches) == 1 and self._batches[0].is_unchanged():
@@ -158,7 +184,7 @@ class Heap(Checked):
                 continue
             seen[id(thing)] = thing
             try:
-                kind = VARIABLE if type(thing) is Variable else kind_of(thing)
+                kind = _kind_in_place(thing)
                 parts = self._parts_to_follow(thing, kind, name, found, baseline if thing is root else None)
             except UnreadableError:
                 raise UnreadableError(thing, name) from None
@@ -188,13 +214,19 @@ class Heap(Checked):
         if kind is ATOM or kind is CONSTANT:
             return ()
         if kind.read is None:
-            return kind.arguments(thing)
+            return self._without_stand_ins(kind.arguments(thing))
         outside = kind.read(thing) if baseline is None else baseline
         found[id(thing)] = tracked = Tracked(thing, kind, label, outside, list(map(self._stand_in, outside)))
         if kind is FUNCTION:
             is_library = is_trusted(thing.__globals__) and not thing.__closure__
             return () if is_library else [*tracked.baseline, *(thing.__closure__ or ())]
-        return [*tracked.baseline, *([thing.default_factory] if isinstance(thing, defaultdict) else ())]
+        return tracked.baseline
+
+    def _without_stand_ins(self, parts: Sequence[Any]) -> Sequence[Any]:
+        """Of parts that cannot be replaced. Real randomness among them would go unnoticed."""
+        if any(self._stand_in(part) is not part for part in parts):
+            raise UnreadableError
+        return parts
 
     def enter(self) -> None:
         """The user may have changed anything since the last time. The world stays as it was when it was made."""

@@ -42,7 +42,7 @@ MISSING: Any = type("Missing", (), {"__slots__": (), "__repr__": lambda _: "(non
 
 
 class UnreadableError(Exception):
-    """An object keeps its state where it cannot be saved. Its argument is that object."""
+    """An object keeps its state where it cannot be saved. Its arguments are that object, and perhaps its name."""
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -57,6 +57,8 @@ class Kind:
     """Whether every change shows in its length, its keys and what the garbage collector finds in it."""
     has_attributes: bool = False
     """If so, its first changing part is its `__dict__`."""
+    copies_parts: bool = False
+    """Whether writing copies what is inside its parts, so that those must be written first."""
 
 
 ATOM, CONSTANT = Kind(tuple, tuple), Kind(tuple, tuple)
@@ -71,6 +73,8 @@ _CONSTANTS: tuple[type, ...] = (
     *(operator.itemgetter, operator.attrgetter, np.dtype, np.ufunc, type(np.sum), typing.TypeVar, type(MISSING)),
     *(UnknownTime, Model, *IDEAL_CLASSES.values(), dataclasses.Field),
 )
+_REAL_GENERATORS = np.random.BitGenerator, np.random.SeedSequence
+"""Saving their state would take their numbers for certain ones."""
 
 
 def atom_key(atom: Any) -> Any:
@@ -107,7 +111,11 @@ def _dictionary(base: Any) -> Kind:
         for key, value in pairs:  # an ordered dictionary's own `update` would call a subclass's methods
             base.__setitem__(thing, key, value)
 
-    return Kind(_nothing, base, lambda x: [*base.keys(x), *base.values(x)], write, traversed=base is dict)
+    return Kind(_nothing, base, functools.partial(_keys_and_values, base), write, traversed=base is dict)
+
+
+def _keys_and_values(base: Any, thing: Any) -> list[Any]:
+    return [*base.keys(thing), *base.values(thing)]
 
 
 def _set_contents(cell: Any, parts: list[Any]) -> None:
@@ -125,7 +133,19 @@ def _read_cell(cell: Any) -> list[Any]:
 
 
 def _write_function(function: Any, parts: list[Any]) -> None:
-    function.__code__, function.__defaults__, function.__kwdefaults__, function.__dict__ = parts
+    function.__code__, function.__defaults__, function.__kwdefaults__, function.__dict__, function.__name__ = parts
+
+
+def _make_partial(*state: Any) -> Any:
+    """Calling `partial` would copy the keywords, which are filled in only later."""
+    partial: Any = functools.partial(state[0])
+    partial.__setstate__(state)
+    return partial
+
+
+def _write_default_dictionary(thing: Any, parts: list[Any]) -> None:
+    thing.default_factory = parts[0]
+    DICT.write(thing, parts[1:])
 
 
 def _write_buffer(thing: Any, parts: list[Any]) -> None:
@@ -155,6 +175,12 @@ def _read_array(thing: Any) -> list[Any]:
     return [thing.flags.writeable, thing.tobytes(), *thing.shape]
 
 
+def _array_arguments(thing: Any) -> tuple[Any, ...]:
+    if isinstance(thing.base, bytearray | array.array | memoryview | np.ndarray) or hasattr(thing.base, "detach"):
+        raise UnreadableError(thing)  # a copy would not share its memory with that
+    return thing.shape, thing.dtype, "F" if thing.flags.fnc else "C"
+
+
 def _view_arguments(view: Any) -> tuple[Any, ...]:
     if view.dtype.hasobject or not view.base.flags.forc:
         raise UnreadableError(view)
@@ -177,6 +203,8 @@ def _tensor_kind(torch: Any) -> Kind:
 
 def _reduced(thing: Any) -> list[Any]:
     """How a type from C says that it can be made again: a function, its arguments, and a state to set."""
+    if type(thing).__module__ == "itertools":  # newer Pythons no longer say
+        raise UnreadableError(thing)
     try:
         parts: list[Any] = list(thing.__reduce_ex__(4))
     except (TypeError, ValueError, NotImplementedError):
@@ -191,25 +219,26 @@ def _reduced(thing: Any) -> list[Any]:
 
 def _write_reduced(thing: Any, parts: list[Any]) -> None:
     try:
-        same_arguments = bool(_reduced(thing)[:2] == parts[:2])
-    except ValueError:  # arrays among them
-        same_arguments = False
-    if not same_arguments or (parts[2] is not None and not hasattr(thing, "__setstate__")):
+        if parts[2] is not None:
+            thing.__setstate__(parts[2])
+        is_put_back = bool(_reduced(thing)[:2] == parts[:2])
+    except (AttributeError, ValueError):  # it takes no state, or has arrays among its arguments
+        is_put_back = False
+    if not is_put_back:
         raise UnreadableError(thing)
-    if parts[2] is not None:
-        thing.__setstate__(parts[2])
 
 
-ARRAY = Kind(lambda x: (x.shape, x.dtype, "F" if x.flags.fnc else "C"), np.empty, _read_array, _write_array)
+ARRAY = Kind(_array_arguments, np.empty, _read_array, _write_array)
 _VIEW = Kind(_view_arguments, np.ndarray)
 _REDUCED = Kind(lambda x: _reduced(x)[:2], lambda function, arguments: function(*arguments), _reduced, _write_reduced)
+UNREADABLE = Kind(_unreadable, _unreadable)
 _BOUND = Kind(lambda x: (x.__self__, x.__name__), getattr)
 _NO_PARTS = Kind(_nothing, object, _nothing, traversed=True)
 DICT, SET = _dictionary(dict), Kind(_nothing, set, lambda x: list(set.__iter__(x)), _refill(set, "update"), True)
 FUNCTION = Kind(
     lambda x: (x.__code__, x.__globals__, x.__name__, None, x.__closure__),
     types.FunctionType,
-    operator.attrgetter("__code__", "__defaults__", "__kwdefaults__", "__dict__"),
+    operator.attrgetter("__code__", "__defaults__", "__kwdefaults__", "__dict__", "__name__"),
     _write_function,
     traversed=True,
 )
@@ -219,7 +248,13 @@ _KINDS: dict[type, Kind] = {
     dict: DICT,
     set: SET,
     OrderedDict: _dictionary(OrderedDict),
-    defaultdict: dataclasses.replace(DICT, arguments=lambda x: [x.default_factory], make=defaultdict),
+    defaultdict: Kind(
+        _nothing,
+        defaultdict,
+        lambda x: [x.default_factory, *_keys_and_values(dict, x)],
+        _write_default_dictionary,
+        True,
+    ),
     deque: Kind(lambda x: ((), x.maxlen), deque, lambda x: list(deque.__iter__(x)), _refill(deque, "extend"), True),
     bytearray: Kind(_nothing, bytearray, lambda x: [bytes(x)], _write_buffer),
     array.array: Kind(lambda x: [x.typecode], array.array, lambda x: [x.tobytes()], _write_buffer),
@@ -233,8 +268,8 @@ _KINDS: dict[type, Kind] = {
     types.MappingProxyType: Kind(gc.get_referents, types.MappingProxyType),
     property: Kind(lambda x: (x.fget, x.fset, x.fdel), property),
     **{wrapper: Kind(lambda x: [x.__func__], wrapper) for wrapper in (classmethod, staticmethod)},
-    functools.partial: Kind(lambda x: (x.func, x.args, x.keywords), lambda f, a, k: functools.partial(f, *a, **k)),
-    weakref.ref: Kind(lambda x: [x()] if x() is not None and not x.__callback__ else _unreadable(x), weakref.ref),
+    functools.partial: Kind(lambda x: (x.func, x.args, x.keywords, vars(x)), _make_partial),
+    weakref.ref: UNREADABLE,  # saving its object would keep that alive
     type(threading.Lock()): Kind(_nothing, threading.Lock, lambda x: [x.locked()], _write_lock),
     type(threading.RLock()): Kind(_nothing, threading.RLock, lambda x: _unreadable(x) if x._is_owned() else ()),
 }
@@ -262,16 +297,18 @@ def _kind_of_class(kind: type) -> Kind:
         return ATOM
     if issubclass(kind, _CONSTANTS) or kind.__module__ == "typing" or kind.__name__ in _LIBRARY_CONSTANTS:
         return CONSTANT
+    if issubclass(kind, _REAL_GENERATORS):
+        return UNREADABLE
     if torch and issubclass(kind, torch.Tensor):
         return _tensor_kind(torch)
-    return _instance_kind(kind)
+    return _frozen_kind(kind) if _is_frozen_value(kind) else instance_kind(kind)
 
 
 _LIBRARY_CONSTANTS = {"cython_function_or_method", "fused_cython_function", "_tuplegetter", "_abc_data", "PyCapsule"}
 _LIBRARY_CONSTANTS |= {"_MISSING_TYPE", "_HAS_DEFAULT_FACTORY_CLASS", "_DataclassParams", "dtype", "device"}
 
 
-def _instance_kind(kind: Any) -> Kind:
+def instance_kind(kind: Any) -> Kind:
     """An instance is its class, its `__dict__`, its slots, and whatever its nearest base from C holds."""
     native: Any = next(base for base in kind.__mro__ if base in _KINDS or is_native(base))
     slots = [slot for base in kind.__mro__ if "__slots__" in vars(base) for slot in _own_slots(base)]
@@ -279,8 +316,6 @@ def _instance_kind(kind: Any) -> Kind:
     core = _core(kind, native)
     if core.read is None and not slots and not has_dictionary:
         return core
-    if native is object and _is_frozen_value(kind):
-        return _frozen_kind(kind)
 
     def read(thing: Any) -> list[Any]:
         own = [object.__getattribute__(thing, "__dict__") if has_dictionary else None, type(thing)]
@@ -290,7 +325,7 @@ def _instance_kind(kind: Any) -> Kind:
         if has_dictionary and object.__getattribute__(thing, "__dict__") is not parts[0]:
             _set_dictionary(thing, parts[0])
         if type(thing) is not parts[1]:
-            object.__setattr__(thing, "__class__", parts[1])
+            _set_class(thing, parts[1])
         for slot, value in zip(slots, parts[2:], strict=False):
             if value is not MISSING:
                 slot.__set__(thing, value)
@@ -304,7 +339,8 @@ def _instance_kind(kind: Any) -> Kind:
     is_plain = core.read is _nothing and has_dictionary and not slots and not has_own_lookup(kind)
     # A copy that is thrown away would run its `__del__`.
     arguments = _unreadable if hasattr(kind, "__del__") and not issubclass(kind, io.IOBase) else core.arguments
-    return Kind(arguments, core.make, read_plain if is_plain else read, write, is_plain, has_dictionary)
+    copies = core is _REDUCED or native is types.SimpleNamespace
+    return Kind(arguments, core.make, read_plain if is_plain else read, write, is_plain, has_dictionary, copies)
 
 
 def has_own_lookup(kind: Any) -> bool:
@@ -319,7 +355,7 @@ def _core(kind: Any, native: Any) -> Kind:
     if native in (int, float, str, bytes):
         return Kind(lambda x: native.__getnewargs__(x), lambda value: native.__new__(kind, value))
     if issubclass(native, BaseException):
-        return Kind(lambda x: x.args, lambda *arguments: native.__new__(kind, *arguments))
+        return _exception_core(kind, native)
     if native in (list, dict, set, OrderedDict, defaultdict, deque):
 
         def make(*arguments: Any) -> Any:
@@ -330,6 +366,27 @@ def _core(kind: Any, native: Any) -> Kind:
     if native in _KINDS and _KINDS[native].read is None:
         return dataclasses.replace(_KINDS[native], make=_unreadable)
     return _REDUCED
+
+
+def _exception_core(kind: Any, native: Any) -> Kind:
+    fields = [slot for base in native.__mro__ for slot in _own_slots(base)]
+    fields += (vars(BaseException)[name] for name in ("args", "__cause__"))
+
+    def write(thing: Any, parts: list[Any]) -> None:
+        for field, value in zip(fields, parts, strict=True):
+            if field.__get__(thing) is not value:
+                field.__set__(thing, value)
+
+    if issubclass(native, BaseExceptionGroup):
+        return UNREADABLE
+    return Kind(_nothing, lambda: native.__new__(kind), lambda x: [field.__get__(x) for field in fields], write)
+
+
+def _set_class(thing: Any, kind: type) -> None:
+    try:
+        object.__setattr__(thing, "__class__", kind)
+    except TypeError:  # a type from C was made again as another
+        raise UnreadableError(thing) from None
 
 
 def _set_dictionary(thing: Any, attributes: dict[str, Any]) -> None:
@@ -353,7 +410,8 @@ def _slot_value(slot: Any, thing: Any) -> Any:
 def _is_frozen_value(kind: Any) -> bool:
     options = getattr(kind, "__dataclass_params__", None)
     caches = any(isinstance(x, functools.cached_property) for base in kind.__mro__ for x in vars(base).values())
-    return bool(options and options.frozen and options.eq and not caches and "__dataclass_params__" in vars(kind))
+    is_plain = "__dataclass_params__" in vars(kind) and not any(map(is_native, kind.__mro__[:-1]))
+    return bool(options and options.frozen and options.eq and is_plain and not caches)
 
 
 FROZEN_KINDS: weakref.WeakSet[Kind] = weakref.WeakSet()

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import enum
 import random
-import types
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -22,6 +21,7 @@ from exactvat.model.execution.memory.kinds import (
     FUNCTION,
     MISSING,
     SET,
+    UNREADABLE,
     Kind,
     UnreadableError,
     atom_key,
@@ -30,11 +30,10 @@ from exactvat.model.execution.memory.kinds import (
 from exactvat.model.execution.memory.namespaces import Namespaces
 from exactvat.model.execution.memory.stand_ins import StandIns
 from exactvat.model.execution.memory.unread import Unread
+from exactvat.model.execution.run import is_trusted, is_trusted_class
 
 Terms: TypeAlias = tuple[int, ...]
 
-_FILLED_LAST = dict, set, types.SimpleNamespace
-"""Keys can be hashed only once they have their attributes, and a simple namespace takes a copy of its dictionary."""
 _PLAIN_KEYS = {str, int}
 
 
@@ -81,23 +80,32 @@ class _Restored(Checked):
 
 
 def _write_all(writes: list[tuple[Kind, Any, list[Any]]]) -> None:
-    last = []
+    """Keys can be hashed only once they have their attributes, so the containers of such keys come last."""
+    copying, hashing = [], []
     for write in writes:
         kind, thing, parts = write
-        if not isinstance(thing, _FILLED_LAST) or (
-            kind is DICT and _PLAIN_KEYS.issuperset(map(type, parts[: len(parts) // 2]))
-        ):
-            kind.write(thing, parts)
+        if kind.copies_parts:
+            copying.append(write)
+        elif isinstance(thing, dict | set) and not (kind is DICT and _has_plain_keys(parts)):
+            hashing.append(write)
         else:
-            last.append(write)
-    for kind, thing, parts in last:
+            kind.write(thing, parts)
+    for kind, thing, parts in (*copying, *hashing):
         kind.write(thing, parts)
+
+
+def _is_of_a_library(function: Any) -> bool:
+    return is_trusted(function.__globals__) and function.__globals__.get(function.__name__) is function
+
+
+def _has_plain_keys(parts: list[Any]) -> bool:
+    return _PLAIN_KEYS.issuperset(map(type, parts[: len(parts) // 2]))
 
 
 class Memory:
     def __init__(self, stand_ins: StandIns, unread: Unread, remarks: dict[str, None], lenient: bool = False) -> None:
         self.unread, self.remarks, self._stand_ins = unread, remarks, stand_ins
-        self.heap = Heap(self._stand_in, lambda thing: self.namespaces.meet(thing))
+        self.heap = Heap(self.stand_in, lambda thing: self.namespaces.meet(thing))
         self.namespaces = Namespaces(self.heap, self.constant, lenient)
         self.seeded: Mapping[int, object] = {}
         """Of the run that has just ended."""
@@ -108,6 +116,8 @@ class Memory:
         self._baselines: dict[Tracked, Any] = {}
         self._shared_records: dict[Any, Any] = {}
         self._restored: _Restored | None = None
+        self._seen_to, self._holders = (0, 0), 0
+        """The numbers of traps and of shared objects at the last look, and of those that have such attributes."""
         self.plain_kinds: dict[type, Kind] = {}
         """Of the types whose objects are made from nothing and have no stand-in."""
 
@@ -116,12 +126,14 @@ class Memory:
             self.constants.append(thing)
         return number
 
-    def _stand_in(self, thing: Any) -> Any:
+    def stand_in(self, thing: Any) -> Any:
         is_real_generator = type(thing) in IDEAL_CLASSES or (
             isinstance(thing, random.Random) and id(thing) in self.seeded
         )
         if is_real_generator and self.seeded:
             raise SeededGeneratorKeptError
+        if hasattr(type(thing), "__del__") and not is_trusted_class(type(thing)):
+            self.remarks[f"taking its {type(thing).__name__} objects as never freed"] = None
         return self._stand_ins(thing)
 
     def notice_changes(self) -> None:
@@ -132,8 +144,19 @@ class Memory:
         """After a run."""
         self.notice_changes()
         changes, made = _Writer(self, drops=True).state()
+        if self._seen_to != (self.unread.traps_made, len(self.heap.tracked)):
+            self._take_unread_attributes_away()
         share = self._shared_records.setdefault
         return State(tuple(map(share, changes, changes)), tuple(map(share, made, made)))
+
+    def _take_unread_attributes_away(self) -> None:
+        """A trap hears only of objects that lack the attribute, and earlier runs may have read it unheard."""
+        holders = [x for x in self.heap.tracked.values() if x.owner in self.unread.dropped]
+        is_news = self._seen_to[0] != self.unread.traps_made or self._holders != len(holders)
+        self._seen_to, self._holders = (self.unread.traps_made, len(self.heap.tracked)), len(holders)
+        if is_news:
+            self.heap.expect_changes(holders)
+            self.unread.start_again()
 
     def state_within_run(self, variables: dict[str, Any], callers: list[dict[str, Any]]) -> Hashable:
         """With the variables of a paused function and of those that called it. Nothing is dropped halfway."""
@@ -221,13 +244,11 @@ class _Writer:
         self.waiting: list[tuple[Any, Kind, Terms]] = []
         self.made: list[Made] = []
         self.owners: dict[int, type] = {}
-        self.label = ""
-        self.labels: list[str] = []
 
     def state(self) -> tuple[tuple[tuple[Tracked, Terms], ...], tuple[Made, ...]]:
         changes = []
         for tracked in self.memory.heap.changing:
-            self.label, baseline = tracked.label, self.memory.baseline_terms(tracked)
+            baseline = self.memory.baseline_terms(tracked)
             if tracked.owner is not None:
                 if terms := self._changed_attributes(tracked.thing, tracked.owner, *baseline):
                     changes.append((tracked, terms))
@@ -239,17 +260,16 @@ class _Writer:
         changed = [name for name, value in now.items() if values.get(name, MISSING) is not value]
         terms: list[int] = []
         for name in sorted(changed + list(values.keys() - now.keys())):
-            if not (self.drops and self.memory.unread.drops(owner, name)):
-                self.label = name
-                if (pair := self.terms((name, now.get(name, MISSING))))[1] != known.get(name) or pair[1] < 0:
-                    terms += pair
+            if self.drops and self.memory.unread.drops(owner, name):
+                continue
+            if (pair := self.terms((name, now.get(name, MISSING))))[1] != known.get(name) or pair[1] < 0:
+                terms += pair
         return tuple(terms)
 
     def finished(self) -> tuple[Made, ...]:
         unread = self.memory.unread
         while len(self.made) < len(self.waiting):
             thing, kind, arguments = self.waiting[len(self.made)]
-            self.label = self.labels[len(self.made)]
             if (owner := self.owners.get(id(thing))) and not unread.read_names.issuperset(thing):
                 thing = {name: value for name, value in thing.items() if not unread.drops(owner, name)}
             parts = self._read(kind, thing) if kind.read else ()
@@ -267,7 +287,7 @@ class _Writer:
         except UnreadableError:
             if self.lenient:
                 return ()
-            raise UnreadableError(thing, self.label) from None
+            raise
         if kind is SET and len(parts) > 1:
             self.memory.remarks["taking the order inside its sets as unimportant"] = None
             return sorted(parts, key=lambda member: max(self.terms([member])[0], -1))
@@ -289,11 +309,11 @@ class _Writer:
             return self._new(thing, kind, ())
         if (kind := kind_of(thing)) is ATOM:
             return self._value(atom_key(thing), thing)
-        if kind.read is not None and (stand_in := memory._stand_in(thing)) is not thing:
+        if (kind.read is not None or kind is UNREADABLE) and (stand_in := memory.stand_in(thing)) is not thing:
             return self._term(stand_in)
         try:
-            if kind is CONSTANT or isinstance(thing, enum.Enum):
-                memory.heap.adopt(thing, self.label)
+            if kind is CONSTANT or isinstance(thing, enum.Enum) or (kind is FUNCTION and _is_of_a_library(thing)):
+                memory.heap.adopt(thing, "")
                 return memory.constant(thing)
             if kind is FUNCTION:
                 memory.constant(thing.__globals__)
@@ -301,7 +321,7 @@ class _Writer:
         except UnreadableError:
             if self.lenient:
                 return memory.constant(MISSING)
-            raise UnreadableError(thing, self.label) from None
+            raise
         if kind.read is None and min(arguments, default=0) >= 0:
             memory.has_frozen_values |= kind in FROZEN_KINDS
             return self._value((kind, arguments), thing)
@@ -312,7 +332,6 @@ class _Writer:
     def _new(self, thing: object, kind: Kind, arguments: Terms) -> int:
         self.numbers[id(thing)] = number = ~len(self.numbers)
         self.waiting.append((thing, kind, arguments))
-        self.labels.append(self.label)
         return number
 
     def _value(self, key: Hashable, thing: object) -> int:

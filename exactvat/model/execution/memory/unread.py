@@ -6,7 +6,7 @@ Such an attribute is really taken away, and a trap on its class notices any atte
 from __future__ import annotations
 
 import threading
-from typing import Any
+from typing import Any, NoReturn
 
 from exactvat.model.execution.memory.kinds import has_own_lookup
 from exactvat.model.execution.run import is_trusted_class
@@ -31,8 +31,9 @@ class Unread:
         self.enabled, self.read_names = enabled, set[str]()
         self.dropped: dict[type, set[str]] = {}
         self.thread: int | None = None
-        self.revivals = 0
+        self.restarts = 0
         """Each makes all earlier states void."""
+        self.traps_made = 0
 
     def drops(self, kind: type, name: str) -> bool:
         if name in self.dropped.get(kind, ()):
@@ -48,6 +49,7 @@ class Unread:
         except TypeError:  # a class from C
             return False
         self.dropped.setdefault(kind, set()).add(name)
+        self.traps_made += 1
         return True
 
     def note_reads(self, names: set[str]) -> None:
@@ -56,8 +58,11 @@ class Unread:
             self.remove_traps()
             self.dropped = {kind: dropped - names for kind, dropped in self.dropped.items()}
             self.set_traps()
-            self.revivals += 1
-            raise StartAgain
+            self.start_again()
+
+    def start_again(self) -> NoReturn:
+        self.restarts += 1
+        raise StartAgain
 
     def note_reflection(self) -> None:
         """The code looks at whole objects, as `vars`, `copy` and `pickle` do."""
