@@ -41,6 +41,8 @@ from exactvat.model.execution.watch import Watch
 from exactvat.model.world.base import StartAgain
 
 RUN_WORK, CALL_WORK, OBJECT_WORK, PARTS_CHECKED_PER_UNIT = 300, 2, 10, 10
+IDENTIFIER_WORK = 300
+"""Every output is searched for each identifier that was ever drawn."""
 _TOO_DEEP = "its calls can nest without end; write what is tried again as a loop"
 _ONE_AT_A_TIME = threading.RLock()
 """The patches and the user's objects are shared by all threads."""
@@ -246,7 +248,7 @@ class Machine:
             problem = "this could look into a random identifier; draw the number that you need by itself"
             raise InputError(f"{self.watch.parses_digits}: {problem}")
         self._work += RUN_WORK + OBJECT_WORK * len(state.made) + sum(len(terms) for _, terms in state.changes)
-        self._work += self.memory.heap.size // PARTS_CHECKED_PER_UNIT
+        self._work += self.memory.heap.size // PARTS_CHECKED_PER_UNIT + IDENTIFIER_WORK * len(self.held.identifiers)
         if (number := self._numbers.setdefault(state, len(self._states))) == len(self._states):
             self._states.append(state)
             self.on_new_state(number)
@@ -269,6 +271,10 @@ class Machine:
             run.stopped_by = run.stopped_by or error
         except (Exception, SystemExit) as error:
             result = _raised(error, run)
+        if sys.stdout is not run.console[0] or sys.stderr is not run.console[1]:
+            sys.stdout, sys.stderr = run.console
+            place = self.places.get("stdout") or self.places.get("stderr", "the program")
+            run.stopped_by = InputError(f"{place}: this replaces the console for good; use `with redirect_stdout(…):`")
         if self.memory.unread.restarts != restarts:  # a bare `except` may have swallowed the news
             run.stopped_by = run.stopped_by if isinstance(run.stopped_by, ExactvatError) else StartAgain()
         if self._has_clock and self.tick is not None and not setting_up:

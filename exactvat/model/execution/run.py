@@ -8,6 +8,7 @@ import itertools
 import sys
 import sysconfig
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import FrameType
@@ -68,6 +69,8 @@ class Run:
     """Whether the code holds something that stands in for a float."""
     seeded: dict[int, object] = field(default_factory=dict)
     """Generators that were given a seed in this run, and so are left to compute their real numbers."""
+    console: tuple[Any, Any] = field(default_factory=lambda: (sys.stdout, sys.stderr))
+    warning_filters: object = field(default_factory=lambda: warnings.filters)
 
     def choose(self, chances: Chances) -> int:
         """The outcome that the script gives, or else the first."""

@@ -32,6 +32,11 @@ _CONSTRUCTORS = "__init__", "__post_init__", "__new__"
 _SEE_EVERY_CALL = {"id", "hash"}
 _DIFFERS = "differs from run to run; use a counter or a key of your own"
 _REFLECTING_MODULES = "copy", "copyreg", "inspect", "pprint"
+_CHANGES_A_LIBRARY = re.compile(
+    r"(set(?!attr|item|diff1d|xor1d|recursionlimit)|add_|install_|register|unregister)\w*|getcontext|__subclasses__"
+    r"|singledispatch\.<locals>\.register|ABCMeta\.register"
+)
+"""Functions that reach a setting or a registry which the whole process shares, such as `locale.setlocale`."""
 _PARSERS = {"unpack", "unpack_from", "frombuffer"}
 
 
@@ -82,6 +87,10 @@ class Watch:
             return
         if not is_trusted(frame.f_globals):
             self._new_own_code(code, frame.f_globals)
+        elif _CHANGES_A_LIBRARY.fullmatch(code.co_qualname) and not frame.f_globals["__name__"].startswith("exactvat."):
+            if frame.f_back and not is_trusted(frame.f_back.f_globals):
+                _refuse_shared_setting(run, f"{frame.f_globals['__name__']}.{code.co_name}()")
+            return  # the next caller may be the program
         elif "__dict__" in code.co_names and frame.f_globals["__name__"] in _REFLECTING_MODULES:
             self.machine.memory.unread.note_reflection()
         self._codes[id(code)] = code
@@ -141,6 +150,9 @@ class Watch:
         elif module in _OUTSIDE or name == "input":
             if not self._is_harmless_input_or_output(module, name, owner):
                 run.refuse(f"{what} reaches outside the program, where nothing can be undone; replace it with a fake")
+        elif isinstance(owner, types.ModuleType | type) and _is_shared_setting(module, name):
+            if is_own_code:
+                _refuse_shared_setting(run, what)
         elif name in _WHOLE_OBJECT or module == "_pickle":
             if not frame.f_globals.get("__name__", "").startswith("exactvat."):
                 self.machine.memory.unread.note_reflection()
@@ -154,6 +166,15 @@ class Watch:
         is_console = name in ("write", "flush") and any(owner is x for x in (sys.stdout, sys.stderr))
         in_memory = isinstance(owner, io.StringIO | io.BytesIO)
         return name == "fspath" or is_console or in_memory or (self.may_read_files and module in _FILES)
+
+
+def _is_shared_setting(module: str, name: str) -> bool:
+    return bool(_CHANGES_A_LIBRARY.fullmatch(name)) and is_trusted({"__name__": module})
+
+
+def _refuse_shared_setting(run: Run, what: str) -> None:
+    remedy = "work inside `with decimal.localcontext() as context:`" if "context" in what else "keep that in attributes"
+    run.refuse(f"{what} uses state that the whole process shares, which cannot be put back; {remedy}")
 
 
 def _module_of(function: Any) -> str:

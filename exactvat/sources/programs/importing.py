@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import decimal
 import functools
 import importlib
 import sys
@@ -62,7 +63,7 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     file = name.file and Path(name.file).absolute()
     imports, before = Imports(file.parent if file else Path.cwd(), private=bool(file)), shared_generators()
     try:
-        with imports.active():
+        with imports.active(), _keeping_decimal_settings(name.place):
             importlib.invalidate_caches()
             if file:
                 module = _executed(file, data := read_bytes(name.place) if data is None else data)
@@ -78,6 +79,21 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     if data is not None and _drew_unseeded(data, before):
         raise InputError(f"{name.place} draws random numbers when it is imported; draw them in the constructor")
     return module, imports
+
+
+@contextmanager
+def _keeping_decimal_settings(place: str) -> Iterator[None]:
+    """They would also change how the other program calculates."""
+
+    def settings() -> tuple[Any, ...]:
+        return (context := decimal.getcontext()).prec, context.rounding, dict(context.traps)
+
+    with decimal.localcontext():
+        before = settings()
+        yield
+        if settings() != before:
+            remedy = "work inside `with decimal.localcontext() as context:`"
+            raise InputError(f"{place} changes the decimal context of the whole process when it is imported; {remedy}")
 
 
 def _drew_unseeded(text: bytes, before: list[Any]) -> bool:

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import builtins
 import functools
 import itertools
 import json
-import logging
-import sys
-import warnings
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvat.model.execution import reporting
 from exactvat.model.execution.draws import clock, identifiers, numpy_draws, standard
 from exactvat.model.execution.draws.standard import REAL
 from exactvat.model.execution.draws.uniform import Placeholder
@@ -37,13 +34,6 @@ def _dispatcher(real: Any, ideal: Callable[..., Any]) -> Any:
     return clock.class_stand_in(real, dispatch)
 
 
-def _silences() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
-    """Each step runs many times over, so what it prints or logs is dropped."""
-    yield builtins, "print", lambda run, *_, file=None, **__: None if file in (None, sys.stdout, sys.stderr) else REAL
-    yield logging.Logger, "_log", lambda *_, **__: None
-    yield warnings, "warn", lambda *_, **__: None
-
-
 def _placeholders_in_json(run: Run, encoder: object, thing: object) -> Any:
     """The encoder's own `TypeError` could be caught by the code, and pass for a real one."""
     return thing._refuse() if isinstance(thing, Placeholder) else REAL
@@ -57,7 +47,7 @@ class Patches:
 
     def refresh(self) -> None:
         """It takes the functions as they are now, so a mock that the user has put in place comes back afterwards."""
-        sources = standard.patches(), identifiers.patches(), numpy_draws.patches(), clock.patches(), _silences()
+        sources = standard.patches(), identifiers.patches(), numpy_draws.patches(), clock.patches(), reporting.patches()
         self._patches = []
         for owner, name, ideal in itertools.chain(*sources, [(json.JSONEncoder, "default", _placeholders_in_json)]):
             real = getattr(owner, name)

@@ -233,6 +233,9 @@ _VIEW = Kind(_view_arguments, np.ndarray)
 _REDUCED = Kind(lambda x: _reduced(x)[:2], lambda function, arguments: function(*arguments), _reduced, _write_reduced)
 UNREADABLE = Kind(_unreadable, _unreadable)
 _BOUND = Kind(lambda x: (x.__self__, x.__name__), getattr)
+_DISPATCHING_CODE = typing.cast(Any, functools.singledispatch(len)).__code__
+_SINGLE_DISPATCH = Kind(lambda x: list(x.registry.values()), _unreadable)
+"""Its cache only repeats its registry, which no run may change."""
 _NO_PARTS = Kind(_nothing, object, _nothing, traversed=True)
 DICT, SET = _dictionary(dict), Kind(_nothing, set, lambda x: list(set.__iter__(x)), _refill(set, "update"), True)
 FUNCTION = Kind(
@@ -281,6 +284,8 @@ def kind_of(thing: Any) -> Kind:
         return _VIEW if type(thing.base) is np.ndarray else ARRAY
     if kind is types.FunctionType and thing in DISPATCHERS:
         return CONSTANT
+    if kind is types.FunctionType and thing.__code__ is _DISPATCHING_CODE:
+        return _SINGLE_DISPATCH
     if kind is types.BuiltinFunctionType:
         return CONSTANT if isinstance(thing.__self__, types.ModuleType | type | None) else _BOUND
     return _kind_of_class(kind)

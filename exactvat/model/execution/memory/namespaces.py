@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import itertools
+import logging
 import sys
 import types
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from exactvat.model.values import Absent
 
 _BOOKKEEPING = {"__warningregistry__", "__slotnames__", "__annotations__", "__builtins__", "__dict__", "__weakref__"}
 _BOOKKEEPING |= {"__spec__", "__loader__", "__orig_bases__", "__parameters__", "__dataclass_fields__", "__pyx_vtable__"}
+_SETTINGS_OF_LOGGING = {"level", "disabled", "propagate", "_disable"}
 _ANY_OWN_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__", "f_globals"}
 _ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__"}
 
@@ -74,6 +76,9 @@ class Namespaces:
         elif isinstance(thing, types.ModuleType) and id(thing) not in self._with_attributes:
             self._with_attributes[id(thing)] = namespace = self._namespace(vars(thing))
             self.track(namespace, self._attributes)
+        elif isinstance(thing, logging.Logger | logging.Manager):
+            self.track(self._namespace(vars(thing)), _SETTINGS_OF_LOGGING)
+            self.meet(getattr(thing, "parent", None))
         elif isinstance(thing, type) and id(thing) not in self._with_attributes and not is_trusted_class(thing):
             (names,) = gc.get_referents(vars(thing))  # the dictionary behind the read-only view
             self._with_attributes[id(thing)] = namespace = self._namespace(names, thing)
