@@ -19,6 +19,7 @@ from exactvat.model.world.explorer import Explorer
 from exactvat.theory.comparison.unlisted import Steps, shown_by
 
 STEPS_BETWEEN_SEEDS = 2**32
+FIRST_HISTORY_LENGTH = 32
 
 
 class Histories:
@@ -30,6 +31,8 @@ class Histories:
         self.agreed = Counter[int]()
         """How many histories of each length have been found to have one probability."""
         self._chance, self._tries, self._seen = random.Random(0), Counter[Hashable](), set[int]()
+        self._affordable = FIRST_HISTORY_LENGTH
+        """An episode is paid for only when it ends, so none is more than twice as long as one that was paid for."""
         self.lead: Steps | None = None
         """A sampled history on which the two differed. It is kept until it has been followed to its end."""
 
@@ -46,13 +49,14 @@ class Histories:
         ours, theirs = cast(list[Code], self.programs)
         while True:
             seed = self._chance.getrandbits(32) * STEPS_BETWEEN_SEEDS
-            steps = ours.episode(seed, self._action_after, length)
+            steps = ours.episode(seed, self._action_after, min(length, self._affordable))
             actions = iter([action for action, _ in steps])
             others = theirs.episode(seed, lambda _, actions=actions: next(actions), len(steps))  # type: ignore[misc]
             for i, (step, other) in enumerate(zip(steps, others, strict=False)):
                 if step != other:
                     return steps[: i + 1]
             work.spend(100 + ours._extra_work() + theirs._extra_work())
+            self._affordable = max(self._affordable, 2 * len(steps))
 
     def _follow(self, lead: Steps, length: int, work: Work) -> Steps | None:
         """Along `lead` if there is one, and else wherever things are new."""

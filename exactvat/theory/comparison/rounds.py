@@ -14,7 +14,7 @@ from exactvat.model.names import with_reward
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import MAX_STATES, Transducer
 from exactvat.model.world.explorer import UNLIMITED, Explorer
-from exactvat.theory.comparison.histories import Histories
+from exactvat.theory.comparison.histories import FIRST_HISTORY_LENGTH, Histories
 from exactvat.theory.comparison.listed_equivalence import Equivalence, of_listed, of_word
 from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
@@ -26,7 +26,6 @@ from exactvat.wording import option
 FIRST_ALLOWANCE, GROWTH = 100_000, 4
 """Of work for exploring each world, in the first round and from one round to the next."""
 COMPARING_OVER_EXPLORING, SHARE_OF_HISTORIES = 8, 2
-FIRST_HISTORY_LENGTH = 32
 
 
 def compared(models: Sequence[Model], horizon: int | None, limit: int, matching: Matching) -> Equivalence:

@@ -81,6 +81,7 @@ REFUSED = {
     "numpy's printing": {"change": "np.set_printoptions(precision=2)"},
     "a registry": {"change": "mimetypes.add_type('a/b', '.b')"},
     "a new overload": {"module": "f = functools.singledispatch(str)", "change": "f.register(int, repr)"},
+    "a finaliser": {"module": "class Lease:\n    def __del__(self): pass", "change": "self.unread = Lease()"},
     "subclasses": {"module": "class Plugin: pass", "change": "Plugin.__subclasses__()"},
 }
 

@@ -105,7 +105,7 @@ def _has_plain_keys(parts: list[Any]) -> bool:
 class Memory:
     def __init__(self, stand_ins: StandIns, unread: Unread, remarks: dict[str, None], lenient: bool = False) -> None:
         self.unread, self.remarks, self._stand_ins = unread, remarks, stand_ins
-        self.heap = Heap(self.stand_in, lambda thing: self.namespaces.meet(thing))
+        self.heap = Heap(self.stand_in, self._meet)
         self.namespaces = Namespaces(self.heap, self.constant, lenient)
         self.seeded: Mapping[int, object] = {}
         """Of the run that has just ended."""
@@ -120,6 +120,11 @@ class Memory:
         """The numbers of traps and of shared objects at the last look, and of those that have such attributes."""
         self.plain_kinds: dict[type, Kind] = {}
         """Of the types whose objects are made from nothing and have no stand-in."""
+
+    def _meet(self, thing: object) -> None:
+        self.namespaces.meet(thing)
+        if isinstance(thing, type) and hasattr(thing, "__del__") and not is_trusted_class(thing):
+            self.unread.note_reflection()  # an attribute that is never read still keeps such an object alive
 
     def constant(self, thing: object) -> int:
         if (number := self.by_identity.setdefault(id(thing), len(self.constants))) == len(self.constants):
