@@ -22,7 +22,7 @@ from exactvat.model.parameters.assumptions import conditions_of
 from exactvat.model.provenance import Provenance
 from exactvat.model.sampling import ExploringSampler, Sampler
 from exactvat.model.values import name_of
-from exactvat.model.world.base import Law, StartAgain, World
+from exactvat.model.world.base import Law, StartAgain, StepRaisedError, World
 from exactvat.model.world.code import Code
 from exactvat.model.world.explorer import UNLIMITED, Explorer
 from exactvat.model.world.functions import FunctionWorld
@@ -168,8 +168,12 @@ class Transducer(Model, World):
         reset = None if world._reset_state is None else world._state_name(world._reset_state)
         vars(model).update(_explorer=explorer, name=explorer.name, actions=explorer.actions, reset=reset)
         vars(model).update(provenance=provenance)
-        if work:
-            Work(UNLIMITED).attempt(work, explorer.explore)
+        try:
+            if work:
+                Work(UNLIMITED).attempt(work, explorer.explore)
+        except StepRaisedError:
+            if explorer.depth <= (reset is not None):  # no question could avoid it
+                raise
         if explorer.closed:
             model._list()
         elif explorer.depth:

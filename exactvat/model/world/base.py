@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import Any, TypeAlias
 
+from exactvat.errors import InputError
 from exactvat.model.provenance import Provenance
 from exactvat.model.values import state_name
 
@@ -21,6 +22,10 @@ class Special(enum.Enum):
 
     def __str__(self) -> str:
         return str(self.value)
+
+
+class StepRaisedError(InputError):
+    """A program raised an exception. That is no obstacle to a question about fewer steps."""
 
 
 class StartAgain(BaseException):

@@ -24,7 +24,7 @@ from exactvat.model.names import NOTHING, Output, Pattern, Shown, numbered, outp
 from exactvat.model.parameters.assumptions import Condition
 from exactvat.model.provenance import Provenance, Repair, RepairLog
 from exactvat.model.values import name_of, names_apart
-from exactvat.model.world.base import StartAgain, World, pickled_with_its_functions
+from exactvat.model.world.base import StartAgain, StepRaisedError, World, pickled_with_its_functions
 from exactvat.progress import report
 from exactvat.wording import row_place
 
@@ -97,8 +97,11 @@ class Explorer:
 
     def _explore_next_state(self, work: Work) -> None:
         layer = self._layers[-1]
-        for action in range(len(self.actions)):
-            self.row(layer[self._done_in_layer], action, work)
+        try:
+            for action in range(len(self.actions)):
+                self.row(layer[self._done_in_layer], action, work)
+        except StepRaisedError as error:
+            raise StepRaisedError(f"in step {self.depth + 1:,}, {error}") from None
         self._done_in_layer += 1
         if self._done_in_layer == len(layer):
             self._layers.append([state for state in dict.fromkeys(self._targets(layer)) if state not in self._layered])

@@ -19,7 +19,7 @@ from exactvat.model.execution.loops import CHECKPOINT
 from exactvat.model.execution.machine import Held, Machine, Raised
 from exactvat.model.names import shown
 from exactvat.model.values import HasNoValue, Value, value_of
-from exactvat.model.world.base import StartAgain
+from exactvat.model.world.base import StartAgain, StepRaisedError
 from exactvat.sources.programs.importing import Imports
 from exactvat.sources.programs.interfaces import Interface, Response, interface_of
 from exactvat.sources.programs.records import record_of
@@ -304,4 +304,4 @@ def _exact_reward(reward: Any) -> Fraction | int:
 
 def _failure(raised: Raised) -> InputError:
     remedy = "if an agent is meant to see that, map each action to a call, as in actions={'get': lambda x: x.get()}"
-    return InputError(f"{raised.place}: the program raised {raised.error!r}; {remedy}")
+    return StepRaisedError(f"{raised.place}: the program raised {raised.error!r}; {remedy}")

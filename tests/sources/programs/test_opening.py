@@ -150,3 +150,20 @@ def test_a_pickled_model_finds_its_module_from_another_folder(monkeypatch):
     del sys.modules["own_coin_module"]
     monkeypatch.chdir("..")
     assert pickle.loads(pickled).probability([("add", "ok"), ("read", 1)]) == Fraction(1, 2)
+
+
+def test_an_exception_beyond_the_horizon_is_no_obstacle():
+    class Deck:
+        actions = ("draw",)
+
+        def __init__(self):
+            self.cards = [1, 2, 3]
+
+        def step(self, action):
+            return self.cards.pop()
+
+    deck = xv.from_program(Deck)
+    assert xv.equivalent(deck, deck, horizon=3)
+    assert xv.distance(deck, deck, horizon=3).upper == 0
+    with pytest.raises(xv.InputError, match=r"in step 4, .* raised IndexError"):
+        xv.equivalent(deck, deck)
