@@ -33,7 +33,7 @@ def listings_of(path: Path, certificate: Any, verified: Verified, readings: list
     """A certificate could vary the options that it states, so those that change nothing excuse no difference."""
     sources, documents = certificate["sources"], certificate["models"]
     options = {key: value for key, value in certificate["options"].items() if value and value != "name"}
-    origins = [(source["sha256"], options_of(asked)) for source, asked in zip(sources, readings, strict=False)]
+    origins = [(source["sha256"], options_of(source, asked)) for source, asked in zip(sources, readings, strict=False)]
     for side, origin in enumerate(origins):
         source, document = sources[side], documents[side]
         has_equation = any(" == " in text for text in document.get("assume", []))
@@ -46,10 +46,13 @@ def listings_of(path: Path, certificate: Any, verified: Verified, readings: list
             yield Listing((*origin, is_left_out), *details)
 
 
-def options_of(asked: dict[str, Any]) -> str:
+def options_of(source: dict[str, Any], asked: dict[str, Any]) -> str:
     keys = (key for key in ("format", *READING_KEYS.split()) if key != "no_first_observation")
     values = sorted((name, Fraction(str(value))) for name, value in asked.get("set", {}).items())
-    return show([{key: asked[key] for key in keys if asked.get(key)}, values])
+    # One file holds many programs, and a program shows more to another program than to a file.
+    is_program = asked["file"].startswith(("py:", "gym:"))
+    program = [asked["file"], source.get("program", {}).get("compares")] if is_program else []
+    return show([{key: asked[key] for key in keys if asked.get(key)}, values, program])
 
 
 def verify_listings(listings: list[Listing]) -> None:

@@ -16,6 +16,7 @@ from exactvat.exact.linear.zeroness import NonZeroWord, decide_zeroness
 from exactvat.exact.numbers.weights import to_number
 from exactvat.exact.parametric.loci import vanishing
 from exactvat.exact.work import DEFAULT_LIMIT, Work
+from exactvat.model.base import Model
 from exactvat.model.names import NOTHING, RESET, Word
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
@@ -135,6 +136,11 @@ class Equivalence(Decision[Witness]):
             *value_differences(self.subject, witness.word),
             *(self.runs.lines() if self.runs else ()),
         ]
+
+
+def as_they_stand(left: Model, right: Model, limit: int) -> Equivalence:
+    """For a proof about these very models. `equivalent` would read two programs again, with what only code shows."""
+    return of_listed(Pair.matching(left, right), limit)
 
 
 def of_listed(pair: Pair, limit: int) -> Equivalence:

@@ -24,7 +24,7 @@ from exactvat.model.base import Model, checked_model
 from exactvat.model.generalised import GeneralisedTransducer
 from exactvat.model.names import Word
 from exactvat.model.table import InterfaceTable
-from exactvat.theory.comparison.equivalence import equivalent
+from exactvat.theory.comparison.listed_equivalence import as_they_stand
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
@@ -84,7 +84,7 @@ class MinimalLinear(Result):
     @cached_property
     def certificate(self) -> Certificate:
         """The proof that `model` is equivalent to the original, and that no model of any kind with fewer states is."""
-        same = equivalent(self.original, self.model, limit=self.limit)
+        same = as_they_stand(self.original, self.model, self.limit)
         point, minor = self.minor_proof()
         return Subject.of(self.original).certificate("minimal", point, same.certificate["proof"] | minor, self.model)
 

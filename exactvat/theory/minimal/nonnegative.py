@@ -11,7 +11,7 @@ from exactvat.errors import UndecidedError
 from exactvat.exact.work import DEFAULT_LIMIT
 from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer, ordinary
-from exactvat.theory.comparison.equivalence import equivalent
+from exactvat.theory.comparison.listed_equivalence import as_they_stand
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
@@ -60,7 +60,7 @@ class MinimalNonnegative(Result):
     @cached_property
     def certificate(self) -> Certificate:
         """The proof of both bounds."""
-        same = equivalent(self.linear.original, self.model, limit=self.linear.limit).certificate
+        same = as_they_stand(self.linear.original, self.model, self.linear.limit).certificate
         claim = "minimal-nonnegative" if self.states else "nonnegative-bounds"
         point, words = self.linear.minor_proof() if self.bound.proof is None else (same["point"], self.bound.proof)
         proof = same["proof"] | {"method": self.bound.method, "lower": self.lower} | words

@@ -19,7 +19,7 @@ from exactvat.model.base import Model, checked_model
 from exactvat.model.names import Word
 from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
-from exactvat.theory.comparison.equivalence import equivalent
+from exactvat.theory.comparison.listed_equivalence import as_they_stand
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Verdict
 from exactvat.theory.core.models_asked import Subject
@@ -53,7 +53,7 @@ class Validity(Decision[NegativeWord | Dependence]):
     def certificate(self) -> Certificate:
         if self.model is None:
             return super().certificate
-        same = equivalent(self.subject.model, self.model, limit=self.limit).certificate
+        same = as_they_stand(self.subject.model, self.model, self.limit).certificate
         return self.subject.certificate(self.claim, same["point"], same["proof"], self.model)
 
     def question(self) -> str:
