@@ -343,6 +343,7 @@ class Model:
                 columns=Columns(renumbered(source), action, output, renumbered(target), weight),
                 start=Masses(renumbered(indices(list(law))), table.numbers(law.values())),
                 table=table,
+                final=np.delete(parts.final, own) if gone and parts.final is not None else parts.final,
                 reset=None,
                 distinct_states=True,
                 provenance=replace(self.provenance, no_first_observation=True),
@@ -384,7 +385,7 @@ def _is_reset(parts: Parts, graph: Graph, output: Ints) -> bool:
     """Whether the state that `parts` names is still the whole start, and does the same under every action."""
     if (
         parts.reset is None
-        or graph.final is not None
+        or parts.horizon is not None
         or [parts.states[s] for s in graph.start.state[:2]] != [parts.reset]
     ):
         return False

@@ -60,3 +60,9 @@ def test_weights_predict_what_they_did():
     law = network.predict(network.initial_state(1), torch.tensor([0]))
     assert law[0].tolist() == pytest.approx([0.3039, 0.6961], abs=1e-4)
     xv.check(CERTIFICATES / "distance.network.json", RELEASE / "weights.safetensors", MODELS / "golden_mean.json")
+
+
+def test_a_generalised_model_keeps_its_reset_step():
+    linear, die = xv.load(MODELS / "generalised-with-reset.json"), xv.load(MODELS / "die.prism")
+    assert linear.reset == "(reset)"
+    assert xv.equivalent(linear.without_first_observation(), die.without_first_observation())

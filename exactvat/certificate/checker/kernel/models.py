@@ -46,7 +46,7 @@ class Model:
         self.read(document, "format actions outputs name? parameters? assume? discount?", functools.cache(self.weight))
 
     def read(self, document: Any, keys: str, weight: Callable[[str], Number]) -> None:
-        own = "reset?" if self.kind == TRANSDUCER else "final"
+        own = "reset?" if self.kind == TRANSDUCER else "reset? final"
         fields(document, "a model", f"{keys} states initial transitions {own}")
         self.states = {name: self.first + i for name, i in names(document["states"], "states").items()}
         edges: dict[int, list[Any]] = {state: [] for state in self.states.values()}
