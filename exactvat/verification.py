@@ -163,10 +163,9 @@ def check_bundle(
 
 def _meant(path: str, given: Sequence[FilePath]) -> FilePath:
     """The file whose path ends most like the suite's. By hash alone, a bundle could pass one model off as another."""
-    wanted = Path(path).parts
-    shared = {
-        file: sum(Path(file).absolute().parts[-k:] == wanted[-k:] for k in range(1, len(wanted) + 1)) for file in given
-    }
+    wanted = Path(path.removeprefix("py:")).parts
+    places = {file: Path(str(file).removeprefix("py:")).absolute().parts for file in given}
+    shared = {file: sum(x[-k:] == wanted[-k:] for k in range(1, len(wanted) + 1)) for file, x in places.items()}
     best = [file for file in shared if shared[file] == max(shared.values()) > 0]
     if len(best) != 1:
         raise InputError(f"{'several' if best else 'none'} of the given files could be the suite's {quoted(path)}")

@@ -267,7 +267,9 @@ class Model:
         for action, output in dict.fromkeys(steps):
             if action not in self.actions:
                 raise unknown_name("action", action, self.actions)
-            if output not in self.outputs and any(output in (str(y), parts_of(y)[0]) for y in self.outputs):
+            if output is None or output in self.outputs:
+                continue
+            if any(output in (str(y), parts_of(y)[0]) for y in self.outputs):
                 raise InputError(f"{quoted(output)} comes with a reward; give it as Rewarded(observation, reward)")
         return tuple(steps)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from fractions import Fraction
@@ -16,6 +17,8 @@ from .kernel.equivalence import kept
 from .kernel.models import TRANSDUCER, Model, Vector
 from .kernel.reading import collected, decode, need, output, show, spend
 
+LONG_NAME = re.compile(r"^['\"]| with info | #\d+$")
+
 
 class Listing(NamedTuple):
     """A model in a certificate. It is read again from there if it has to be compared by more than its digest."""
@@ -24,7 +27,9 @@ class Listing(NamedTuple):
     path: Path
     side: int
     digest: str
-    reshaping: str  # if matching names or a shared equation may have changed it: how, and with which partner
+    reshaping: (
+        str  # if its partner or the matching of names may have changed it: how, and with which partner
+    )
     keeps_shape: bool  # whether that changed only names
     is_partial: bool
 
@@ -38,7 +43,8 @@ def listings_of(path: Path, certificate: Any, verified: Verified, readings: list
         source, document = sources[side], documents[side]
         has_equation = any(" == " in text for text in document.get("assume", []))
         shares_equation = len(readings) == 2 and has_equation and bool(document.get("parameters"))
-        reshaping = show([options, origins, side]) if options or shares_equation else ""
+        has_partner = shares_equation or "types" in source.get("program", {}).get("compares", ())
+        reshaping = show([options, origins, side]) if options or has_partner else ""
         keeps_shape = "shared_actions" not in options and not shares_equation
         details = path, side, verified.digests[side], reshaping, keeps_shape, bool(source.get("unexplored"))
         # A model without a reset step is the same whether or not that is left out.
@@ -81,7 +87,9 @@ def aspects_of(group: list[Listing]) -> Iterator[tuple[Any, Any]]:
         # Positions are those in which outputs were found, so they can differ between two parts of one world.
         is_by_position = certificate["options"].get("match") == "position"
         is_comparable = document["format"] == TRANSDUCER and not has_parameters and not is_by_position
-        if listing.reshaping in partly_listed and is_comparable:
+        # A program's output gets a longer name if another has the same short one, which a part may not yet show.
+        has_long_names = "program" in source and any(LONG_NAME.search(output(y)[0]) for y in document["outputs"])
+        if listing.reshaping in partly_listed and is_comparable and not has_long_names:
             models[listing.reshaping].append(Model(document, source, 0))
             words[listing.reshaping].append(certificate["proof"].get("word", []))
     for reshaping in models:

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import decimal
 import functools
+import gc
 import importlib
+import random
 import sys
 import threading
 import traceback
 import types
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy.random  # noqa: F401 (so that its shared generator is there to be watched)
+import numpy as np
+import numpy.random
 
 from exactvat.errors import ExactvatError, InputError
 from exactvat.model.execution.run import is_installed
@@ -63,7 +66,7 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     file = name.file and Path(name.file).absolute()
     imports, before = Imports(file.parent if file else Path.cwd(), private=bool(file)), shared_generators()
     try:
-        with imports.active(), _keeping_decimal_settings(name.place):
+        with imports.active(), _keeping_decimal_settings(name.place), _own_generators(file) as drew:
             importlib.invalidate_caches()
             if file:
                 module = _executed(file, data := read_bytes(name.place) if data is None else data)
@@ -76,7 +79,7 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
         frames[:] = [frame for frame in frames if "importlib" not in frame.filename and frame.filename != __file__]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
         raise InputError(f"{place}importing {name.place} raised {type(error).__name__}: {error}") from None
-    if data is not None and _drew_unseeded(data, before):
+    if data is not None and (drew() or _drew_unseeded(data, before)):
         raise InputError(f"{name.place} draws random numbers when it is imported; draw them in the constructor")
     return module, imports
 
@@ -94,6 +97,35 @@ def _keeping_decimal_settings(place: str) -> Iterator[None]:
         if settings() != before:
             remedy = "work inside `with decimal.localcontext() as context:`"
             raise InputError(f"{place} changes the decimal context of the whole process when it is imported; {remedy}")
+
+
+@contextmanager
+def _own_generators(file: Path | None) -> Iterator[Callable[[], bool]]:
+    """It gives a test of whether the file has drawn from a generator that it made without a seed."""
+    entropies, generators = list[int](), list[tuple[Any, Any]]()
+    real_bits, real_seed = vars(np.random.bit_generator)["randbits"], random.Random.seed
+
+    def bits(count: int) -> Any:
+        entropy = real_bits(count)
+        entropies.extend([entropy] * (sys._getframe(1).f_code.co_filename == str(file)))
+        return entropy
+
+    def seed(generator: Any, a: Any = None, version: int = 2) -> None:
+        real_seed(generator, a, version)
+        if a is None and type(generator) is random.Random and sys._getframe(2).f_code.co_filename == str(file):
+            generators.append((generator, generator.getstate()))
+
+    def drew() -> bool:
+        live = [x for x in gc.get_objects() if issubclass(type(x), np.random.BitGenerator)] if entropies else []
+        unused = (any(repr(x.state) == repr(type(x)(entropy).state) for x in live) for entropy in entropies)
+        return not all(unused) or any(generator.getstate() != state for generator, state in generators)
+
+    patched: Any = np.random.bit_generator, random.Random
+    patched[0].randbits, patched[1].seed = bits, seed
+    try:
+        yield drew
+    finally:
+        patched[0].randbits, patched[1].seed = real_bits, real_seed
 
 
 def _drew_unseeded(text: bytes, before: list[Any]) -> bool:

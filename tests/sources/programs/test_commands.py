@@ -147,16 +147,18 @@ def test_a_suite_of_programs_in_another_folder(jobs, monkeypatch):
     del sys.modules["bent"]
 
 
-@pytest.mark.xfail(reason="the checker takes all the programs of one file, however they are read, for one model")
 @pytest.mark.parametrize(
     "claims",
     [
         f'{{check = "equiv", models = ["{COIN}", "{BENT}"], expect = "fails"}}',
         '{check = "anticipation", models = "lake"}, {check = "equiv", models = ["lake", "lake"]}',
+        '{check = "bisim", models = ["lake", "dry"], expect = "fails"}, {check = "equiv", models = ["dry", "dry"]}, '
+        '{check = "distance", models = ["lake", "dry"], horizon = 2, at_most = 1}',
     ],
-    ids=["two classes", "with and without info"],
+    ids=["two classes", "with and without info", "whole and in part"],
 )
 def test_a_bundle_may_hold_several_models_of_one_source(claims):
-    Path("suite.toml").write_text(f'claims = [{claims}]\nmodels = {{lake = "gym:FrozenLake-v1"}}')
+    models = '{lake = "gym:FrozenLake-v1", dry = "gym:FrozenLake-v1,is_slippery=false"}'
+    Path("suite.toml").write_text(f"claims = [{claims}]\nmodels = {models}")
     assert run("audit suite.toml -o bundle --allow-code").exit_code == 0
     assert is_accepted_by_its_checker("bundle")

@@ -181,7 +181,6 @@ def test_objects_that_are_placed_by_drawing_until_a_cell_is_free():
     assert set(model.step(model.reset, "left").values()) == {Fraction(1, 3 * 4 * 2 * 2)}  # agent, direction, door, key
 
 
-@pytest.mark.xfail(raises=TypeError, reason="an instance of a Cython class without fields cannot be made again yet")
 def test_the_tiger_of_pomdp_py():
     model = tiger.model()
     heard = [("listen", xv.Rewarded("tiger-left", -1))] * 2

@@ -354,7 +354,9 @@ def has_own_lookup(kind: Any) -> bool:
 
 def _core(kind: Any, native: Any) -> Kind:
     if native is object or issubclass(kind, random.Random) or native is types.SimpleNamespace:
-        return Kind(_nothing, lambda: native.__new__(kind), _nothing)  # an ideal generator has no state of its own
+        # A compiled class without fields of its own can still be made only by its own `__new__`.
+        maker: Any = next(x for x in kind.__mro__ if isinstance(vars(x).get("__new__"), types.BuiltinFunctionType))
+        return Kind(_nothing, lambda: maker.__new__(kind), _nothing)  # an ideal generator has no state of its own
     if native in (tuple, frozenset):
         return Kind(lambda x: list(native.__iter__(x)), lambda *items: native.__new__(kind, items))
     if native in (int, float, str, bytes):
