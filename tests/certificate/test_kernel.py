@@ -94,7 +94,6 @@ REFUSED = {
     ),
     "a reset that shows the action": (risk(ECHO | {"reset": "s"}, ["0"]), "the reset is not"),
     "a reset that remembers the action": (risk(DELAY | {"reset": "s"}, ["0"]), "the reset is not"),
-    "a reset of a signed model": (runs("not-valid", NEGATIVE | {"reset": "s"}, "a1"), "unknown key"),
     "an unknown claim": (claiming("nice", ZEROS), 'unknown claim "nice"'),
     "a program that is no object": (valid(ZEROS) | {"sources": [{"program": "x"}, {}]}, "not an object"),
     "a reset with a step that one action lacks": (

@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import threading
 from fractions import Fraction
 
 import numpy as np
@@ -106,7 +107,9 @@ def test_an_unlisted_world_can_be_pickled():
 
 
 @pytest.mark.parametrize("draw", [random.random, np.random.rand])
-def test_a_step_function_may_not_draw(draw):
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_step_function_may_not_draw(draw, threads, monkeypatch):
+    monkeypatch.setattr(threading, "active_count", lambda: threads)
     with pytest.raises(xv.InputError, match="from_simulator"):
         xv.Transducer.from_function(lambda s, a: {(draw() < 1e-9, s): 1}, 0, ["a"])
 

@@ -27,9 +27,7 @@ class Listing(NamedTuple):
     path: Path
     side: int
     digest: str
-    reshaping: (
-        str  # if its partner or the matching of names may have changed it: how, and with which partner
-    )
+    reshaping: str  # if its partner or the matching of names may have changed it: how, and with which partner
     keeps_shape: bool  # whether that changed only names
     is_partial: bool
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 import sys
 import threading
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
@@ -30,6 +30,7 @@ class FunctionWorld(World):
         self._reset_state = None if first_observation is None else Special.BEFORE_RESET
         self._steps, self._latest = 0, None
         self._surroundings: Any = None
+        self._asked: list[tuple[Any, Any]] = []
 
     @property
     def start(self) -> Mapping[Any, Any]:
@@ -39,6 +40,7 @@ class FunctionWorld(World):
         self._steps, self._latest = self._steps + 1, state
         if state is Special.BEFORE_RESET and self._first_observation is not None:
             return {(shown(self._first_observation(first)), first): p for first, p in self._initial.items()}
+        self._asked.append((state, action))
         return self._step(state, action)
 
     def _keep_as_it_is(self) -> None:
@@ -51,8 +53,19 @@ class FunctionWorld(World):
         before = shared_generators()
         with self._surroundings.as_they_were() if self._surroundings else nullcontext():
             yield
-        if drew_unseeded(before, getattr(getattr(self._step, "__code__", None), "co_names", ())):
-            raise InputError("step drew a random number, but must return the whole law; from_simulator answers draws")
+            asked, self._asked = self._asked, []
+            seeds = "seed" in getattr(getattr(self._step, "__code__", None), "co_names", ())
+            if not seeds and _have_moved(before) and (threading.active_count() == 1 or any(map(self._draws, asked))):
+                raise InputError("step drew a random number, but must return the whole law; use from_simulator")
+
+    def _draws(self, arguments: tuple[Any, Any]) -> bool:
+        """Another thread may have drawn instead, but hardly during each of several calls."""
+        for _ in range(3):
+            before = shared_generators()
+            self._step(*arguments)
+            if not _have_moved(before):
+                return False
+        return True
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_surroundings": None}
@@ -68,6 +81,5 @@ def shared_generators() -> list[Any]:
     return [random.getstate(), *([bytes(key), position] if numpy else [])]
 
 
-def drew_unseeded(before: list[Any], words: Container[str]) -> bool:
-    """Whether code with these words in it has drawn from those. Beside other threads, that cannot be told."""
-    return "seed" not in words and threading.active_count() == 1 and shared_generators()[: len(before)] != before
+def _have_moved(before: list[Any]) -> bool:
+    return shared_generators()[: len(before)] != before

@@ -63,7 +63,7 @@ class Imports:
 
 def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, Imports]:
     """`data` is the file's text, if that has been read."""
-    file = name.file and Path(name.file).absolute()
+    file = Path(name.file).absolute() if name.file else None
     imports, before = Imports(file.parent if file else Path.cwd(), private=bool(file)), shared_generators()
     try:
         with imports.active(), _keeping_decimal_settings(name.place), _own_generators(file) as drew:
