@@ -40,7 +40,6 @@ from tests.certificate.support import (
     reasons,
     refusals,
     risk,
-    runs,
     split,
     statements,
     stored,

@@ -108,10 +108,11 @@ def test_an_unlisted_world_can_be_pickled():
 
 @pytest.mark.parametrize("draw", [random.random, np.random.rand])
 @pytest.mark.parametrize("threads", [1, 2])
-def test_a_step_function_may_not_draw(draw, threads, monkeypatch):
+@pytest.mark.parametrize("stride", [0, 1], ids=["finite", "infinite"])
+def test_a_step_function_may_not_draw(draw, threads, stride, monkeypatch):
     monkeypatch.setattr(threading, "active_count", lambda: threads)
     with pytest.raises(xv.InputError, match="from_simulator"):
-        xv.Transducer.from_function(lambda s, a: {(draw() < 1e-9, s): 1}, 0, ["a"])
+        xv.Transducer.from_function(lambda s, a: {(draw() < 1e-9, s + stride): 1}, 0, ["a"])
 
 
 def test_a_bad_row_is_named_when_the_world_is_given():

@@ -30,6 +30,7 @@ class FunctionWorld(World):
         self._reset_state = None if first_observation is None else Special.BEFORE_RESET
         self._steps, self._latest = 0, None
         self._surroundings: Any = None
+        self._has_drawn = False
         self._asked: list[tuple[Any, Any]] = []
 
     @property
@@ -52,11 +53,17 @@ class FunctionWorld(World):
     def _running(self) -> Iterator[None]:
         before = shared_generators()
         with self._surroundings.as_they_were() if self._surroundings else nullcontext():
-            yield
-            asked, self._asked = self._asked, []
-            seeds = "seed" in getattr(getattr(self._step, "__code__", None), "co_names", ())
-            if not seeds and _have_moved(before) and (threading.active_count() == 1 or any(map(self._draws, asked))):
-                raise InputError("step drew a random number, but must return the whole law; use from_simulator")
+            try:
+                yield
+            finally:  # exploring a large world ends by running out of work
+                self._refuse_draws(before)
+
+    def _refuse_draws(self, before: list[Any]) -> None:
+        asked, self._asked = self._asked, []
+        if "seed" not in getattr(getattr(self._step, "__code__", None), "co_names", ()) and _have_moved(before):
+            self._has_drawn |= threading.active_count() == 1 or any(map(self._draws, asked))
+        if self._has_drawn:
+            raise InputError("step drew a random number, but must return the whole law; use from_simulator") from None
 
     def _draws(self, arguments: tuple[Any, Any]) -> bool:
         """Another thread may have drawn instead, but hardly during each of several calls."""
