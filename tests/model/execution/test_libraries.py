@@ -117,3 +117,8 @@ def test_a_file_may_not_change_the_decimal_context_of_the_other(tmp_path):
     with pytest.raises(xv.InputError, match="changes the decimal context"):
         xv.load(f"py:{tmp_path}/money.py:Bank")
     assert decimal.getcontext().prec == 28
+
+
+def test_a_finaliser_in_code_that_never_runs_is_no_obstacle():
+    module = "class Lease:\n    def __del__(self): pass\ndef unused(): return Lease()"
+    assert xv.equivalent(program(module, change="self.unread, self.spare = 1, unused"), showing(0, 0))

@@ -109,7 +109,7 @@ class Memory:
         self.namespaces = Namespaces(self.heap, self.constant, lenient)
         self.seeded: Mapping[int, object] = {}
         """Of the run that has just ended."""
-        self.has_frozen_values = False
+        self.has_frozen_values = self._has_finalisers = False
         self.constants: list[Any] = []
         self.by_identity: dict[int, int] = {}
         self.by_value: dict[Hashable, int] = {}
@@ -123,8 +123,7 @@ class Memory:
 
     def _meet(self, thing: object) -> None:
         self.namespaces.meet(thing)
-        if isinstance(thing, type) and hasattr(thing, "__del__") and not is_trusted_class(thing):
-            self.unread.note_reflection()  # an attribute that is never read still keeps such an object alive
+        self._has_finalisers |= isinstance(thing, type) and hasattr(thing, "__del__") and not is_trusted_class(thing)
 
     def constant(self, thing: object) -> int:
         if (number := self.by_identity.setdefault(id(thing), len(self.constants))) == len(self.constants):
@@ -148,6 +147,8 @@ class Memory:
     def state(self) -> State:
         """After a run."""
         self.notice_changes()
+        if self._has_finalisers and self.unread.enabled:
+            self.unread.note_reflection()  # an attribute that is never read still keeps such an object alive
         changes, made = _Writer(self, drops=True).state()
         if self._seen_to != (self.unread.traps_made, len(self.heap.tracked)):
             self._take_unread_attributes_away()
