@@ -278,6 +278,30 @@ def equal_to_itself(document, point=None, options=None, **more):
     return bundle(certificate | {"options": options or {}}, "equiv", **more)
 
 
+def with_a_record(document, file, compares=(), unexplored=()):
+    """That x, which is read from `file` and has a program's record, differs from y in its first step."""
+    shown, source = document["outputs"][0], {"file": file, "program": {"compares": list(compares)}}
+    certificate = claiming("not-equivalent", document, ZEDS, word=[["a", shown]], left="1", right="0")
+    source |= {"unexplored": list(unexplored)} if unexplored else {}
+    return failing(certificate, reading={"file": file}, source=source)
+
+
+def whole_and_part(file, name):
+    part = machine(f"s a {name} t 1, t a 0 t 1")
+    return together(with_a_record(ZEROS, file), with_a_record(part, file, unexplored="t"))
+
+
+def beside_two_partners(file, compares=("types",)):
+    first, second = (with_a_record(x, file, compares) for x in (ZEROS, machine("s a '0' s 1")))
+    certificate = json.loads(second["certificates/1.json"])
+    certificate["sources"][1] |= {"ignore_rewards": True}
+    files = together(first, second | {"certificates/1.json": json.dumps(certificate)})
+    before, _, after = files["suite.toml"].rpartition('"y"]')
+    suite = f'{before}"z"]{after}'.replace("[models]", '[models]\nz = {file = "y.json", ignore_rewards = true}')
+    sources = [{"name": name, "sha256": sha256} for name, sha256 in zip("xyz", "xyy", strict=True)]
+    return sealed(files | {"suite.toml": suite}, sources=sources)
+
+
 TABLE_OF_ZEROS = xv.to_document(xv.InterfaceTable({("a",): {("0",): 1}}))
 LONGER_TABLE = xv.InterfaceTable({("a", "a"): {("0", "0"): 1}})
 OF_TWO_TABLES = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), LONGER_TABLE).certificate
@@ -285,6 +309,10 @@ FOR_ONE_STEP = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), xv.from_document(
 EARLY_ONE = machine("s a 0 t 1, t a 1 u 1, u a 0 u 1")
 
 UNFAITHFUL = {
+    "a part of a program with other plain names": (whole_and_part("gym:X", "1"), "different models"),
+    "a file that claims a program's long names": (whole_and_part("x.json", "'0'"), "different models"),
+    "a program beside two files": (beside_two_partners("gym:X", []), "different models"),
+    "a file that claims a program's partner": (beside_two_partners("x.json"), "different models"),
     "one of two tables shorter": (bundle(OF_TWO_TABLES, "equiv", horizon=2), "what the manifest says"),
     "a table shorter than the horizon": (bundle(FOR_ONE_STEP, "equiv", horizon=2), "what the manifest says"),
     "two hashes for a file": (
@@ -407,6 +435,8 @@ def test_a_bundle_that_strays_from_its_suite_is_refused(name):
 
 
 CODES = {
+    "a part of a program with long names": (0, whole_and_part("gym:X", "'0'")),
+    "a program that is named after its partner": (0, beside_two_partners("gym:X")),
     "the words of another release": (0, bundle(SAME, "equiv", entry={"statement": "they agree"})),
     "an expected failure": (0, failing(APART)),
     "a horizon": (0, bundle(through(ZEROS, LATE_ONE, 2), "equiv", horizon=2)),

@@ -30,6 +30,7 @@ class Listing(NamedTuple):
     reshaping: str  # if its partner or the matching of names may have changed it: how, and with which partner
     keeps_shape: bool  # whether that changed only names
     is_partial: bool
+    is_program: bool
 
 
 def listings_of(path: Path, certificate: Any, verified: Verified, readings: list[dict[str, Any]]) -> Iterator[Listing]:
@@ -41,21 +42,26 @@ def listings_of(path: Path, certificate: Any, verified: Verified, readings: list
         source, document = sources[side], documents[side]
         has_equation = any(" == " in text for text in document.get("assume", []))
         shares_equation = len(readings) == 2 and has_equation and bool(document.get("parameters"))
-        has_partner = shares_equation or "types" in source.get("program", {}).get("compares", ())
+        of_code = is_program(readings[side])
+        has_partner = shares_equation or (of_code and "types" in source.get("program", {}).get("compares", ()))
         reshaping = show([options, origins, side]) if options or has_partner else ""
         keeps_shape = "shared_actions" not in options and not shares_equation
-        details = path, side, verified.digests[side], reshaping, keeps_shape, bool(source.get("unexplored"))
+        details = path, side, verified.digests[side], reshaping, keeps_shape, bool(source.get("unexplored")), of_code
         # A model without a reset step is the same whether or not that is left out.
         for is_left_out in {bool(source.get("no_first_observation")), "reset" not in document}:
             yield Listing((*origin, is_left_out), *details)
+
+
+def is_program(asked: dict[str, Any]) -> bool:
+    """The suite says so. What a certificate says of itself excuses no difference."""
+    return str(asked["file"]).startswith(("py:", "gym:"))
 
 
 def options_of(source: dict[str, Any], asked: dict[str, Any]) -> str:
     keys = (key for key in ("format", *READING_KEYS.split()) if key != "no_first_observation")
     values = sorted((name, Fraction(str(value))) for name, value in asked.get("set", {}).items())
     # One file holds many programs, and a program shows more to another program than to a file.
-    is_program = asked["file"].startswith(("py:", "gym:"))
-    program = [asked["file"], source.get("program", {}).get("compares")] if is_program else []
+    program = [asked["file"], source.get("program", {}).get("compares")] if is_program(asked) else []
     return show([{key: asked[key] for key in keys if asked.get(key)}, values, program])
 
 
@@ -86,7 +92,7 @@ def aspects_of(group: list[Listing]) -> Iterator[tuple[Any, Any]]:
         is_by_position = certificate["options"].get("match") == "position"
         is_comparable = document["format"] == TRANSDUCER and not has_parameters and not is_by_position
         # A program's output gets a longer name if another has the same short one, which a part may not yet show.
-        has_long_names = "program" in source and any(LONG_NAME.search(output(y)[0]) for y in document["outputs"])
+        has_long_names = listing.is_program and any(LONG_NAME.search(output(y)[0]) for y in document["outputs"])
         if listing.reshaping in partly_listed and is_comparable and not has_long_names:
             models[listing.reshaping].append(Model(document, source, 0))
             words[listing.reshaping].append(certificate["proof"].get("word", []))
