@@ -554,7 +554,8 @@ def safety(case):
         yield "risk at most", bounded(result, own, "risk", case.models[0])
     else:
         truth = Fraction(oracle.risk(real, avoid, horizon))
-        result = xv.safety(case.models[0], avoid, horizon, real=case.models[1], at_most=threshold(rng, truth))
+        bound = threshold(rng, truth)
+        result = xv.safety(case.models[0], avoid, horizon, real=case.models[1], at_most=bound, allow_absent=True)
         agree("the sandbox's risk", (result.lower, result.upper), (own, own))
         agree("the carried bounds hold", result.carried[0] <= truth <= result.carried[1], True)
         yield "carried risk at most", bounded(result, truth, "carried-risk", *case.models)
