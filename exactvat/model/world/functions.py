@@ -60,7 +60,7 @@ class FunctionWorld(World):
 
     def _refuse_draws(self, before: list[Any]) -> None:
         asked, self._asked = self._asked, []
-        if "seed" not in getattr(getattr(self._step, "__code__", None), "co_names", ()) and _have_moved(before):
+        if "seed" not in getattr(getattr(self._step, "__code__", None), "co_names", ()) and have_moved(before):
             self._has_drawn |= threading.active_count() == 1 or any(map(self._draws, asked))
         if self._has_drawn:
             raise InputError("step drew a random number, but must return the whole law; use from_simulator") from None
@@ -70,7 +70,7 @@ class FunctionWorld(World):
         for _ in range(3):
             before = shared_generators()
             self._step(*arguments)
-            if not _have_moved(before):
+            if not have_moved(before):
                 return False
         return True
 
@@ -88,5 +88,6 @@ def shared_generators() -> list[Any]:
     return [random.getstate(), *([bytes(key), position] if numpy else [])]
 
 
-def _have_moved(before: list[Any]) -> bool:
+def have_moved(before: list[Any]) -> bool:
+    """Whether something has drawn from the shared generators since they had these states."""
     return shared_generators()[: len(before)] != before

@@ -23,7 +23,7 @@ from exactvat.errors import ExactvatError, InputError
 from exactvat.model.execution.run import is_installed
 from exactvat.model.names import unknown_name
 from exactvat.model.native.files import read_bytes
-from exactvat.model.world.functions import shared_generators
+from exactvat.model.world.functions import have_moved, shared_generators
 from exactvat.sources.programs.names import ProgramName
 
 
@@ -131,7 +131,7 @@ def _own_generators(file: Path | None) -> Iterator[Callable[[], bool]]:
 def _drew_unseeded(text: bytes, before: list[Any]) -> bool:
     """Beside other threads, a change in the shared generators is put down to the file only if it names them."""
     is_to_blame = threading.active_count() == 1 or b"random" in text
-    return is_to_blame and b"seed(" not in text and shared_generators() != before
+    return is_to_blame and b"seed(" not in text and have_moved(before)
 
 
 def _executed(file: Path, data: bytes) -> types.ModuleType:
