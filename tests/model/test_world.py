@@ -132,3 +132,14 @@ def test_a_bad_row_far_away_is_named_when_it_is_reached():
 def test_a_step_that_returns_no_law_is_refused():
     with pytest.raises(xv.InputError, match=r"not \{\(output, next state\): probability\}"):
         xv.Transducer.from_function(lambda s, a: (0, s), 0, ["a"])
+
+
+@pytest.mark.parametrize("make", [random.Random, np.random.default_rng, np.random.RandomState])
+def test_a_step_function_may_not_draw_from_its_own_generator(make):
+    rng = make()
+    for step in (
+        lambda s, a: {(rng.random() < 1e-9, s): 1},
+        eval("lambda s, a: {(rng.random() < 1e-9, s): 1}", {"rng": rng}),
+    ):
+        with pytest.raises(xv.InputError, match="from_simulator"):
+            xv.Transducer.from_function(step, 0, ["a"])

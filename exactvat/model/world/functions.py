@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+import pickle
 import random
 import sys
 import threading
@@ -53,15 +55,18 @@ class FunctionWorld(World):
     def _running(self) -> Iterator[None]:
         before = shared_generators()
         with self._surroundings.as_they_were() if self._surroundings else nullcontext():
+            own = _generators_named_by(self._step)
             try:
                 yield
             finally:  # exploring a large world ends by running out of work
-                self._refuse_draws(before)
+                self._refuse_draws(before, own)
 
-    def _refuse_draws(self, before: list[Any]) -> None:
+    def _refuse_draws(self, before: list[Any], own: list[bytes]) -> None:
         asked, self._asked = self._asked, []
-        if "seed" not in getattr(getattr(self._step, "__code__", None), "co_names", ()) and have_moved(before):
-            self._has_drawn |= threading.active_count() == 1 or any(map(self._draws, asked))
+        if "seed" not in _names_in(self._step):
+            self._has_drawn |= _generators_named_by(self._step) != own
+            if have_moved(before):
+                self._has_drawn |= threading.active_count() == 1 or any(map(self._draws, asked))
         if self._has_drawn:
             raise InputError("step drew a random number, but must return the whole law; use from_simulator") from None
 
@@ -80,6 +85,19 @@ class FunctionWorld(World):
     def _extra_work(self) -> int:
         """States that keep growing, as a log does, would otherwise fill the memory long before the limit."""
         return 0 if self._steps % STEPS_BETWEEN_MEASUREMENTS else STEPS_BETWEEN_MEASUREMENTS * len(str(self._latest))
+
+
+def _names_in(function: Any) -> tuple[str, ...]:
+    return getattr(getattr(function, "__code__", None), "co_names", ())
+
+
+def _generators_named_by(function: Any) -> list[bytes]:
+    """The states of the generators among its globals and the variables that it closes over."""
+    named = [*map(getattr(function, "__globals__", {}).get, _names_in(function))]
+    named += gc.get_referents(*getattr(function, "__closure__", None) or ())
+    numpy = sys.modules.get("numpy.random")
+    kinds = (random.Random, numpy.Generator, numpy.RandomState) if numpy else (random.Random,)
+    return [pickle.dumps(thing) for thing in named if type(thing) in kinds]
 
 
 def shared_generators() -> list[Any]:

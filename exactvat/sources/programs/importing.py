@@ -7,6 +7,7 @@ import functools
 import gc
 import importlib
 import random
+import re
 import sys
 import threading
 import traceback
@@ -25,6 +26,9 @@ from exactvat.model.names import unknown_name
 from exactvat.model.native.files import read_bytes
 from exactvat.model.world.functions import have_moved, shared_generators
 from exactvat.sources.programs.names import ProgramName
+
+_SEEDS_ON_IMPORT = re.compile(rb"^[\w.]*seed\(\s*(?!None)[^\s)]", re.MULTILINE)
+"""An unindented call that gives a seed, such as `random.seed(0)`."""
 
 
 class Imports:
@@ -131,7 +135,7 @@ def _own_generators(file: Path | None) -> Iterator[Callable[[], bool]]:
 def _drew_unseeded(text: bytes, before: list[Any]) -> bool:
     """Beside other threads, a change in the shared generators is put down to the file only if it names them."""
     is_to_blame = threading.active_count() == 1 or b"random" in text
-    return is_to_blame and b"seed(" not in text and have_moved(before)
+    return is_to_blame and not _SEEDS_ON_IMPORT.search(text) and have_moved(before)
 
 
 def _executed(file: Path, data: bytes) -> types.ModuleType:
