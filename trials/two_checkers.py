@@ -16,6 +16,7 @@ import importlib
 import json
 import operator
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -76,9 +77,9 @@ def outcome(data: bytes, python: int, lean: subprocess.CompletedProcess[bytes]) 
     is_refusal = (lean.stdout + lean.stderr).startswith((b"INVALID: ", b"error: "))  # and not a crash
     if lean.returncode == python and python in (INVALID, UNREADABLE) and is_refusal:
         return "both reject"
-    if lean.returncode == UNKNOWN and (not covered or b"surrogate" in lean.stdout):
+    if lean.returncode == UNKNOWN and (not covered or re.search(b"surrogate|digits", lean.stdout)):
         return "unsupported"
-    if lean.returncode == INVALID and lean.stdout.startswith(b"INVALID: irregular"):
+    if lean.returncode == INVALID and lean.stdout.startswith(b"INVALID: irregular: ") and b"format" in lean.stdout:
         return "irregular"
     return "DISAGREE"
 
@@ -87,7 +88,7 @@ def tabled() -> Iterator[Any]:
     """What the Python checker's own tests store, accept and forge."""
     for pattern in "proofs/certificates/*", "tests/released/*/certificates/*", "tests/certificate/misleading/*.json":
         yield from (json.loads(path.read_bytes()) for path in sorted(ROOT.glob(pattern)))
-    for layer in "kernel", "horizons", "distance", "overlaps", "parameters", "systems":
+    for layer in "kernel", "horizons", "distance", "overlaps", "parameters", "systems", "strictness":
         tables = vars(importlib.import_module(f"tests.certificate.test_{layer}"))
         for name in "FALSE", "SAID", "ACCEPTED", "REFUSED":
             yield from (entry[0] if isinstance(entry, tuple) else entry for entry in tables.get(name, {}).values())

@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 from .kernel.equivalence import System, read_mixtures, vanishes
@@ -23,6 +24,12 @@ def both(*claims: str) -> str:
 
 def quoted_word(written: Any, model: Model) -> str:
     return f"{show(written)} of {steps(len(written), model)}"
+
+
+def in_digits(x: Number) -> str:
+    """As `str` writes a fraction, but that stops at 4,300 digits."""
+    spend(cost(x))
+    return f"{Decimal(x.numerator)}/{Decimal(x.denominator)}".removesuffix("/1")
 
 
 def equal(left: Number, right: Number) -> bool:
@@ -103,9 +110,9 @@ def derived_state(value: Any) -> tuple[int, ...]:
     return tuple(value)
 
 
-def is_zero(system: System, proof: Proof, models: Sequence[Model]) -> Facts:
+def is_zero(system: System, proof: Proof, models: Sequence[Model], state: Any = derived_state) -> Facts:
     """Every word of a derived system has value zero, by the proof's mixtures. Null ones leave that to a solver."""
     if proof["mixtures"] is None:
         return {"doubt": [system]}
-    vanishes(system, read_mixtures(proof, models, derived_state))
+    vanishes(system, read_mixtures(proof, models, state))
     return {}

@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Collection, Iterable, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Context
+from decimal import MAX_EMAX, MIN_EMIN, ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from fractions import Fraction
 from typing import Any
 
 from . import networks, places  # noqa: F401
-from .automata import both, derived_state, replaced
+from .automata import both, in_digits, replaced
 from .controllers import rounded_advantage
 from .game import Game, counting_number
-from .horizons import clocked, unexplored
+from .horizons import clocked, timed_state, unexplored
 from .kernel.equivalence import read_mixtures, vanishes
 from .kernel.models import ORDINARY, Model, steps
-from .kernel.reading import Output, fields, items, need, output, rational, show, whole
+from .kernel.reading import Output, cost, fields, items, need, output, rational, show, spend, whole
 from .kernel.theorems import Facts, Proof, Rule, Theorem, derive, proves
 from .overlaps import decayed, least_overlap, overlap_allows
 
@@ -50,7 +50,7 @@ def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tu
     if method == "equivalent":
         vanishes(game.system, read_mixtures(proof, [left, right]))
     elif method == "equivalent-through":
-        vanishes(clocked(game.system, horizon), read_mixtures(proof, [left, right], derived_state))
+        vanishes(clocked(game.system, horizon), read_mixtures(proof, [left, right], timed_state(game.size)))
     elif method == "recurrence":
         ceiling = game.recurrence()
     elif method == "grid":
@@ -68,9 +68,11 @@ def distance_bounds(proof: Proof, left: Model, right: Model, horizon: Any) -> tu
 def interval(lower: Fraction, upper: Fraction) -> Facts:
     """The ends, and words for them that are rounded outwards."""
     if lower == upper and lower.denominator < 10**20:
-        return {"lower": lower, "upper": upper, "interval": f"exactly {lower}"}
-    low = Context(prec=6, rounding=ROUND_FLOOR).divide(lower.numerator, lower.denominator)
-    high = Context(prec=6, rounding=ROUND_CEILING).divide(upper.numerator, upper.denominator)
+        return {"lower": lower, "upper": upper, "interval": f"exactly {in_digits(lower)}"}
+    low, high = (
+        Context(prec=6, rounding=rounding, Emin=MIN_EMIN, Emax=MAX_EMAX).divide(end.numerator, end.denominator)
+        for end, rounding in ((lower, ROUND_FLOOR), (upper, ROUND_CEILING))
+    )
     return {"lower": lower, "upper": upper, "interval": f"from {low} to {high}"}
 
 
@@ -88,7 +90,8 @@ def episodes_needed(proof: Proof, upper: Fraction, left: Model, right: Model, ho
         overlap, kind = least_overlap(proof["overlap"], left, right, read_horizon(horizon)), proof["overlap"]["kind"]
     joint = Fraction(decayed(math.floor(overlap * unit), necessary - 1, unit), unit)
     need(overlap_allows(2 * confidence - 1 - Fraction(1, unit), kind, joint), "fewer episodes may be enough")
-    return f", of which it takes {proof['necessary']} episodes or more to name the model with confidence {confidence}"
+    count = proof["necessary"]
+    return f", of which it takes {count} episodes or more to name the model with confidence {in_digits(confidence)}"
 
 
 @proves(
@@ -105,13 +108,21 @@ def distance(claim: str, proof: Proof, left: Model, right: Model) -> Facts:
     return facts
 
 
+def plain_number(text: str) -> Fraction | None:
+    """A fraction or a decimal of any length, as people write it."""
+    if not re.fullmatch(f"-?({PLAIN_NUMBER})", text):
+        return None
+    spend(cost(0, longer=4 * len(text)))
+    return rational(text) if "/" in text else Fraction(Decimal(text))
+
+
 def named_by(name: Any) -> list[tuple[str, str | None]]:
     """Text is an observation with any reward, or observation|reward. A pair is exactly that output."""
     if not isinstance(name, str):
         return [output(name)]
     observation, _, text = name.rpartition("|")
-    reward = re.fullmatch(f"-?({PLAIN_NUMBER})", text) and Fraction(text)
-    return [(name, None), output([observation, str(reward)])] if reward else [(name, None)]
+    reward = plain_number(text)
+    return [(name, None), output([observation, in_digits(reward)])] if reward else [(name, None)]
 
 
 def risk_pair(model: Model, avoid: Any) -> tuple[Model, Model]:
@@ -179,17 +190,21 @@ def carried_risk(claim: str, proof: Proof, in_sandbox: Theorem, apart: Theorem) 
 
 
 def with_bound(claims: str, premise: Rule) -> Rule:
-    """The rule that a quantity is, or is not, at most the proof's `bound`."""
+    """The rule that a quantity is, or is not, at most the proof's `bound`; or at least that, if the claim says so."""
     keys, wording = f"{premise.keys} bound", "{0}, which is {relation} {bound}"
 
     @proves(claims, premise.kinds, keys, wording, premises=[premise])
-    def at_most(claim: str, proof: Proof, bounds: Theorem) -> Facts:
-        exceeds, bound = claim.startswith("not-"), rational(proof["bound"])
-        is_settled = bounds.facts["lower"] > bound if exceeds else bounds.facts["upper"] <= bound
+    def bounded(claim: str, proof: Proof, bounds: Theorem) -> Facts:
+        lower, upper, bound = bounds.facts["lower"], bounds.facts["upper"], rational(proof["bound"])
+        if claim.endswith("-at-least"):
+            holds, fails = ("at least", lower >= bound), ("less than", upper < bound)
+        else:
+            holds, fails = ("at most", upper <= bound), ("more than", lower > bound)
+        relation, is_settled = fails if claim.startswith("not-") else holds
         need(is_settled, "the bounds do not settle the claim")
-        return {"relation": "more than" if exceeds else "at most", "bound": proof["bound"]}
+        return {"relation": relation, "bound": proof["bound"]}
 
-    return at_most
+    return bounded
 
 
 with_bound(both("distance-at-most"), distance)

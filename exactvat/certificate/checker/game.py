@@ -70,9 +70,10 @@ class Game:
         nodes = []
         for action, branches in (items(node, "node", 2) for node in items(policy, "policy")):
             need(action in self.actions, "the policy has an unknown action")
-            nodes.append((sys.intern(action), {output(shown): step for shown, step in items(branches, "branches")}))
-            for step in (step for step in nodes[-1][1].values() if step not in ("left", "right")):
+            pairs = [items(branch, "branch", 2) for branch in items(branches, "branches")]
+            for step in (step for _, step in pairs if step not in ("left", "right")):
                 whole(step, "a node", len(policy))
+            nodes.append((sys.intern(action), {output(shown): step for shown, step in pairs}))
         return nodes
 
     def advantage(self, policy: Any) -> Fraction:
@@ -114,6 +115,18 @@ class Game:
         value = self.best(root, branches, lambda node: 1 if node is None else abs(sum(x for _, x in node)))
         return Fraction(factor * value / 2 / self.scale**self.horizon)
 
+    def read_places(self, written: Any) -> tuple[list[list[Vector]], dict[tuple[int, str], list[Any]]]:
+        """Each place's two vectors, and by place and action its pieces: an output, a place and two multiples."""
+        places, pieces = [], defaultdict(list)
+        for place, (*sides, own) in enumerate(items(entry, "place", 3) for entry in items(written, "places")):
+            vectors = ((items(entry, "entry of a place", 2) for entry in items(side, "place")) for side in sides)
+            places.append([collected((whole(s, "a state", self.size), rational(x)) for s, x in v) for v in vectors])
+            for action, shown, to, p, q in (items(piece, "piece", 5) for piece in items(own, "pieces")):
+                need(action in self.actions, "a piece has an unknown action")
+                piece = output(shown), whole(to, "a place", len(written)), counting_number(p), counting_number(q)
+                pieces[place, action].append(piece)
+        return places, pieces
+
     def on_grid(self, proof: Proof) -> Fraction:
         """At least D. The node (place, g) stands for g*x - (1 - g)*z, and None for any difference of absolute sum 1.
 
@@ -123,11 +136,7 @@ class Game:
         unit = 1 << whole(proof["bits"], "a number of bits", 4096)
         grid = [counting_number(text) for text in items(proof["grid"], "grid")]
         need(grid == sorted(set(grid)) and (grid[0], grid[-1]) == (0, unit), "the grid does not rise from 0 to 1")
-        entries = [items(entry, "place", 3) for entry in items(proof["places"], "places")]
-        places = [
-            [collected((whole(s, "a state", self.size), rational(x)) for s, x in side) for side in entry[:2]]
-            for entry in entries
-        ]
+        places, listed_pieces = self.read_places(proof["places"])
         masses = [[total(side.values()) for side in place] for place in places]
         mass = Fraction(total(x for x in self.start.values() if x > 0))
         root = ((s, x * sign) for side, sign in zip(places[0], (mass, -mass), strict=True) for s, x in side.items())
@@ -136,12 +145,8 @@ class Game:
         @functools.cache
         def pieces(place: int, action: str) -> list[tuple[int | None, int, int]]:
             """Each is a place, and the multiples of its x and z that the images hold. The last one is the rest."""
-            spend(KEPT * TERM + 5 * len(entries[place][2]))
-            listed = [
-                (output(shown), whole(to, "a place", len(places)), counting_number(p), counting_number(q))
-                for under, shown, to, p, q in entries[place][2]
-                if under == action
-            ]
+            spend(KEPT * TERM)
+            listed = listed_pieces[place, action]
             rests = []
             for side in (0, 1):
                 images = self.images(places[place][side], action).items()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .automata import is_zero
@@ -24,6 +24,16 @@ def clocked(system: System, length: int) -> System:
             yield from (((letter, (time + 1, target)), p) for (letter, target), p in system.row(state))
 
     return System({(0, state): p for state, p in system.start.items()}, row, lambda label: system.final(label[1]))
+
+
+def timed_state(size: int) -> Callable[[Any], tuple[int, int]]:
+    """The reader of a clocked system's states, where the models have so many in all."""
+
+    def read(written: Any) -> tuple[int, int]:
+        time, state = items(written, "state", 2)
+        return whole(time, "a number of steps", 2**60), whole(state, "the number of a state", size)
+
+    return read
 
 
 def steps_covered(proof: Proof, models: Sequence[Model]) -> int:
@@ -50,7 +60,8 @@ def equivalent_through(claim: str, proof: Proof, left: Model, right: Model) -> F
     length, timed = steps_covered(proof, [left, right]), proof.get("timed", True)
     need(timed is True or (timed is False and "horizon" in proof), "timed is true, or false beside a horizon")
     if timed:
-        facts = is_zero(clocked(difference(left, right), length), proof, [left, right])
+        state = timed_state(len(left.rows) + len(right.rows))
+        facts = is_zero(clocked(difference(left, right), length), proof, [left, right], state)
     else:
         facts = derive(equivalent, claim, proof, [left, right]).facts
     return facts | {"measure": measure(left, right), "steps": steps(length, left, right)}

@@ -6,11 +6,11 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .automata import is_function
+from .automata import in_digits, is_function
+from .distance import plain_number
 from .horizons import listed_steps, lists_word
 from .kernel.certificates import READING_KEYS, Verified
 from .kernel.equivalence import kept
@@ -61,7 +61,7 @@ def is_program(asked: dict[str, Any]) -> bool:
 
 def options_of(source: dict[str, Any], asked: dict[str, Any]) -> str:
     keys = (key for key in ("format", *READING_KEYS.split()) if key != "no_first_observation")
-    values = sorted((name, Fraction(str(value))) for name, value in asked.get("set", {}).items())
+    values = sorted((name, in_digits(plain_number(str(value)))) for name, value in asked.get("set", {}).items())
     # One file holds many programs, and a program shows more to another program than to a file.
     program = [asked["file"], source.get("program", {}).get("compares")] if is_program(asked) else []
     return show([{key: asked[key] for key in keys if asked.get(key)}, values, program])

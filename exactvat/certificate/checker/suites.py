@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import tomllib
 from collections.abc import Callable
 from decimal import Decimal
-from fractions import Fraction
 from typing import Any, NamedTuple
 
 from .classes import KERNEL_CLASSES, REMEMBERED
-from .distance import PLAIN_NUMBER
+from .distance import plain_number
 from .kernel.reading import TERM, fields, need, show, spend
 
 Test = Callable[[Any], object]
@@ -41,7 +39,7 @@ def is_count(value: Any) -> bool:
 
 
 def is_number(value: Any) -> bool:
-    return type(value) in (str, int, Decimal) and bool(re.fullmatch(f"-?({PLAIN_NUMBER})", str(value)))
+    return type(value) in (str, int, Decimal) and plain_number(str(value)) is not None
 
 
 def is_class(value: Any) -> bool:
@@ -49,7 +47,7 @@ def is_class(value: Any) -> bool:
 
 
 def same_number(stated: Any, asked: Any) -> bool:
-    return is_number(stated) and is_number(asked) and Fraction(str(stated)) == Fraction(str(asked))
+    return is_number(stated) and is_number(asked) and plain_number(str(stated)) == plain_number(str(asked))
 
 
 class Question(NamedTuple):

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from fractions import Fraction
 from typing import Any
 
-from .automata import replaced
+from .automata import in_digits, replaced
 from .distance import named_by
 from .horizons import unexplored
 from .kernel.models import TRANSDUCER, Model
@@ -79,7 +79,7 @@ def rewarded(observation: str, reward: Fraction | int) -> Output:
 def side_by_side(part_names: Iterable[str], outputs: Iterable[Output]) -> Output:
     """The output of parts in parallel: a dictionary as Python writes it, with the sum of their rewards."""
     shown = dict(zip(part_names, outputs, strict=True))
-    written = {name: (y[0], str(reward_of(y))) if y[1] != "0" else y[0] for name, y in sorted(shown.items())}
+    written = {name: (y[0], in_digits(reward_of(y))) if y[1] != "0" else y[0] for name, y in sorted(shown.items())}
     return rewarded(repr(written), sum(map(reward_of, shown.values())))
 
 

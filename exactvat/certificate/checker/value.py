@@ -10,7 +10,7 @@ from .distance import MOST_STEPS, interval, with_bound
 from .kernel.equivalence import kept
 from .kernel.models import ORDINARY, Model, Vector, steps
 from .kernel.reading import KEPT, TERM, Number, collected, items, need, output, rational, spend, total, whole
-from .kernel.theorems import Facts, Proof, Rule, Theorem, proves
+from .kernel.theorems import Facts, Proof, proves
 from .runs import AGENT, ONE_AGENT, by_action, products_of, without_parameters
 from .systems import reward_of
 
@@ -139,20 +139,5 @@ def agent_value(claim: str, proof: Proof, world: Model, agent: Model) -> Facts:
     return value_bounds(proof, *products_of(proof, [world], agent))
 
 
-def with_floor(claims: str, premise: Rule) -> Rule:
-    """The rule that a quantity is, or is not, at least the proof's `bound`."""
-
-    @proves(claims, premise.kinds, f"{premise.keys} bound", "{0}, which is {relation} {bound}", premises=[premise])
-    def at_least(claim: str, proof: Proof, bounds: Theorem) -> Facts:
-        falls_short, bound = claim.startswith("not-"), rational(proof["bound"])
-        is_settled = bounds.facts["upper"] < bound if falls_short else bounds.facts["lower"] >= bound
-        need(is_settled, "the bounds do not settle the claim")
-        return {"relation": "less than" if falls_short else "at least", "bound": proof["bound"]}
-
-    return at_least
-
-
-with_bound(both("value-at-most"), best_value)
-with_floor(both("value-at-least"), best_value)
-with_bound(both("agent-value-at-most"), agent_value)
-with_floor(both("agent-value-at-least"), agent_value)
+with_bound(both("value-at-most", "value-at-least"), best_value)
+with_bound(both("agent-value-at-most", "agent-value-at-least"), agent_value)
