@@ -26,7 +26,8 @@ from exactvat.model.transducer import ordinary
 from exactvat.theory.agents.policies import Guess, Node, Policy
 from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.core import layout
-from exactvat.wording import listed, model_option, option_name, whole_number
+from exactvat.theory.core.asking import refuse_parameters
+from exactvat.wording import option_name, whole_number
 
 LONGEST_BITS = 2000
 """`by_horizon` rounds an exact value that is longer than this, since all of them together would fill gigabytes."""
@@ -139,9 +140,7 @@ def game_of(pair: Pair, horizon: int) -> Game:
         raise InputError("the horizon is over the limit of 10^18 steps")
     for model in pair.models:
         ordinary(model, "a question about all agents within a horizon")
-    if names := pair.parameters:
-        remedy = f"give them with {model_option('set')}"
-        raise InputError(f"this needs values for the parameters {listed(sorted(names))}; {remedy}")
+    refuse_parameters(pair.parameters)
     union, lumping, size = pair.union, pair.refinement.lumping, len(pair.left.states)
     ends = np.searchsorted(union.letters, np.arange(len(union.actions) + 1) * len(union.outputs)).tolist()
     letters = list(itertools.starmap(range, itertools.pairwise(ends)))

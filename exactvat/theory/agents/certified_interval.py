@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from exactvat.certificate.format import Certificate, Proof
 from exactvat.errors import InputError, located, quoted
@@ -22,31 +22,14 @@ from exactvat.wording import option_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Estimate(Result):
-    """Certified bounds, which are equal if the number is known exactly. With `at_most`, it has a verdict too."""
-
-    quantity: ClassVar[str]
+class Interval(Result):
+    """Certified bounds, which are equal if the number is known exactly. With a threshold, it has a verdict too."""
 
     lower: Fraction
     upper: Fraction
     horizon: int
     at_most: Fraction | None = None
-    subject: Subject[Model] = field(repr=False)
     limit: int = field(repr=False)
-    advantage: Advantage = field(repr=False)
-
-    @cached_property
-    def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
-        """Bounds within each of `horizons`. The certificate covers the last."""
-        return self.advantage.by_horizon()
-
-    @property
-    def horizons(self) -> Sequence[int]:
-        """0, 1, ... up to the horizon or, if that is over 100,000, ever fewer of those."""
-        return horizons_up_to(self.horizon)
-
-    def _facts(self) -> dict[str, Any]:
-        return {"horizons": list(self.horizons)} if len(self.horizons) <= self.horizon else {}
 
     @property
     def exact(self) -> bool:
@@ -54,15 +37,20 @@ class Estimate(Result):
 
     @property
     def decisive(self) -> tuple[Fraction, Fraction]:
-        """The bounds that `at_most` is compared with."""
+        """The bounds that the threshold is compared with."""
         return self.lower, self.upper
 
     @property
+    def _threshold(self) -> tuple[str, Fraction | None]:
+        return "at most", self.at_most
+
+    @property
     def verdict(self) -> Verdict | None:
-        if self.at_most is None:
+        relation, bound = self._threshold
+        if bound is None:
             return None
-        lower, upper = self.decisive
-        return Verdict.HOLDS if upper <= self.at_most else Verdict.FAILS if lower > self.at_most else Verdict.UNKNOWN
+        holds = [end <= bound if relation == "at most" else end >= bound for end in self.decisive]
+        return Verdict.HOLDS if all(holds) else Verdict.UNKNOWN if any(holds) else Verdict.FAILS
 
     @property
     def reason(self) -> str | None:
@@ -77,6 +65,58 @@ class Estimate(Result):
             raise InputError("a number is neither true nor false; compare .lower and .upper, or give at_most")
         return self.verdict is Verdict.HOLDS
 
+    def _claimed(self, quantity: str) -> tuple[str, Proof]:
+        """A certificate's claim, and the keys that say what was asked."""
+        if self.verdict not in (Verdict.HOLDS, Verdict.FAILS):
+            return quantity, {"horizon": self.horizon}
+        relation, bound = self._threshold
+        claim = f"{'' if self else 'not-'}{quantity}-{relation.replace(' ', '-')}"
+        return claim, {"horizon": self.horizon, "bound": str(to_rational(bound))}
+
+    def _headline(self, finding: str) -> str:
+        relation, bound = self._threshold
+        if self.verdict is not None:
+            opposite = "more than" if relation == "at most" else "less than"
+            opening = {Verdict.HOLDS: relation, Verdict.FAILS: opposite, Verdict.UNKNOWN: f"unknown whether {relation}"}
+            finding = f"{opening[self.verdict]} {layout.brief(bound)}: {finding}"
+        return finding[0].upper() + finding[1:]
+
+    def _attained_by(self, subject: str, lines: Iterable[str]) -> list[str]:
+        return ["", f"{subject} attains {'it' if self.exact else 'the lower bound'}:", *(f"  {x}" for x in lines)]
+
+    def _limit_notes(self) -> list[str]:
+        if self.verdict in (Verdict.HOLDS, Verdict.FAILS) or self.exact:
+            return []
+        return [f"The bounds narrow with more work: {out_of_work(self.limit)}."]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Estimate(Interval):
+    """Bounds on an agent's best advantage, for each number of steps up to the horizon."""
+
+    quantity: ClassVar[str]
+
+    subject: Subject[Model] = field(repr=False)
+    advantage: Advantage = field(repr=False)
+
+    @classmethod
+    def _of(cls, advantage: Advantage, **others: Any) -> Self:
+        lower, upper = advantage.interval
+        return cls(lower=lower, upper=upper, horizon=advantage.game.horizon, advantage=advantage, **others)
+
+    @cached_property
+    def by_horizon(self) -> list[tuple[Fraction, Fraction]]:
+        """Bounds within each of `horizons`. The certificate covers the last."""
+        return self.advantage.by_horizon()
+
+    @property
+    def horizons(self) -> Sequence[int]:
+        """0, 1, ... up to the horizon or, if that is over 100,000, ever fewer of those."""
+        return horizons_up_to(self.horizon)
+
+    def _facts(self) -> dict[str, Any]:
+        return {"horizons": list(self.horizons)} if len(self.horizons) <= self.horizon else {}
+
     def _proof(self) -> tuple[str, Proof]:
         raise NotImplementedError
 
@@ -87,23 +127,9 @@ class Estimate(Result):
     @cached_property
     def certificate(self) -> Certificate:
         """The proof of the bounds, and of the verdict if that is known."""
-        claim, proof = self._proof()
-        head: Proof = {"horizon": self.horizon}
-        if self.verdict in (Verdict.HOLDS, Verdict.FAILS):
-            claim = f"{'' if self else 'not-'}{claim}-at-most"
-            head["bound"] = str(to_rational(self.at_most))
-        return self.subject.certificate(claim, {}, head | proof | self._further_proof())
-
-    def _headline(self, finding: str) -> str:
-        if self.verdict is None:
-            return finding[0].upper() + finding[1:]
-        opening = {Verdict.HOLDS: "At most", Verdict.FAILS: "More than", Verdict.UNKNOWN: "Unknown whether at most"}
-        return f"{opening[self.verdict]} {layout.brief(self.at_most)}: {finding}"
-
-    def _limit_notes(self) -> list[str]:
-        if self.verdict in (Verdict.HOLDS, Verdict.FAILS) or self.exact:
-            return []
-        return [f"The bounds narrow with more work: {out_of_work(self.limit)}."]
+        quantity, proof = self._proof()
+        claim, asked = self._claimed(quantity)
+        return self.subject.certificate(claim, {}, asked | proof | self._further_proof())
 
 
 def checked_probability(name: str, value: Number) -> Fraction:

@@ -87,8 +87,7 @@ class Distance(Estimate):
         if self.upper and self.return_gap is not None:
             body += [f"Any agent's expected total reward differs by {layout.outwards(0, self.return_gap)[1]} at most."]
         if self.lower:
-            body += ["", f"This policy attains {'it' if self.exact else 'the lower bound'}:"]
-            body += [f"  {line}" for line in self.policy.lines()]
+            body += self._attained_by("This policy", self.policy.lines())
         return layout.report(self._headline(finding), caveats.qualifiers(self.subject), body, self.notes)
 
     def _episodes_sentence(self) -> str:
@@ -214,18 +213,8 @@ def distance(
 def _safe_steps(models: Sequence[Model], limit: int, bound: Fraction, level: Fraction, matching: Matching) -> SafeSteps:
     pair = Pair.matching(*listed_within(models, LONGEST_HORIZON, limit), **matching)
     steps, advantage = Advantage.while_at_most(pair, limit, bound)
-    lower, upper = advantage.interval
-    return SafeSteps(
-        lower=lower,
-        upper=upper,
-        horizon=advantage.game.horizon,
-        at_most=bound,
-        subject=pair,
-        limit=limit,
-        confidence=level,
-        advantage=advantage,
-        safe_steps="infinite" if steps is None else steps,
-    )
+    safe_steps = "infinite" if steps is None else steps
+    return SafeSteps._of(advantage, at_most=bound, subject=pair, limit=limit, confidence=level, safe_steps=safe_steps)
 
 
 def distance_as_wholes(
@@ -240,14 +229,4 @@ def distance_as_wholes(
     """Without a look at the parts of a system."""
     pair = Pair.matching(*listed_within(models, horizon, limit), **matching)
     advantage = Advantage.of(pair, horizon, limit, at_most)
-    lower, upper = advantage.interval
-    return Distance(
-        lower=lower,
-        upper=upper,
-        horizon=horizon,
-        at_most=at_most,
-        subject=pair,
-        limit=limit,
-        confidence=confidence,
-        advantage=advantage,
-    )
+    return Distance._of(advantage, at_most=at_most, subject=pair, limit=limit, confidence=confidence)

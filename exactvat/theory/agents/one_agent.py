@@ -237,8 +237,7 @@ class AgentDistance(Distance):
         if self.upper and self.return_gap is not None:
             body += [f"Its expected total reward differs by {layout.outwards(0, self.return_gap)[1]} at most."]
         if self.lower:
-            body += ["", f"This way to guess from its run attains {'it' if self.exact else 'the lower bound'}:"]
-            body += [f"  {line}" for line in self.policy.lines()]
+            body += self._attained_by("This way to guess from its run", self.policy.lines())
         headline = self._headline(f"{finding} is {between(self.lower, self.upper)}")
         return layout.report(headline, self.setting.qualifiers, body, self.notes)
 

@@ -126,10 +126,7 @@ class Safety(Estimate):
         return caveats.qualifiers(self.subject)
 
     def _evidence(self) -> list[str]:
-        if not self.lower:
-            return []
-        heading = f"In {self.subject.labels[0]}, this policy attains {'it' if self.exact else 'the lower bound'}:"
-        return ["", heading, *(f"  {line}" for line in self.policy.lines())]
+        return self._attained_by(f"In {self.subject.labels[0]}, this policy", self.policy.lines()) if self.lower else []
 
     @property
     def witness(self) -> Word | None:
@@ -242,11 +239,9 @@ def safety(
     subject = Subject.of(*models) if real is None else Pair.matching(*models, **matching)
     written, outputs, absent = _avoided(avoid, subject, allow_absent)
     own = _risk(subject.model, outputs, horizon, limit, bound if real is None else None)
-    lower, upper = own.interval
-    details: dict[str, Any] = {"horizon": int(horizon), "at_most": bound, "subject": subject, "limit": limit}
-    result = Safety(lower=lower, upper=upper, avoid=outputs, names=written, absent=absent, advantage=own, **details)
+    result = Safety._of(own, at_most=bound, subject=subject, limit=limit, avoid=outputs, names=written, absent=absent)
     if real is not None:
-        result = replace(result, distance=distance_as_wholes(models, limit, horizon=int(horizon), matching=matching))
+        result = replace(result, distance=distance_as_wholes(models, limit, horizon=result.horizon, matching=matching))
         if result.verdict is Verdict.UNKNOWN:
             result = replace(result, direct=_risk(subject.models[1], outputs, horizon, limit, bound))
     return result
@@ -268,11 +263,11 @@ def _of_runs(
         setting = Setting.within(worlds, horizon, limit, agent, matching, every_action)
         if isinstance(avoid, Monitor):
             absent = _checked_names(avoid, setting.subject, allow_absent)
-            return setting.watched(Watch(avoid)), {"names": [], "avoid": (), "absent": absent}
+            return replace(setting, watch=Watch(avoid)), {"names": [], "avoid": (), "absent": absent}
         names, outputs, absent = _avoided(avoid, setting.subject, allow_absent)
         bad = frozenset(outputs)
         monitor = Monitor(lambda state, action, output: BAD if output in bad else START)
-        return setting.watched(Watch(monitor)), {"names": names, "avoid": outputs, "absent": absent}
+        return replace(setting, watch=Watch(monitor)), {"names": names, "avoid": outputs, "absent": absent}
 
     try:
         setting, about = prepared(every_action=False)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, cast
 
@@ -30,10 +30,11 @@ from exactvat.theory.comparison.name_matching import Matching
 from exactvat.theory.comparison.pair import Pair
 from exactvat.theory.comparison.unlisted import as_model, as_programs, listed_within, program_of
 from exactvat.theory.core import caveats
+from exactvat.theory.core.asking import refuse_parameters
 from exactvat.theory.core.decision import out_of_work
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.systems.pairs import Two, corresponding, shows_each_part, with_held_parts
-from exactvat.wording import counted, listed, model_option, option, option_name, whole_number
+from exactvat.wording import counted, option, option_name, whole_number
 
 MAX_HORIZON = 100_000
 
@@ -67,9 +68,7 @@ class Setting:
         worlds = with_time_limits(worlds, int(horizon))
         # A lower limit is meant for narrowing an interval.
         setting = cls.of(worlds, int(horizon), max(limit, DEFAULT_LIMIT), agent, matching or {}, every_action)
-        if names := [*setting.subject.parameters, *getattr(setting.agent, "parameters", ())]:
-            remedy = f"give them with {model_option('set')}"
-            raise InputError(f"this needs values for the parameters {listed(sorted(set(names)))}; {remedy}")
+        refuse_parameters([*setting.subject.parameters, *getattr(setting.agent, "parameters", ())])
         return setting
 
     @classmethod
@@ -162,9 +161,6 @@ class Setting:
             certificate["models"].append(self.agent.document() if is_table else flat_document(self.agent))  # type: ignore[union-attr, arg-type]
             certificate["sources"].append(source_entry(self._agent_source))
         return certificate
-
-    def watched(self, watch: Watch) -> Setting:
-        return replace(self, watch=watch)
 
 
 def fields_of(result: Any, **changes: Any) -> dict[str, Any]:

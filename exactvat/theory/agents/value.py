@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 from exactvat.certificate.format import Certificate, Proof
 from exactvat.errors import InputError, located
@@ -18,31 +19,22 @@ from exactvat.model.names import parts_of
 from exactvat.model.systems.agents import AgentLike
 from exactvat.model.transducer import Transducer
 from exactvat.model.world.base import World
-from exactvat.theory.agents.certified_interval import between
+from exactvat.theory.agents.certified_interval import Interval, between
 from exactvat.theory.agents.policies import Node, Policy
 from exactvat.theory.agents.setting import Setting
 from exactvat.theory.core import caveats, layout
-from exactvat.theory.core.decision import Result, Verdict, limited, out_of_work
+from exactvat.theory.core.decision import limited
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import current_caller, option_name
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Value(Result):
+class Value(Interval):
     """Certified bounds on an expected total reward, which are equal if it is known exactly."""
 
-    lower: Fraction
-    upper: Fraction
-    horizon: int
-    at_most: Fraction | None = None
     at_least: Fraction | None = None
-    limit: int = field(repr=False)
     setting: Setting = field(repr=False)
     plan: Plan = field(repr=False)
-
-    @property
-    def exact(self) -> bool:
-        return self.lower == self.upper
 
     @property
     def subject(self) -> Subject[Model]:
@@ -63,38 +55,14 @@ class Value(Result):
         return Policy(tuple(nodes), model.actions[0], {"left": "stop", "right": "stop"})
 
     @property
-    def verdict(self) -> Verdict | None:
-        if self.at_most is not None:
-            holds, fails = self.upper <= self.at_most, self.lower > self.at_most
-        elif self.at_least is not None:
-            holds, fails = self.lower >= self.at_least, self.upper < self.at_least
-        else:
-            return None
-        return Verdict.HOLDS if holds else Verdict.FAILS if fails else Verdict.UNKNOWN
-
-    @property
-    def reason(self) -> str | None:
-        """Why the verdict is unknown."""
-        return out_of_work(self.limit) if self.verdict is Verdict.UNKNOWN else None
-
-    def _why_unknown(self) -> str | None:
-        return self.reason
-
-    def _holds(self) -> bool:
-        if self.verdict is None:
-            raise InputError("a number is neither true nor false; compare .lower and .upper, or give a threshold")
-        return self.verdict is Verdict.HOLDS
-
-    @property
     def _threshold(self) -> tuple[str, Fraction | None]:
-        return ("at most", self.at_most) if self.at_least is None else ("at least", self.at_least)
+        return super()._threshold if self.at_least is None else ("at least", self.at_least)
 
     @cached_property
     def certificate(self) -> Certificate:
         """The proof of the bounds, and of the verdict if that is known."""
-        actions, claim = self.setting.models[0].actions, "value"
+        actions, (claim, asked) = self.setting.models[0].actions, self._claimed("value")
         proof: Proof = {
-            "horizon": self.horizon,
             "lower": str(to_rational(self.lower)),
             "upper": str(to_rational(self.upper)),
             "policy": self._policy.document(),
@@ -103,17 +71,11 @@ class Value(Result):
                 for left, belief, overrated in self.plan.looked_ahead
             ],
         }
-        if self.verdict in (Verdict.HOLDS, Verdict.FAILS):
-            relation, bound = self._threshold
-            claim = f"{'' if self else 'not-'}value-{relation.replace(' ', '-')}"
-            proof["bound"] = str(to_rational(bound))
-        return self.setting.certificate(claim, proof)
+        return self.setting.certificate(claim, asked | proof)
 
     @property
     def notes(self) -> list[str]:
-        world, notes = self.subject.model, []
-        if not self.exact and self.verdict in (None, Verdict.UNKNOWN):
-            notes.append(f"The bounds narrow with more work: {out_of_work(self.limit)}.")
+        world, notes = self.subject.model, self._limit_notes()
         if not any(parts_of(output)[1] for output in world.outputs):
             notes.append(f"{self.subject.labels[0]} gives no rewards within these steps.")
         if world.discount not in (None, 1):
@@ -122,19 +84,9 @@ class Value(Result):
 
     def __str__(self) -> str:
         whose = f"expected total reward of {self.setting.who}" if self.setting.agent else "best expected total reward"
-        finding = f"ithin {caveats.steps_covered(self.subject, self.horizon)}, the {whose} in {self.subject.labels[0]}"
-        relation, bound = self._threshold
-        opening = {Verdict.HOLDS: relation, Verdict.FAILS: f"not {relation}"}.get
-        head = (
-            f"{opening(self.verdict, f'unknown whether {relation}').capitalize()} {layout.brief(bound)}: w"
-            if self.verdict
-            else "W"
-        )
-        body = []
-        if self.policy and self.horizon:
-            body = ["", f"This policy attains {'it' if self.exact else 'the lower bound'}:"]
-            body += [f"  {line}" for line in self.policy.lines()]
-        headline = f"{head}{finding} is {between(self.lower, self.upper)}"
+        finding = f"within {caveats.steps_covered(self.subject, self.horizon)}, the {whose} in {self.subject.labels[0]}"
+        body = self._attained_by("This policy", self.policy.lines()) if self.policy and self.horizon else []
+        headline = self._headline(f"{finding} is {between(self.lower, self.upper)}")
         return layout.report(headline, self.setting.qualifiers, body, self.notes)
 
 
@@ -180,17 +132,8 @@ def value(
         raise InputError(f"a claim about a value needs {option_name('at_least')} or {option_name('at_most')}")
     setting = Setting.within([model], horizon, limit, agent)
     plan = _plan(setting.models[0], int(horizon), limit)
-    lower, upper = to_fraction(plan.lower), to_fraction(plan.upper)
-    return Value(
-        lower=lower,
-        upper=upper,
-        horizon=int(horizon),
-        at_most=most,
-        at_least=least,
-        limit=limit,
-        setting=setting,
-        plan=plan,
-    )
+    ends: dict[str, Any] = {"lower": to_fraction(plan.lower), "upper": to_fraction(plan.upper)}
+    return Value(**ends, horizon=int(horizon), at_most=most, at_least=least, limit=limit, setting=setting, plan=plan)
 
 
 def _number(name: str, number: Number | None) -> Fraction | None:

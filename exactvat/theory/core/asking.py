@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -13,7 +13,7 @@ from exactvat.model.base import Model
 from exactvat.model.native.files import reported
 from exactvat.model.table import InterfaceTable
 from exactvat.theory.core.parameter_sets import NOTE_LIMIT, ParameterSet
-from exactvat.wording import option_name
+from exactvat.wording import listed, model_option, option_name
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,12 @@ def refuse_unused(situation: str, **options: object) -> None:
     for name, value in options.items():
         if value is not None:
             raise InputError(f"{option_name(name)} has no use {situation}")
+
+
+def refuse_parameters(names: Collection[str]) -> None:
+    if names:
+        remedy = f"give them with {model_option('set')}"
+        raise InputError(f"this needs values for the parameters {listed(sorted(set(names)))}; {remedy}")
 
 
 def attributes(result: object, *names: str) -> dict[str, Any]:

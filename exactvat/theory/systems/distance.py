@@ -220,16 +220,12 @@ def _combined(root: _Bounded, horizon: int, at_most: Fraction | None, limit: int
     advantage = replace(
         best.found.advantage, bounds=bounds, threshold=None if at_most is None else to_rational(at_most)
     )
-    lower, upper = advantage.interval
-    return SystemDistance(
-        lower=lower,
-        upper=upper,
-        horizon=horizon,
+    return SystemDistance._of(
+        advantage,
         at_most=at_most,
         subject=SystemPair.holding(root.held()),
         limit=limit,
         confidence=best.found.confidence,
-        advantage=advantage,
         path=path if shows else (),
         by_parts={"bits": bits, "bounds": root.proof(matched, best, bits)},
         is_composed=bool(root.compositions),
