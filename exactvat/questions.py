@@ -114,6 +114,7 @@ _BOUNDING = [
 ]
 _BOUNDS = "lower", "upper", "exact", "horizon", "policy", "by_horizon"
 _STATES = Option("states", Kind.COUNT_OR_INFINITE, required=True, only="suite")
+_WEIGHTS = Option("weights", Kind.FILE, "a file that `train` wrote", "WEIGHTS", required=True, flags=("weights",))
 _SMALLEST = "quotient", "linear", "epsilon", "nonnegative"
 _MEASURES = "entropy_rate", "statistical_complexity", "excess_entropy"
 PUCK = {"puck": "exactvat.neural:Puck._from_settings"}
@@ -301,7 +302,7 @@ _ROWS = [
         "exactvat.neural:crosscheck",
         ["MODEL"],
         [
-            Option("weights", Kind.FILE, "a file that `train` wrote", "WEIGHTS", required=True, flags=("weights",)),
+            _WEIGHTS,
             Option("tolerance", Kind.NUMBER, "exit with 1 if the error is larger", "E", required="suite"),
             Option("measure", Kind.TEXT, "the error that the tolerance is for (worst)", choices=("worst", "mean")),
             Option("depth", Kind.COUNT, "try every history for so many steps (8, or what fits)"),
@@ -328,7 +329,7 @@ _ROWS = [
         "exactvat.neural:certify",
         ["MODEL"],
         [
-            Option("weights", Kind.FILE, "a file that `train` wrote", "WEIGHTS", required=True, flags=("weights",)),
+            _WEIGHTS,
             Option("tolerance", Kind.NUMBER, "the total variation that is allowed", "E", required=True),
             Option("max_boxes", Kind.COUNT, "boxes of latents before the verdict is unknown", default=8192),
             Option("search_depth", Kind.COUNT, "look for wrong predictions up to this step", default=2000),

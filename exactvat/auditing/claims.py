@@ -36,11 +36,15 @@ def question_of(claim: Claim) -> Question:
     return question
 
 
+def kinds_of(claim: Claim) -> dict[str, Kind]:
+    """Of each of its question's keys that it gives."""
+    return {key.name: key.kind for key in question_of(claim).suite_keys if key.name in claim.table}
+
+
 def ask(claim: Claim, models: Sequence[Any], files: dict[str, bytes]) -> Any:
     """Any agent is the last of `models`. `files` has the bytes of each file that a key names."""
-    question, table = question_of(claim), claim.table
-    keys = (key.name for key in question.suite_keys if key.kind is not Kind.COUNT_OR_INFINITE)
-    given = {key: InputFile(table[key], files[key]) if key in files else table[key] for key in keys if key in table}
+    table, keys = claim.table, (key for key, kind in kinds_of(claim).items() if kind is not Kind.COUNT_OR_INFINITE)
+    given = {key: InputFile(table[key], files[key]) if key in files else table[key] for key in keys}
     if "agent" in given:
         *models, given["agent"] = models
-    return question.ask(*models, **given)
+    return question_of(claim).ask(*models, **given)

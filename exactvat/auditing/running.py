@@ -10,7 +10,7 @@ from typing import Any
 
 from exactvat.auditing import reports
 from exactvat.auditing.answers import Answer, mishap, settle
-from exactvat.auditing.claims import question_of
+from exactvat.auditing.claims import kinds_of
 from exactvat.auditing.folder import CERTIFICATES, CHECKER, JUNIT, MANIFEST, REPORT, SUITE, Folder, file_name, sha256
 from exactvat.auditing.results import Audit, Entry
 from exactvat.auditing.sources import Source
@@ -83,8 +83,7 @@ class _Run:
         """The arguments of `settle`, unless the claim is finished already."""
         report(f"reading the models of {claim.name}")
         try:
-            question, sources = question_of(claim), [self.source(*each) for each in claim.inputs]
-            kinds = {key.name: key.kind for key in question.suite_keys if key.name in claim.table}
+            kinds, sources = kinds_of(claim), [self.source(*each) for each in claim.inputs]
             files = {key: read_bytes(self.suite.folder / claim.table[key]) for key in kinds if kinds[key] is Kind.FILE}
             asked = {key: value for key, value in claim.table.items() if key != "expect"}
             self.files[claim.name] = {key: sha256(data) for key, data in files.items()}

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from exactvat.auditing.claims import question_of
+from exactvat.auditing.claims import kinds_of
 from exactvat.auditing.folder import MANIFEST, SUITE, sha256
 from exactvat.auditing.sources import Source
 from exactvat.auditing.suite import Claim, Suite, read_suite
 from exactvat.certificate import checker
-from exactvat.errors import InvalidCertificateError
+from exactvat.errors import InputError, InvalidCertificateError
 from exactvat.model.native.files import FilePath, read_bytes
 from exactvat.options import Kind
 from exactvat.theory.core import layout
 from exactvat.theory.core.decision import Result
-from exactvat.verification import CheckedBundle, check_bundle, checked_bundle, comparing_with
+from exactvat.verification import CheckedBundle, checked_bundle, comparing_with
+from exactvat.wording import option_name, whole_number
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def up_to_date(
         allow_code: Run the files, modules and interpreters that the suite names.
         checker_limit: The checker's most effort for all the proofs together.
 
-    Cost: twice that of `check_bundle`, and of reading each model once for each claim.
+    Cost: that of `check_bundle`, and of reading each model once for each claim.
 
     >>> from exactvat import audit, save, zoo
     >>> save(zoo.even(), "model.json")
@@ -75,7 +76,14 @@ def up_to_date(
     ['model.json has changed']
     """
     written, folder = read_suite(suite), Path(bundle).absolute()
-    checked = check_bundle(folder, limit=checker_limit)
+    whole_number(option_name("checker_limit"), checker_limit)
+    asked: list[tuple[Any, Any]] = []  # for each certificate: how its models are read, and its claim
+
+    def note(certificate: Any, readings: Any, question: Any) -> list[str]:
+        asked.append((readings, question))
+        return []
+
+    checked = checked_bundle(folder, checker_limit, note)
     if read_bytes(folder / SUITE) != written.data:
         return Freshness(["the suite has changed"], [], checked)
     manifest = json.loads(read_bytes(folder / MANIFEST))
@@ -85,16 +93,15 @@ def up_to_date(
     places = {source.file: source.path for source in sources.values()}
     root = written.folder.absolute()
     compare = comparing_with(lambda x: (places.get(x["file"], root / x["file"]), x.get("python")), allow_code)
-
-    def noting_changes(certificate: dict[str, Any], readings: Any, question: dict[str, Any]) -> list[str]:
-        try:
-            return compare(certificate, readings, question)
-        except InvalidCertificateError as error:
-            changes.append(str(error).replace(f"{root}{os.sep}", ""))
-            return []
-
+    certificates = (folder / entry["certificate"] for entry in manifest["claims"] if entry["certificate"])
     with contextlib.chdir(root):  # where a program's modules and its interpreter are looked for
-        checked_bundle(folder, checker_limit, noting_changes)
+        for path, (readings, question) in zip(certificates, asked, strict=True):
+            try:
+                compare(checker.decode(read_bytes(path)), readings, question)
+            except InvalidCertificateError as error:
+                changes.append(str(error).replace(f"{root}{os.sep}", ""))
+            except checker.UnreadableError as error:
+                raise InputError(f"{folder}: {error}") from None
     unconfirmed = [
         claim.name
         for claim, entry in zip(written.claims, manifest["claims"], strict=True)
@@ -117,7 +124,7 @@ def _has_only_files(claim: Claim, entry: dict[str, Any], sources: Mapping[str, S
     """Whether the bundle has a hash of all that the claim's answer came from."""
     if entry["verdict"] in ("error", "fault"):
         return False
-    kinds = {key.name: key.kind for key in question_of(claim).suite_keys if key.name in claim.table}
+    kinds = kinds_of(claim)
     unhashed = [key for key, kind in kinds.items() if kind is Kind.FILE and key not in entry.get("files", {})]
     is_code = not all(name in sources and sources[name].is_repeatable for name, _ in claim.inputs)
     return not (unhashed or is_code or Kind.ENVIRONMENT in kinds.values())
