@@ -75,8 +75,8 @@ def up_to_date(
     >>> up_to_date("suite.toml", "bundle").changes
     ['model.json has changed']
     """
-    written, folder = read_suite(suite), Path(bundle).absolute()
     whole_number(option_name("checker_limit"), checker_limit)
+    written, folder = read_suite(suite), Path(bundle).absolute()
     asked: list[tuple[Any, Any]] = []  # for each certificate: how its models are read, and its claim
 
     def note(certificate: Any, readings: Any, question: Any) -> list[str]:

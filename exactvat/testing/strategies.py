@@ -24,6 +24,12 @@ Law: TypeAlias = dict[Any, Weight]
 Pair: TypeAlias = tuple[Transducer, Transducer]
 
 
+def _between(name: str, fewest: int, most: int, least: int = 0) -> st.SearchStrategy[int]:
+    whole_number(f"min_{name}", fewest, least)
+    whole_number(f"max_{name}", most, fewest)
+    return st.integers(fewest, most)
+
+
 @st.composite
 def _laws(draw: st.DrawFn, outcomes: Sequence[Any], parameters: Sequence[str] = ()) -> Law:
     """Few outcomes with small weights, so that zeros and coincidences are common."""
@@ -70,7 +76,7 @@ def transducers(
     """
     if kind is not None and kind not in CLASSES:
         raise unknown_name("class", kind, CLASSES)
-    states = [f"s{i}" for i in range(draw(st.integers(min_states, max_states)))]
+    states = [f"s{i}" for i in range(draw(_between("states", min_states, max_states, least=1)))]
     actions = list(actions or "ab"[: draw(st.integers(1, 2))])
     # Half the time one output is the rule, so that differences lie deep.
     symbols = [*outputs, *[outputs[0]] * draw(st.sampled_from([0, 2]))]
@@ -125,7 +131,7 @@ def histories(draw: st.DrawFn, model: Transducer, *, min_length: int = 0, max_le
     2
     """
     vector, word = model._graph.start_vector(), []
-    for _ in range(draw(st.integers(min_length, max_length))):
+    for _ in range(draw(_between("length", min_length, max_length))):
         images = model._graph.images(vector)
         word.append(draw(st.sampled_from(sorted(images))))
         vector = dict.fromkeys(images[word[-1]], ONE)
@@ -146,6 +152,7 @@ def policies(model: Transducer, *, max_memory: int = 3) -> st.SearchStrategy[Cal
     >>> find(policies(zoo.tiger()), bool)(())
     'listen'
     """
+    whole_number("max_memory", max_memory)
     return st.builds(
         Policy, st.lists(st.sampled_from(model.actions), min_size=1, max_size=8).map(tuple), st.integers(0, max_memory)
     )

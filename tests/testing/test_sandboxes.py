@@ -146,3 +146,17 @@ def test_what_a_simulator_may_draw_and_return():
     assert built(lambda chance: (chance.choice([1, 2], {2: 0.1, 1: 0.9}), 0)).probability([("-", 2)]) * 10 == 1
     assert set(built(lambda chance: (chance.choice([1, True]), 0)).outputs) == {"1", "True"}
     assert len(built(lambda chance: (1, [0])).states) == 2
+
+
+@pytest.mark.parametrize(
+    ("strategy", "name"),
+    [
+        (lambda: testing.transducers(min_states=0), "min_states"),
+        (lambda: testing.transducers(min_states=3, max_states=2), "max_states"),
+        (lambda: testing.histories(zoo.even(), min_length=-1), "min_length"),
+        (lambda: testing.policies(zoo.even(), max_memory=-1), "max_memory"),
+    ],
+)
+def test_a_strategy_refuses_a_bad_count(strategy, name):
+    with pytest.raises(xv.InputError, match=f"{name} must be a whole number"):
+        find(strategy(), bool)

@@ -65,7 +65,8 @@ class Distance(Estimate):
     @property
     def notes(self) -> list[str]:
         searched = ["The values come from a local search, so others may be closer."] * bool(self.fitted and self.upper)
-        return [*self._limit_notes(), *searched, *caveats.pair_notes(self.subject)]
+        info = caveats.info_note(self.subject) if self.upper else ()
+        return [*self._limit_notes(), *searched, *caveats.pair_notes(self.subject), *info]
 
     def _facts(self) -> dict[str, Any]:
         return super()._facts() | ({"fitted": self.fitted} if self.fitted else {})
@@ -183,6 +184,7 @@ def distance(
         if horizon is None:
             raise InputError(f"the distance for one agent needs {option_name('horizon')}")
         return distance_for(agent, (left, right), horizon, limit, matching, at_most=at_most, confidence=confidence)
+    whole_number(option_name("limit"), limit)
     bound = None if at_most is None else checked_probability("at_most", at_most)
     if 2 * (level := checked_probability("confidence", confidence)) <= 1:
         raise InputError(f"{option_name('confidence')}: a blind guess has 1/2, so {quoted(str(confidence))} is too low")

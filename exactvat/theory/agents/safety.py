@@ -36,7 +36,7 @@ from exactvat.theory.comparison.unlisted import listed_within
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Verdict
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import listed, option, option_name
+from exactvat.wording import listed, option, option_name, whole_number
 
 _ENDING = re.compile(r"( \((terminated|truncated)\))+$")
 
@@ -84,7 +84,7 @@ class Safety(Estimate):
             if lacking := [name for name in names if not _matches(name, set(self.avoid) & set(sandbox.outputs))]:
                 remedy = f"If only the names differ, use {option('rename')}."
                 notes.append(f"{self.subject.labels[0]} has no output {listed(lacking)}. {remedy}")
-            notes += caveats.pair_notes(self.subject)
+            notes += [*caveats.pair_notes(self.subject), *caveats.info_note(self.subject)]
         return notes
 
     def _named(self) -> set[str]:
@@ -227,6 +227,7 @@ def safety(
     >>> safety(zoo.tiger(), "tiger", horizon=2, real=zoo.tiger(hearing="4/5")).carried
     (Fraction(157, 200), Fraction(183, 200))
     """
+    whole_number(option_name("limit"), limit)
     bound = None if at_most is None else checked_probability("at_most", at_most)
     if real is None and any(value not in (None, False, "name", [], {}, ()) for value in matching.values()):
         raise InputError("matching names needs a second model")
@@ -295,11 +296,14 @@ def _avoided(
             if not outputs:
                 raise InputError(f"the predicate holds of no output; it is given names, such as {listed(known)}")
             is_absent = real and set(outputs).isdisjoint(real[0].outputs)
+            _refuse_partial(subject, [], outputs)
             written, absent = list(map(exactly, outputs)), tuple(map(str, outputs)) if is_absent else ()
         else:
             names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
             written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
-            outputs = _named(names, known)
+            outputs = tuple(dict.fromkeys(output for name in names for output in _matches(name, known)))
+            _refuse_partial(subject, names, outputs)
+            _refuse_unknown(names, known)
             absent = tuple(str(x) for x in names if real and not _matches(x, real[0].outputs))
         if absent and not allow_absent:
             raise _lacking(real[0], absent[0])
@@ -327,15 +331,24 @@ def _checked_names(monitor: Monitor, subject: Subject[Model], allow_absent: bool
     return tuple(dict.fromkeys(absent))
 
 
-def _named(names: list[object], known: Sequence[Output]) -> tuple[Output, ...]:
+def _refuse_unknown(names: list[object], known: Sequence[Output]) -> None:
     if not names:
         raise InputError("name an output")
-    found: dict[Output, None] = {}
     for name in names:
-        if not (matches := _matches(name, known)):
-            raise unknown_name("output", name, known)
-        found |= dict.fromkeys(matches)
-    return tuple(found)
+        if not _matches(name, known):
+            raise unknown_name("output", name, dict.fromkeys([*(parts_of(y)[0] for y in known), *known]))
+
+
+def _refuse_partial(subject: Subject[Model], names: list[object], outputs: Sequence[Output]) -> None:
+    """Types and info split one observation of a program into several. To count only some would understate the risk."""
+    counted = {parts_of(output)[0] for output in outputs}
+    meant = counted | set(map(str, names))
+    for model in subject.models:
+        for name in model.observations:
+            value, (plain, info, _) = model.provenance.values.get(name), name.partition(caveats.WITH_INFO)
+            if value and name not in counted and not meant.isdisjoint([value.name, plain]):
+                remedy = f", or leave info out with {option('ignore_info', True)}" * bool(info)
+                raise InputError(f"{quoted(value.name)} shows as {quoted(name, 200)}; name each of its forms{remedy}")
 
 
 def _matches(name: object, known: Iterable[Output]) -> list[Output]:

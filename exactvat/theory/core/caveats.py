@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING
 from fractions import Fraction
 
-from exactvat.errors import UndecidedError, quoted
+from exactvat.errors import UndecidedError, abridged, quoted
 from exactvat.exact.numbers.rounding import approximately
 from exactvat.exact.numbers.weights import to_number
 from exactvat.exact.parametric.solver import public
@@ -19,6 +19,8 @@ from exactvat.model.provenance import Provenance
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import counted, listed, model_option, option, written_point
 
+WITH_INFO = " with info "
+"""In the exact name of an environment's output, it stands between the observation and its info."""
 _OPPOSITE = {"<": ">=", ">=": "<", ">": "<=", "<=": ">", "==": "!=", "!=": "=="}
 
 
@@ -96,6 +98,15 @@ def pair_notes(pair: Subject[Model]) -> Iterator[str]:
     for side, other in ((0, 1), (1, 0)):
         if (shared := set(pair.models[side].parameters)) and shared <= set(pair.models[other].parameters):
             yield from _narrowing(pair.models[side], pair.models[other], names[side], names[other])
+
+
+def info_note(pair: Subject[Model]) -> Iterator[str]:
+    """If two environments show one observation with other info."""
+    ours, theirs = (set(model.provenance.values.values()) for model in pair.models)
+    shared = {value.name for value in ours} & {value.name for value in theirs}
+    if own := sorted(x.exact_name for x in ours ^ theirs if x.name in shared and WITH_INFO in x.exact_name):
+        remedy = f"To leave info out, use {option('ignore_info', True)}."
+        yield f"Their info differs, which an agent can see: only one shows {abridged(own[0], 100)}. {remedy}"
 
 
 def _narrowing(model: Model, other: Model, name: str, other_name: str) -> Iterator[str]:

@@ -19,7 +19,7 @@ from exactvat.exact.work import DEFAULT_LIMIT, OutOfWorkError, Work
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.core.parameter_sets import Criterion, ParameterSet
-from exactvat.wording import model_option, option, written_point
+from exactvat.wording import model_option, option, option_name, whole_number, written_point
 
 Evidence = TypeVar("Evidence")
 About = TypeVar("About", bound=Subject[Any])
@@ -190,6 +190,7 @@ def out_of_work(limit: int) -> str:
 @contextmanager
 def limited(limit: int) -> Iterator[Work]:
     """For a construction, which has no verdict to call unknown and so raises `UndecidedError`."""
+    whole_number(option_name("limit"), limit)
     try:
         yield Work(limit)
     except OutOfWorkError:

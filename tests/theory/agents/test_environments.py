@@ -1,0 +1,59 @@
+"""Between two programs, types and info are part of an output."""
+
+import random
+from fractions import Fraction
+
+import gymnasium as gym
+import pytest
+
+import exactvat as xv
+
+WITH_INFO = "1 with info {'why': 'crash'}"
+
+
+def crashing(percent, **options):
+    """It shows 1 with that chance, and says why in all but one of the hundred cases."""
+
+    class Crashing(gym.Env):
+        action_space, observation_space = gym.spaces.Discrete(1), gym.spaces.Discrete(2)
+
+        def reset(self, seed=None, options=None):
+            return 0, {}
+
+        def step(self, action):
+            draw = random.randrange(100)
+            return int(draw < percent), 0, False, False, {"why": "crash"} if 0 < draw < percent else {}
+
+    return xv.from_program(Crashing, **options)
+
+
+@pytest.mark.parametrize("avoid", ["1", 1, lambda output: output == "1"])
+def test_an_output_to_avoid_is_not_counted_in_only_one_of_its_forms(avoid):
+    with pytest.raises(xv.InputError, match=r"'1' shows as .*crash.*ignore_info=True"):
+        xv.safety(crashing(1), avoid, 2, real=crashing(50), at_most=0.05)
+
+
+def test_either_remedy_gives_the_whole_risk():
+    named = xv.safety(crashing(1), ["1", WITH_INFO], 2, real=crashing(50), at_most=0.05)
+    plain = xv.safety(crashing(1, ignore_info=True), "1", 2, real=crashing(50, ignore_info=True), at_most=0.05)
+    assert named.decisive == plain.decisive == (Fraction(1, 2), Fraction(1, 2))
+    assert xv.safety(crashing(50), WITH_INFO, 2, real=crashing(50)).upper == Fraction(49, 100)
+
+
+def test_the_same_holds_of_types():
+    class Service:
+        actions = ("get",)
+
+        def step(self, action):
+            return random.choice([200, 500, "500"])
+
+    with pytest.raises(xv.InputError, match="'500' shows as"):
+        xv.safety(xv.from_program(Service), 500, 1)
+    assert xv.safety(xv.from_program(Service), [500, "'500'"], 1).upper == Fraction(2, 3)
+
+
+def test_a_distance_says_if_info_differs():
+    assert f"only one shows {WITH_INFO}. To leave info out, use ignore_info=True" in str(
+        xv.distance(crashing(1), crashing(50), 2)
+    )
+    assert "ignore_info" not in str(xv.distance(crashing(10), crashing(50), 2))
