@@ -12,6 +12,7 @@ _SHAPES = {
     "base64": r"[A-Za-z0-9_-]{11,}",
 }
 _SHAPES |= {"capitals": _SHAPES[""].upper(), "hex capitals": _SHAPES["hex"].upper()}
+_UUID4 = re.compile(r".{14}4...-[89abAB].*")
 _PLAIN = {"", "capitals", "hex", "hex capitals"}
 """These spellings of one identifier have the same digits, and no word looks like them."""
 
@@ -23,6 +24,8 @@ class Identifiers:
         self._numbers: dict[str, int] = {}
         self.is_doubtful = False
         """Whether some text may have been named otherwise than the program would name it."""
+        self.other_uuid: str | None = None
+        """One that `uuid4` never gives. A program may still make one from a token, and its symbol does not say."""
 
     def masked(self, text: str, possible: str) -> str:
         """`possible` has the outputs that the model allows here. Their spellings of an identifier are looked for."""
@@ -33,6 +36,8 @@ class Identifiers:
             if match[0] in possible:  # a constant
                 return match[0]
             form = forms[int(match.lastindex or 1) - 1]
+            if form in ("", "capitals") and not _UUID4.fullmatch(match[0]):
+                self.other_uuid = match[0]
             digits = match[0].replace("-", "").lower() if form in _PLAIN else match[0]
             return f"<id {self._numbers.setdefault(digits, len(self._numbers) + 1)}{f' in {form}' * bool(form)}>"
 

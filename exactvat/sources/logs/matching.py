@@ -129,9 +129,12 @@ class Matcher:
             return self._meant(step, possible)
         masked = functools.partial(seen().masked, possible=allowed)
         named = step._replace(observation=masked(step.observation), whole=step.whole and masked(step.whole))
-        if (output := self._meant(named, possible)) is None and seen().is_doubtful:
-            remedy = "write each as the model does, numbered from 1 in each episode"
+        output, remedy = self._meant(named, possible), "write each as the model does, numbered from 1 in each episode"
+        if output is None and seen().is_doubtful:
             raise InputError(f"the identifiers in {quoted(self.shown(step))} fit none of {listed(possible)}; {remedy}")
+        if output is not None and (other := seen().other_uuid):
+            problem = f"{quoted(other)} is no random UUID (version 4), so `uuid4` cannot give it"
+            raise InputError(f"{problem}; if that is no difference to you, {remedy}")
         return output
 
     def has_identifiers(self, output: Output) -> bool:

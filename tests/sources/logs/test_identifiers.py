@@ -53,3 +53,11 @@ def test_identifiers_count_within_each_episode():
 def test_a_spelling_that_cannot_be_followed_is_not_blamed_on_the_model():
     with pytest.raises(xv.InputError, match="write each as the model does"):
         xv.conforms(xv.from_program(store(lambda: secrets.token_bytes(16))), [episode(bytes(range(16)))])
+
+
+@pytest.mark.parametrize("other", [A[:14] + "1" + A[15:], A[:19] + "c" + A[20:], str(uuid.UUID(int=0))])
+def test_a_uuid_of_another_kind_does_not_pass_for_a_random_one(other):
+    model = xv.from_program(store(lambda: str(uuid.uuid4())))
+    with pytest.raises(xv.InputError, match=f"episode 2, step 1: '{other}' is no random UUID"):
+        xv.conforms(model, [episode(A), episode(other)])
+    assert xv.conforms(model, [episode(A, other)]).impossible == 1  # of whatever kind, it is not the one that was put
