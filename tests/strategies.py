@@ -7,7 +7,7 @@ from itertools import product
 from hypothesis import strategies as st
 
 from benchmarks import families
-from exactvat import to_document
+from exactvat import Transducer, to_document
 from exactvat.testing import transducers
 from tests import oracle
 
@@ -104,3 +104,12 @@ def tables(draw):
         laws[draw(st.sampled_from(list(laws)))] = draw(distributions(list(product("01", repeat=length))))
     step = -1 if change == "reverse" else 1
     return {actions[::step]: {ys[::step]: p for ys, p in law.items()} for actions, law in laws.items()}
+
+
+def deterministic(rows, start="A"):
+    """The document of a model whose rows are written as state, action, output and next state, such as "Aa0B"."""
+    return to_document(Transducer([(*row, 1) for row in rows.split()], start, outputs="01"))
+
+
+STILL, ECHO = deterministic("Aa0A Ab0A"), deterministic("Aa0A Ab1A")
+"""Explicit examples: an output that never changes, and one that shows the action."""

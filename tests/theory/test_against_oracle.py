@@ -4,17 +4,16 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 
 from benchmarks import families
-from exactvat import bisimilar, check, equivalent, from_document, quotient, to_document
+from exactvat import bisimilar, check, equivalent, from_document, quotient, to_document, zoo
 from exactvat.exact.linear import zeroness
 from exactvat.exact.numbers import residues
 from exactvat.exact.partition import refinement
 from exactvat.exact.work import Work
 from tests import oracle
-from tests.conftest import MANY
-from tests.strategies import documents, drawn_early, pairs
+from tests.strategies import ECHO, STILL, documents, drawn_early, pairs
 
 COLLIDING_PRIME = 2**50 - 27
 
@@ -63,7 +62,10 @@ def assert_agrees_with_oracle(left, right):
 def test_equivalence(luck, route):
     seen = Counter()
 
-    @MANY
+    @example((STILL, ECHO))
+    @example((STILL, STILL))
+    @example((to_document(zoo.even()), to_document(zoo.golden_mean())))
+    @example((to_document(zoo.even()), drawn_early(to_document(zoo.even()))))
     @given(pairs())
     def run(pair):
         decision = assert_agrees_with_oracle(*pair)

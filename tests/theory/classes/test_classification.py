@@ -1,22 +1,33 @@
 from collections import defaultdict
+from itertools import product
 from unittest.mock import patch
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import exactvat as xv
 from exactvat import zoo
 from exactvat.theory.classes import classification
 from tests import oracle
-from tests.conftest import CASES, MANY
-from tests.strategies import documents, nearly_reversible
+from tests.conftest import CASES
+from tests.strategies import STILL, deterministic, documents, nearly_reversible
+
+IN_NO_CLASS = xv.Transducer(
+    [
+        (s, a, y, t, f"{weight}/10")
+        for (s, a), weights in zip(product("AB", "ab"), ["1234", "4321", "3511", "1162"], strict=True)
+        for (y, t), weight in zip(product("01", "AB"), weights, strict=True)
+    ],
+    "A",
+)
 
 
 def test_against_the_definitions():
     seen = defaultdict(set)
 
-    @MANY
+    @example(STILL)
+    @example(xv.to_document(IN_NO_CLASS))
     @given(documents(max_states=3) | nearly_reversible().filter(lambda document: len(document["states"]) < 4))
     def run(document):
         classes, truth = xv.classify(xv.from_document(document)), oracle.classes(document)
@@ -46,12 +57,13 @@ def test_with_parameters():
 def test_homomorphisms_against_the_push_forward():
     seen = set()
 
-    @given(documents(max_states=3), st.data())
-    def run(document, data):
+    @example(STILL, "xxx", "xx")
+    @example(deterministic("Aa0B Ba1A"), "xxx", "xy")
+    @given(documents(max_states=3), st.text("xy", min_size=3, max_size=3), st.text("xy", min_size=2, max_size=2))
+    def run(document, state_images, output_images):
         source = xv.from_document(document)
-        states, outputs = (
-            {name: data.draw(st.sampled_from("xy")) for name in document[key]} for key in ("states", "outputs")
-        )
+        states = dict(zip(document["states"], state_images, strict=False))
+        outputs = dict(zip(document["outputs"], output_images, strict=True))
         laws, start = defaultdict(lambda: defaultdict(int)), defaultdict(int)
         for s, a, y, t, p in source.transitions:
             if s in oracle.reachable(document):

@@ -7,12 +7,12 @@ from itertools import product
 import pytest
 import sympy
 import z3
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import exactvat as xv
 from exactvat import zoo
-from tests.conftest import CASES, MANY
+from tests.conftest import CASES
 from tests.model.test_model import coin
 
 p, q = sympy.symbols("p q")
@@ -52,16 +52,25 @@ def table_with_a_swap(model):
     return xv.InterfaceTable(laws, outputs="01", assume=model.assume)
 
 
+def sometimes(actions, share):
+    """An explicit example. With the share 0 it never moves, and so every claim below holds."""
+    moves = {(0, "a"): ("1", 1), (0, "b"): ("0", 0), (1, "a"): ("0", 0), (1, "b"): ("1", 1)}
+    rows = [(s, a, y, t, share) for (s, a), (y, t) in moves.items() if a in actions]
+    rows += [(s, a, "0", 0, f"1 - {share}") for s, a in moves if a in actions]
+    return xv.Transducer(rows, 0, outputs="01", assume=["0 <= p <= 1", "0 <= q <= 1"])
+
+
 QUESTIONS = {
-    "equivalent": (xv.equivalent, st.tuples(parametric("a"), parametric("a"))),
-    "bisimilar": (xv.bisimilar, st.tuples(parametric("a"), parametric("a"))),
-    "reversible": (xv.reversible, st.tuples(parametric("ab"))),
-    "one kernel": (lambda m: xv.reversible(m, one_kernel=True), st.tuples(parametric("a"))),
-    "through step 1": (lambda m: xv.reversible(m, horizon=1), st.tuples(parametric("ab"))),
-    "input-Moore": (lambda m: xv.anticipation_free(m, input_moore=True), st.tuples(parametric("ab"))),
-    "reversed": (lambda m: xv.anticipation_free(m, reversed=True), st.tuples(parametric("ab"))),
-    "table": (xv.anticipation_free, st.tuples(parametric("ab").map(table_with_a_swap))),
+    "equivalent": (xv.equivalent, ["a", "a"]),
+    "bisimilar": (xv.bisimilar, ["a", "a"]),
+    "reversible": (xv.reversible, ["ab"]),
+    "one kernel": (lambda m: xv.reversible(m, one_kernel=True), ["a"]),
+    "through step 1": (lambda m: xv.reversible(m, horizon=1), ["ab"]),
+    "input-Moore": (lambda m: xv.anticipation_free(m, input_moore=True), ["ab"]),
+    "reversed": (lambda m: xv.anticipation_free(m, reversed=True), ["ab"]),
+    "table": (xv.anticipation_free, ["ab"]),
 }
+"""Each with the actions of its models."""
 
 
 def vanish(polynomials, point):
@@ -70,18 +79,21 @@ def vanish(polynomials, point):
 
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_the_condition_agrees_with_the_verdict_at_each_point(name):
-    (decide, subjects), seen = QUESTIONS[name], Counter()
+    (decide, alphabets), seen = QUESTIONS[name], Counter()
 
-    @settings(max_examples=MANY.max_examples // 5)
-    @given(subjects)
+    @settings(max_examples=settings.default.max_examples // 3)
+    @example([sometimes(actions, "0") for actions in alphabets])
+    @example([sometimes(actions, share) for actions, share in zip(alphabets, "pq", strict=False)])
+    @given(st.tuples(*map(parametric, alphabets)))
     def run(models):
+        models = list(map(table_with_a_swap, models)) if name == "table" else models
         decision = decide(*models)
         assert xv.check(decision.certificate).claim == "not-" * (not decision) + decision.claim
         polynomials = [] if decision else decision.holds_iff
         points = [dict(zip("pq", values, strict=True)) for values in product(VALUES, repeat=2)]
-        if not decision and (example := decision.condition.point):
-            assert vanish(polynomials, example)
-            points += [example] * all(isinstance(x, Fraction) for x in example.values())
+        if not decision and (found := decision.condition.point):
+            assert vanish(polynomials, found)
+            points += [found] * all(isinstance(x, Fraction) for x in found.values())
         for point in points:
             truth = bool(decide(*(model.substitute(point) for model in models)))
             assert truth == vanish(polynomials, point), (point, polynomials)
@@ -284,6 +296,7 @@ def test_a_construction_keeps_its_size_outside_its_exceptions(name):
     build, seen = CONSTRUCTIONS[name], set()
 
     @settings(max_examples=settings.default.max_examples // 4)
+    @example(sometimes("a", "p"))
     @given(parametric("a"))
     def run(model):
         if (general := build(model)).model is None:

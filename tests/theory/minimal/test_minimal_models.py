@@ -4,18 +4,20 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import exactvat as xv
 from benchmarks import families
 from exactvat import zoo
 from tests import oracle
-from tests.conftest import MANY
+from tests.conftest import CASES
 from tests.strategies import documents, drawn_early, generalised
 from tests.theory.test_against_oracle import luck, route  # noqa: F401
 
 SMALL = documents(max_states=3)
+FADING = xv.Transducer([("A", "-", "0", "A", "1/2"), ("A", "-", "0", "B", "1/2"), ("B", "-", "0", "B", 1)], "A")
+"""Its belief changes for ever, and its future never does."""
 REDUNDANT = st.builds(families.blend, documents(max_states=2), st.just(2), st.integers(0, 9))
 
 
@@ -52,7 +54,9 @@ def test_the_minimal_model_is_quasi_stochastic(document):
 def test_beliefs_and_epsilon_states():
     seen = Counter()
 
-    @MANY
+    @example(xv.to_document(zoo.even()))
+    @example(xv.to_document(FADING))
+    @example(xv.to_document(xv.load(CASES / "sns.json")))
     @given(SMALL | REDUNDANT)
     def run(document):
         model, most = xv.from_document(document), 40

@@ -4,7 +4,7 @@ from collections import Counter
 from fractions import Fraction
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import exactvat as xv
@@ -13,7 +13,7 @@ from exactvat import zoo
 from exactvat.theory.minimal import nonnegative
 from tests import oracle
 from tests.certificate.support import rejected
-from tests.conftest import CASES, MANY
+from tests.conftest import CASES
 from tests.strategies import documents, drawn_early, generalised
 from tests.theory.core.test_parameter_sets import solver_says
 
@@ -92,7 +92,8 @@ def two_coins(first, second, shares):
 def test_validity_against_enumeration():
     seen = Counter()
 
-    @MANY
+    @example(xv.to_document(two_coins("1/2", "1/3", ["1/2", "1/2"])))
+    @example(xv.to_document(two_coins("0", "1", [2, -1])))
     @given(generalised())
     def run(document):
         decision = xv.valid(xv.from_document(document), length=4)

@@ -3,13 +3,17 @@ from fractions import Fraction
 from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import exactvat as xv
 from exactvat import zoo
 from tests import oracle
-from tests.strategies import documents, generalised, tables
+from tests.strategies import STILL, deterministic, documents, generalised, tables
+
+MINDS_BOTH = deterministic("Aa0A Ab1B Ba1A Bb0B")
+"""Its output depends on this action and on the last."""
+GENERALISED = {"format": "exactvat.generalised/1"}
 
 
 def checked(decision):
@@ -22,6 +26,8 @@ def checked(decision):
 def test_transducers(reading):
     seen = set()
 
+    @example(STILL)
+    @example(MINDS_BOTH)
     @given(documents(max_states=2, actions="ab"))
     def run(document):
         model = xv.from_document(document)
@@ -44,6 +50,8 @@ def test_transducers(reading):
 def test_generalised_transducers(reading):
     seen = set()
 
+    @example(STILL | GENERALISED | {"final": {"A": "1"}})
+    @example(MINDS_BOTH | GENERALISED | {"final": {"A": "1", "B": "2"}})
     @given(generalised())
     def run(document):
         def value(word):
@@ -71,13 +79,27 @@ def test_look_ahead_that_is_not_consistent():
     assert not checked(xv.anticipation_free(model))
 
 
+REVEALED = xv.Transducer(
+    [
+        *[("A", "a", y, t, "1/2") for y, t in ("0A", "1B")],
+        *[("A", "b", y, t, "1/2") for y, t in ("0A", "1B")],
+        ("B", "a", "0", "A", 1),
+        ("B", "b", "0", "B", 1),
+    ],
+    "A",
+)
+"""To end in A after the action b, a run must have been in A before it."""
+
+
 def test_post_selection():
     seen = set()
 
-    @given(documents(max_states=2, actions="ab"), st.data())
-    def run(document, data):
-        ends = data.draw(st.lists(st.sampled_from(sorted(oracle.reachable(document))), min_size=1, unique=True))
-        selected = document | {"format": "exactvat.generalised/1", "final": dict.fromkeys(ends, "1")}
+    @example(STILL, slice(None))
+    @example(xv.to_document(REVEALED), slice(1))
+    @given(documents(max_states=2, actions="ab"), st.sampled_from([slice(None), slice(1), slice(-1, None)]))
+    def run(document, which):
+        ends = sorted(oracle.reachable(document))[which]
+        selected = document | GENERALISED | {"final": dict.fromkeys(ends, "1")}
 
         def given_the_end(word):
             whole = oracle.value(selected, [(a, None) for a, _ in word])
@@ -101,6 +123,8 @@ def test_post_selection():
 def test_tables(reading):
     seen = set()
 
+    @example({actions: {("0", "0"): 1} for actions in product("ab", repeat=2)})
+    @example({actions: {("01"[actions[0] == actions[1]],) * 2: 1} for actions in product("ab", repeat=2)})
     @given(tables())
     def run(laws):
         def probability(word):

@@ -30,6 +30,7 @@ def test_against_enumeration():
     @example(stored_model("one-kernel-reversible-through.shared-ratios"), 3, True)
     @example(stored_model("reversible.ratios"), None, False)
     @example(stored_model("reversible.action-agnostic"), None, False)
+    @example(stored_model("reversible-through.timed-ratios"), 6, True)
     @given(MODELS, st.sampled_from([None, None, 0, 1, 2, 5]), st.booleans())
     def run(document, horizon, one_kernel):
         decision = xv.reversible(xv.from_document(document), horizon=horizon, one_kernel=one_kernel)
