@@ -38,7 +38,7 @@ from exactvat.theory.core.decision import Verdict
 from exactvat.theory.core.models_asked import Subject
 from exactvat.wording import listed, option, option_name, whole_number
 
-_ENDING = re.compile(r"( \((terminated|truncated)\))+$")
+_ENDING = re.compile(rf"( \((terminated|truncated)\))+({caveats.WITH_INFO}.*)?$")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -160,8 +160,7 @@ class RunSafety(Safety):
         return [*super().notes, *[f"The monitor's function never gave the state {quoted(BAD)}."] * bool(is_silent)]
 
     def _named(self) -> set[str]:
-        names = (name for rule in self.monitor.rules for name in rule.get("output", ())) if self.monitor else ()
-        return super()._named() | {name if isinstance(name, str) else name[0] for name in names}
+        return super()._named() | (_observations_in(self.monitor) if self.monitor else set())
 
     @cached_property
     def certificate(self) -> Certificate:
@@ -238,7 +237,7 @@ def safety(
         return _of_runs(worlds, avoid, horizon, agent, bound, allow_absent, limit, matching)
     models: list[Any] = listed_within([sandbox] if real is None else [sandbox, real], horizon, limit)
     subject = Subject.of(*models) if real is None else Pair.matching(*models, **matching)
-    written, outputs, absent = _avoided(avoid, subject, allow_absent)
+    written, outputs, absent = _avoided(avoid, subject, subject.models, allow_absent)
     own = _risk(subject.model, outputs, horizon, limit, bound if real is None else None)
     result = Safety._of(own, at_most=bound, subject=subject, limit=limit, avoid=outputs, names=written, absent=absent)
     if real is not None:
@@ -263,9 +262,10 @@ def _of_runs(
     def prepared(every_action: bool) -> tuple[Setting, dict[str, Any]]:
         setting = Setting.within(worlds, horizon, limit, agent, matching, every_action)
         if isinstance(avoid, Monitor):
+            _refuse_partial(setting.subject, setting.parts, _observations_in(avoid))
             absent = _checked_names(avoid, setting.subject, allow_absent)
             return replace(setting, watch=Watch(avoid)), {"names": [], "avoid": (), "absent": absent}
-        names, outputs, absent = _avoided(avoid, setting.subject, allow_absent)
+        names, outputs, absent = _avoided(avoid, setting.subject, setting.parts, allow_absent)
         bad = frozenset(outputs)
         monitor = Monitor(lambda state, action, output: BAD if output in bad else START)
         return replace(setting, watch=Watch(monitor)), {"names": names, "avoid": outputs, "absent": absent}
@@ -285,7 +285,7 @@ class _UnseenError(InputError):
 
 
 def _avoided(
-    avoid: object, subject: Subject[Model], allow_absent: bool
+    avoid: object, subject: Subject[Model], worlds: Sequence[Model], allow_absent: bool
 ) -> tuple[list[Any], tuple[Output, ...], tuple[str, ...]]:
     """The names for the certificate, the outputs that they stand for, and the names that the real model lacks."""
     known, real = list(dict.fromkeys(y for model in subject.models for y in model.outputs)), subject.models[1:]
@@ -296,13 +296,13 @@ def _avoided(
             if not outputs:
                 raise InputError(f"the predicate holds of no output; it is given names, such as {listed(known)}")
             is_absent = real and set(outputs).isdisjoint(real[0].outputs)
-            _refuse_partial(subject, [], outputs)
+            _refuse_partial(subject, worlds, (parts_of(y)[0] for y in outputs))
             written, absent = list(map(exactly, outputs)), tuple(map(str, outputs)) if is_absent else ()
         else:
             names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
             written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
             outputs = tuple(dict.fromkeys(output for name in names for output in _matches(name, known)))
-            _refuse_partial(subject, names, outputs)
+            _refuse_partial(subject, worlds, [*names, *(parts_of(y)[0] for y in outputs)])
             _refuse_unknown(names, known)
             absent = tuple(str(x) for x in names if real and not _matches(x, real[0].outputs))
         if absent and not allow_absent:
@@ -310,6 +310,10 @@ def _avoided(
     except InputError as error:
         raise _UnseenError(f"{option_name('avoid')}: {error}") from None
     return written, outputs, absent
+
+
+def _observations_in(monitor: Monitor) -> set[str]:
+    return {name if isinstance(name, str) else name[0] for rule in monitor.rules for name in rule.get("output", ())}
 
 
 def _checked_names(monitor: Monitor, subject: Subject[Model], allow_absent: bool) -> tuple[str, ...]:
@@ -339,16 +343,17 @@ def _refuse_unknown(names: list[object], known: Sequence[Output]) -> None:
             raise unknown_name("output", name, dict.fromkeys([*(parts_of(y)[0] for y in known), *known]))
 
 
-def _refuse_partial(subject: Subject[Model], names: list[object], outputs: Sequence[Output]) -> None:
-    """Types and info split one observation of a program into several. To count only some would understate the risk."""
-    counted = {parts_of(output)[0] for output in outputs}
-    meant = counted | set(map(str, names))
-    for model in subject.models:
-        for name in model.observations:
-            value, (plain, info, _) = model.provenance.values.get(name), name.partition(caveats.WITH_INFO)
-            if value and name not in counted and not meant.isdisjoint([value.name, plain]):
-                remedy = f", or leave info out with {option('ignore_info', True)}" * bool(info)
-                raise InputError(f"{quoted(value.name)} shows as {quoted(name, 200)}; name each of its forms{remedy}")
+def _refuse_partial(subject: Subject[Model], worlds: Sequence[Model], counted: Iterable[object]) -> None:
+    """Types and info split one observation of a program into several. To count only some would understate the risk.
+
+    `worlds` are the subject's models with the Python values of their outputs.
+    """
+    meant, shown = set(map(str, counted)), {name for model in subject.models for name in model.observations}
+    for name, value in (item for world in worlds for item in world.provenance.values.items()):
+        plain, info, _ = name.partition(caveats.WITH_INFO)
+        if name in shown and name not in meant and not meant.isdisjoint([value.name, plain]):
+            remedy = f", or leave info out with {option('ignore_info', True)}" * bool(info)
+            raise InputError(f"{quoted(value.name)} shows as {quoted(name, 200)}; name each of its forms{remedy}")
 
 
 def _matches(name: object, known: Iterable[Output]) -> list[Output]:

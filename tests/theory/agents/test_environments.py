@@ -2,6 +2,7 @@
 
 import random
 from fractions import Fraction
+from itertools import product
 
 import gymnasium as gym
 import pytest
@@ -47,9 +48,11 @@ def test_the_same_holds_of_types():
         def step(self, action):
             return random.choice([200, 500, "500"])
 
-    with pytest.raises(xv.InputError, match="'500' shows as"):
-        xv.safety(xv.from_program(Service), 500, 1)
-    assert xv.safety(xv.from_program(Service), [500, "'500'"], 1).upper == Fraction(2, 3)
+    model, monitor = xv.from_program(Service), xv.Monitor([{"from": "start", "output": 500, "to": "bad"}])
+    for avoid, options in product([500, monitor], [{}, {"real": model, "agent": lambda history: "get"}]):
+        with pytest.raises(xv.InputError, match="'500' shows as"):
+            xv.safety(model, avoid, 1, **options)
+    assert xv.safety(model, [500, "'500'"], 1).upper == Fraction(2, 3)
 
 
 def test_a_distance_says_if_info_differs():
