@@ -1,7 +1,7 @@
 """The one table of questions. A row gives the question its command, its claim in a suite and its assertions.
 
-To add one, write its module, its row here and its rule in the checker. Functions are named and not imported, so that a
-command loads only its own.
+To add one, write its module, its row here and its rule in the checker, with a row in the checker's `suites.py` if it
+is to be audited. Functions are named and not imported, so that a command loads only its own.
 
 The shell and suites take from a `Result` whichever of these it has: its `verdict`, `notes` and `subject`; the `model`,
 `certificate` and `replay` to write; and for JSON, the row's `keys` and what its method `_facts` returns.
