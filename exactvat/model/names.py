@@ -117,7 +117,8 @@ def unknown_name(kind: str, name: object, known: Iterable[object]) -> InputError
     import itertools
 
     text, candidates = str(name), [str(candidate) for candidate in itertools.islice(known, 2000)]
-    close = difflib.get_close_matches(text[:200], candidates, n=1)
+    ended = [x for x in candidates if x.startswith(f"{text} (")]  # such as "15 (terminated)"
+    close = ended[:1] or difflib.get_close_matches(text[:200], candidates, n=1)
     if close == [text]:
         hint = "; a reward is given apart from its observation, not after a bar"
     elif close:

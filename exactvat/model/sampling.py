@@ -18,7 +18,7 @@ from exactvat.model.signed_filter import SignedFilter
 from exactvat.model.values import name_of
 from exactvat.model.world.base import StartAgain, World
 from exactvat.model.world.explorer import UNLIMITED, Explorer
-from exactvat.wording import listed
+from exactvat.wording import listed, whole_number
 
 if TYPE_CHECKING:
     from exactvat.model.systems.agents import Agent
@@ -134,6 +134,7 @@ def episode(
     """The sampler's states, and the history."""
     if steps is None and not isinstance(policy, Iterable):
         raise InputError("sampling needs a list of actions or a number of steps")
+    whole_number("steps", 0 if steps is None else steps)
     history: list[tuple[str, Output]] = []
 
     def chosen_by(agent: Agent) -> Iterator[str]:

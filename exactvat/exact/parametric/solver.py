@@ -21,7 +21,7 @@ from exactvat.exact.numbers.weights import (
     to_number,
 )
 from exactvat.exact.work import Budget
-from exactvat.wording import option
+from exactvat.wording import option, whole_number
 
 DEFAULT_SOLVER_LIMIT = 5_000_000
 """In z3's own units of work for one question: a few seconds."""
@@ -78,6 +78,7 @@ def solver_limit(units: int) -> AbstractContextManager[None]:
     ...     bool(equivalent(zoo.tiger("p"), zoo.tiger("p")))
     True
     """
+    whole_number("units", units)
     return _EFFORT.of(units)
 
 

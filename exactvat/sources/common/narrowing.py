@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -28,20 +27,20 @@ def with_one_start(model: Transducer) -> Transducer:
     return _like(model, [*rows, *model._weighted_rows()], name)
 
 
-def entered_by_output(model: Transducer, part: Callable[[Output], Hashable]) -> tuple[Transducer, list[Hashable]]:
-    """A copy of each state for each `part` of the outputs that enter it; and each copy's part, None at the start."""
+def entered_by_output(model: Transducer) -> Transducer:
+    """A copy of each state for each output that enters it."""
     start, rows = model._graph.start_vector(), list[tuple[object, object, object, object, object]]()
-    names: dict[tuple[int, Hashable], str] = {(state, None): model.states[state] for state in start}
+    names: dict[tuple[int, Output | None], str] = {(state, None): model.states[state] for state in start}
     taken = set(model.states)
     for state, seen in (queue := list(names)):
         for letter, target, p in model._graph.row(state):
             action, output = model._letter(letter)
-            if (key := (target, part(output))) not in names:
-                names[key] = unused_name(f"{model.states[target]} after {key[1]}", taken)
+            if (key := (target, output)) not in names:
+                names[key] = unused_name(f"{model.states[target]} after {output}", taken)
                 taken.add(names[key])
                 queue.append(key)
             rows.append((names[state, seen], action, output, names[key], p))
-    return _like(model, rows, {model.states[state]: p for state, p in start.items()}), [seen for _, seen in names]
+    return _like(model, rows, {model.states[state]: p for state, p in start.items()})
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Factored:
     def of(cls, model: Transducer) -> Factored:
         """On the model's own states if it has that shape, or else on copies of them."""
         form, fits = cls._attempt(model)
-        return form if fits else cls._attempt(entered_by_output(model, lambda output: output)[0])[0]
+        return form if fits else cls._attempt(entered_by_output(model))[0]
 
     @classmethod
     def _attempt(cls, model: Transducer) -> tuple[Factored, bool]:

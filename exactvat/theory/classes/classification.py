@@ -31,7 +31,7 @@ from exactvat.theory.classes import kernel_classes
 from exactvat.theory.core import caveats, layout
 from exactvat.theory.core.decision import Decision, Finding, Result, Verdict
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import written_point
+from exactvat.wording import whole_number, written_point
 
 CLASSES = {
     "input_moore": "a state's output ignores the action",
@@ -153,6 +153,7 @@ def classify(model: Model, *, limit: int = DEFAULT_LIMIT) -> Classification:
     >>> classes.memoryless.witness.reason
     "output '0' has probability 1/2 under '-' after (no steps), but 0 under '-' after -:0"
     """
+    whole_number("limit", limit)
     return Classification(model, limit)
 
 

@@ -54,6 +54,7 @@ def equivalent(
     >>> bool(decision), decision.bisimilar
     (True, False)
     """
+    whole_number("limit", limit)
     if horizon is not None:
         whole_number(option_name("horizon"), horizon)
         horizon = int(horizon)

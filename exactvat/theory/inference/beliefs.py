@@ -275,6 +275,7 @@ class Beliefs(Result, Sequence[dict[str, Number]]):
 
 class _Search:
     def __init__(self, model: Model, merged: bool, limit: int) -> None:
+        whole_number("limit", limit)
         self.subject, self.merged, self.limit = Subject.of(with_states(model, "beliefs")), merged, limit
         self.work, self.kernel = Work(limit), Mixtures()
         self.pumped: tuple[Pump, Point] | None = None

@@ -278,6 +278,7 @@ def measures(
     (2/3, 'log2(3) - 4/3 ~ 0.251629')
     """
     whole_number(option_name("length"), length)
+    whole_number("limit", limit)
     if measure not in MEASURES:
         raise unknown_name("measure", measure, MEASURES)
     least, most = (None if x is None else _bits(name, x) for name, x in (("at_least", at_least), ("at_most", at_most)))

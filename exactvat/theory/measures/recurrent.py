@@ -115,6 +115,7 @@ def recurrent_epsilon_transducer(
     (36, 5)
     """
     whole_number("max_states", max_states)
+    whole_number("limit", limit)
     model = with_numbers(model, "the recurrent ε-transducer")
     result, work = RecurrentModel("unknown", subject=Subject.of(model)), Work(limit)
     try:

@@ -92,6 +92,7 @@ def valid(model: Model, *, length: int = 12, limit: int = DEFAULT_LIMIT) -> Vali
     4
     """
     whole_number("length", length)
+    whole_number("limit", limit)
     if isinstance(checked_model(model), InterfaceTable):
         raise InputError("a table is checked when it is read, so it is valid")
     subject = Subject.of(model)

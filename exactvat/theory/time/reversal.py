@@ -19,7 +19,7 @@ from exactvat.model.world.clock import time_varying
 from exactvat.theory.core.decision import Result, limited
 from exactvat.theory.core.models_asked import Subject
 from exactvat.theory.time.reversibility import Ratios, reversible
-from exactvat.wording import option
+from exactvat.wording import option, whole_number
 
 
 @dataclass(frozen=True)
@@ -80,6 +80,7 @@ def reverse_kernel(model: Model, time: int, *, limit: int = DEFAULT_LIMIT) -> Tr
     >>> reverse_kernel(zoo.golden_mean(), 0).transitions[0]
     ('A', '-', '1', 'A', Fraction(1, 1))
     """
+    whole_number("time", time)
     model = _reversible_mechanism(model, time, limit)
     with limited(limit) as work:
         *_, before, after = _mean_laws(model, time + 1, work)

@@ -17,7 +17,7 @@ from exactvat.model.table import InterfaceTable
 from exactvat.model.transducer import Transducer
 from exactvat.theory.core import layout
 from exactvat.theory.time.anticipation import anticipation_free
-from exactvat.wording import option
+from exactvat.wording import option, whole_number
 
 END = "end"
 MAX_PROPHECY = 200
@@ -68,6 +68,7 @@ def prophet_transducer(table: InterfaceTable, *, max_states: int = 100_000) -> T
     >>> len(prophet_transducer(InterfaceTable.of(zoo.golden_mean(), horizon=1)).initial)
     3
     """
+    whole_number("max_states", max_states)
     tree, rows = _Tree(table), list[Transition]()
     numbers: dict[tuple[tuple[Output, str], ...], str] = {}
 

@@ -60,3 +60,8 @@ def test_a_distance_says_if_info_differs():
         xv.distance(crashing(1), crashing(50), 2)
     )
     assert "ignore_info" not in str(xv.distance(crashing(10), crashing(50), 2))
+
+
+def test_an_output_that_ends_an_episode_is_suggested_by_its_whole_name():
+    with pytest.raises(xv.InputError, match=r"did you mean '15 \(terminated\)'\?"):
+        xv.safety(xv.load("gym:FrozenLake-v1"), 15, 8)
