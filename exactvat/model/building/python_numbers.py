@@ -8,6 +8,7 @@ import operator
 import sys
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ from exactvat.exact.numbers.expressions import MAX_DEGREE, NAME, parse_decimal, 
 from exactvat.exact.numbers.rounding import NEAR_MISS, TOLERANCE, Literal, exact_row, simplest_between
 from exactvat.exact.numbers.weights import ZERO, RationalFunction, Weight, total
 
+PLAIN_NUMBERS = {int, float, str, Fraction}
+"""What is made of one of these can be remembered by its type and value."""
 _FLOATS = (float, np.floating)
 _EPSILON_32, _EPSILON_64 = fmpq(1, 2**23), fmpq(1, 2**52)
 """The gap between 1 and the next float."""

@@ -7,7 +7,6 @@ import math
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from fractions import Fraction
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,9 +15,9 @@ from exactvat.errors import InputError, located, quoted
 from exactvat.exact.graphs.graph import Masses, Vector
 from exactvat.exact.graphs.index_arrays import indices
 from exactvat.exact.numbers.weight_table import ONE_ID, WeightTable
-from exactvat.exact.numbers.weights import ZERO, Weight, to_fraction
+from exactvat.exact.numbers.weights import ONE, ZERO, Weight, to_fraction
 from exactvat.exact.work import Work
-from exactvat.model.building.python_numbers import to_row
+from exactvat.model.building.python_numbers import PLAIN_NUMBERS, to_row
 from exactvat.model.building.unchecked import Columns, Parts
 from exactvat.model.names import NOTHING, Output, Pattern, Shown, numbered, output_names, parts_of, shown
 from exactvat.model.parameters.assumptions import Condition
@@ -32,7 +31,6 @@ Row: TypeAlias = Sequence[tuple[int, int, int]]
 """Each branch is the number of an output, of a next state, and of a weight in the explorer's table."""
 
 ROW_WORK, BRANCH_WORK, UNLIMITED = 50, 20, 2**62
-_PLAIN_NUMBERS = {int, float, str, Fraction}
 
 
 class Explorer:
@@ -142,8 +140,10 @@ class Explorer:
 
     def _weights(self, values: list[Any], key: int | None) -> list[int]:
         """Most rows have the same few lists of probabilities, so each list is made exact once."""
+        if len(values) == 1 and type(values[0]) is type(ONE) and values[0] == ONE:
+            return [ONE_ID]
         kinds = tuple(map(type, values))
-        signature = (*values, kinds) if _PLAIN_NUMBERS.issuperset(kinds) else None
+        signature = (*values, kinds) if PLAIN_NUMBERS.issuperset(kinds) else None
         if signature is None or (known := self._known_weights.get(signature)) is None:
             weights, literals = to_row(values)
             known = list(map(self.table.number, weights)), literals and self._log.measure(literals, weights)

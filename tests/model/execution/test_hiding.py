@@ -418,6 +418,42 @@ def test_one_change_in_a_table_large_enough_to_be_read_from_memory(change, shown
     check(("", table, f"row, entry = self.table[77]; {change}; return {shown}"), False, False, delay=2)
 
 
+LATE_CHANGES = {
+    "a global": ("globals()['OFFSET'] = 1", "OFFSET"),
+    "a class attribute": ("type(self).offset = 1", "self.offset"),
+    "a default": ("helper.__defaults__ = (1,)", "helper()"),
+    "a cell": ("peek.__closure__[0].cell_contents = 1", "peek()"),
+    "an item": ("ROWS[7][0] = 1", "ROWS[7][0]"),
+}
+LATE = """
+OFFSET, ROWS = 0, [[0] for _ in range(30)]
+def helper(offset=0):
+    return offset
+def closure(offset):
+    return lambda: offset
+peek = closure(0)
+class Late:
+    actions, offset = ["wait", "change"], 0
+    def __init__(self):
+        self.steps = [0]
+    def step(self, action):
+        self.steps[0] = min(self.steps[0] + 1, {steps})
+        if action == "change" and self.steps[0] == {steps}:
+            {change}
+        return {shown}
+"""
+
+
+@pytest.mark.parametrize("change, shown", LATE_CHANGES.values(), ids=LATE_CHANGES)
+def test_a_first_change_after_so_many_runs_that_it_must_be_read_from_memory(change, shown):
+    steps = heap.FIRST_REGROUPING
+    module = module_of(LATE.format(steps=steps, change=change, shown=shown))
+    model, before = xv.from_program(module.Late), [("wait", "0")] * steps
+    assert len(model.states) == steps + 2
+    assert model.probability([*before, ("wait", "0")]) == 1
+    assert model.probability([*before, ("change", "1"), ("wait", "1")]) == 1
+
+
 BUILT = """
 class Built:
     actions, shared = ["show"], {shared}

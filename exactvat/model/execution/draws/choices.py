@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from exactvat.errors import InputError, quoted
 from exactvat.exact.numbers.weights import ONE, Weight, total
-from exactvat.model.building.python_numbers import to_probability
+from exactvat.model.building.python_numbers import PLAIN_NUMBERS, to_probability
 from exactvat.model.execution.run import Run, active_run
 
 Option = TypeVar("Option")
@@ -42,8 +42,26 @@ def position(run: Run, options: Sequence[Any]) -> int:
 
 
 def weighted_position(run: Run, shares: Sequence[Weight]) -> int:
+    possible, chances = _possible(shares)
+    return possible[run.choose(chances)]
+
+
+def _possible(shares: Sequence[Weight]) -> tuple[list[int], list[Weight]]:
+    """The positions that have a share, and their probabilities."""
     whole, possible = total(shares), [i for i, share in enumerate(shares) if share]
-    return possible[run.choose([shares[i] / whole for i in possible])]
+    return possible, [shares[i] / whole for i in possible]
+
+
+def _weighed(*weights: Any) -> tuple[list[int], list[Weight]]:
+    return _possible(list(map(to_probability, weights)))
+
+
+def _coin(p: Any) -> tuple[list[int], list[Weight]]:
+    return _weighed(chance := to_probability(p), ONE - chance)
+
+
+_remembered_weights, _remembered_coin = (functools.lru_cache(maxsize=1024, typed=True)(f) for f in (_weighed, _coin))
+"""For plain numbers. Making one exact takes longer than most steps do."""
 
 
 def shuffled_positions(run: Run, options: Sequence[Any]) -> list[int]:
@@ -70,14 +88,17 @@ class Chance:
         if weights is None and values:
             return values[position(run, values)]
         weights = [weights.get(value, 0) for value in values] if isinstance(weights, Mapping) else weights
-        shares = [to_probability(weight) for weight in (() if weights is None else weights)]
-        if len(shares) != len(values) or not total(shares):
-            raise InputError(f"a choice needs options, and a weight for each, not all 0; found {quoted(shares)}")
-        return values[weighted_position(run, shares)]
+        weights = [] if weights is None else list(weights)
+        weigh = _remembered_weights if PLAIN_NUMBERS.issuperset(map(type, weights)) else _weighed
+        possible, chances = weigh(*weights)
+        if len(weights) != len(values) or not possible:
+            raise InputError(f"a choice needs options, and a weight for each, not all 0; found {quoted(weights)}")
+        return values[possible[run.choose(chances)]]
 
     def bernoulli(self, p: Any) -> bool:
         """True with probability `p`."""
-        return self.choice([True, False], [chance := to_probability(p), ONE - chance])
+        possible, chances = (_remembered_coin if type(p) in PLAIN_NUMBERS else _coin)(p)
+        return possible[active_run("chance").choose(chances)] == 0
 
     def randint(self, low: int, high: int) -> int:
         """Uniform from `low` to `high`, both included."""

@@ -124,7 +124,10 @@ class Uniform(Placeholder):
                 return np.vectorize(self.__lt__, [bool])(other)
             ends, chances, pieces_below = _pieces_for_array(other.tobytes(), other.dtype, other.shape, *self._known())
             piece = self._narrow(ends, chances)
-            return pieces_below > piece if self.scale > 0 else pieces_below <= piece
+            return pieces_below > piece if self.scale is ONE or self.scale > 0 else pieces_below <= piece
+        if type(other) is float and 0 < other < 1 and not self._known() and (pieces := _pieces_for_chance(other)):
+            draw.comparisons += 1
+            return self._narrow(*pieces) == 0
         cut = (self._exact(other, draw.comparisons) - self.shift) / self.scale
         if draw.low < cut < draw.high:
             draw.comparisons += 1
@@ -207,6 +210,12 @@ def threshold(number: Any, summed: int) -> fmpq:
 
 def _pieces(ends: list[fmpq]) -> tuple[list[fmpq], list[fmpq]]:
     return ends, [(high - low) / (ends[-1] - ends[0]) for low, high in itertools.pairwise(ends)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _pieces_for_chance(chance: float) -> tuple[Any, Any] | None:
+    """Of a fresh draw that is compared with a number, as most are. None if the answer is certain."""
+    return _pieces([ZERO, cut, ONE]) if 0 < (cut := threshold(chance, 0)) < 1 else None
 
 
 @functools.lru_cache(maxsize=256)

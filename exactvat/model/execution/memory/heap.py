@@ -32,7 +32,8 @@ from exactvat.model.execution.run import is_trusted
 _LEVELS_SEARCHED, _HOLDERS_SEARCHED = 4, 50
 _ALWAYS_MISSING, _LAYOUT = itertools.repeat(MISSING), operator.attrgetter("shape", "dtype.num", "flags.writeable")
 FEWEST_TABLES = 200
-"""For fewer lists and dictionaries, reading their memory saves less than it costs to prepare."""
+"""For fewer objects, reading their memory saves less than it costs to prepare, unless many checks follow."""
+FEWEST_TABLES_LATER, FIRST_REGROUPING = 20, 64
 _BOUNDARY = [object()]
 """What the garbage collector finds in this marks where one object's contents end."""
 
@@ -75,6 +76,11 @@ class Tracked:
 
     def parts(self) -> Sequence[Any]:
         return self.kind.read(self.thing)  # type: ignore[misc]
+
+    @property
+    def holder(self) -> Any:
+        """The object that changes when its parts do."""
+        return self.thing.namespace if self.kind is VARIABLE else self.thing
 
     def holds(self, parts: Sequence[Any]) -> bool:
         now = self.parts()
@@ -129,7 +135,8 @@ class _Batch:
     def _contents(self) -> list[Any]:
         contents = gc.get_referents(*self._things)
         contents += itertools.chain.from_iterable(self._keyed)
-        contents += map(dict.get, self._namespaces, self._names, _ALWAYS_MISSING)
+        if self._names:
+            contents += map(dict.get, self._namespaces, self._names, _ALWAYS_MISSING)
         return contents
 
     def _numbers(self) -> list[Any]:
@@ -151,12 +158,13 @@ class Checked:
         """Those that some run has changed, in the order in which that was noticed."""
         self._batches: list[_Batch] = []
         self._tables: dict[raw.Tables, list[Tracked]] = {}
+        self._checks, self._next_regrouping = 0, FIRST_REGROUPING
 
-    def add(self, unchanged: list[Tracked]) -> None:
-        if len(unchanged) >= FEWEST_TABLES:
-            tables = [x for x in unchanged if x.owner is None and raw.is_supported(x.thing)]
-            if len(tables) >= FEWEST_TABLES:
-                self._tables[raw.Tables([x.thing for x in tables])] = tables
+    def add(self, unchanged: list[Tracked], fewest_tables: int = FEWEST_TABLES) -> None:
+        if len(unchanged) >= fewest_tables:
+            tables = [x for x in unchanged if x.owner is None and raw.is_supported(x.holder)]
+            if len(tables) >= fewest_tables:
+                self._tables[raw.Tables([x.holder for x in tables])] = tables
                 unchanged = list(itertools.filterfalse(set(tables).__contains__, unchanged))
         self._batches.append(_Batch(unchanged))
 
@@ -171,11 +179,15 @@ class Checked:
         for tables in list(self._tables):
             if not tables.are_untouched():
                 rewritten, still = tables.rewritten(), self._unchanged(self._tables.pop(tables))
-                self._batches.append(_Batch([x for x in still if id(x.thing) in rewritten]))
-                self.add([x for x in still if id(x.thing) not in rewritten])
+                self._batches.append(_Batch([x for x in still if id(x.holder) in rewritten]))
+                self.add([x for x in still if id(x.holder) not in rewritten], FEWEST_TABLES_LATER)
         if len(self._batches) != 1 or not self._batches[0].is_unchanged():
             parts = [x.members if x.is_unchanged() else self._unchanged(x.members) for x in self._batches]
             self._batches = [_Batch([x for still in parts for x in still])]
+        self._checks += 1
+        if self._checks == self._next_regrouping:  # objects come a few at a time, as new code names them
+            self._next_regrouping *= 4
+            self.add(self._batches.pop().members, FEWEST_TABLES_LATER)
 
     def _unchanged(self, members: list[Tracked]) -> list[Tracked]:
         still: list[Tracked] = []

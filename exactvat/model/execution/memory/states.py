@@ -6,6 +6,8 @@ It is written as small integers. A number from 0 up is a constant or a shared ob
 from __future__ import annotations
 
 import enum
+import itertools
+import operator
 import random
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -52,6 +54,16 @@ class State(NamedTuple):
 BASELINE = State((), ())
 
 
+class _Layout(NamedTuple):
+    """How the names of an object's attributes, in one order, stand to those of its baseline."""
+
+    values: list[Any]
+    """What each name has in the baseline."""
+    lost: list[str]
+    is_usual: bool
+    """Unless a state says otherwise, the attributes of the baseline come first, and then the rest by name."""
+
+
 class SeededGeneratorKeptError(Exception):
     """A generator that was left to compute its real numbers outlives the call that seeded it."""
 
@@ -70,6 +82,8 @@ class _Restored(Checked):
             for thing, (kind, _, parts) in zip(self.objects, state.made, strict=True)
             if kind.read
         ]
+        self.attributes: dict[Tracked, dict[str, Any]] = {}
+        """Of shared objects, as they are in this state."""
         self._shows_every_change = all(x.kind.traversed or x.kind in (ARRAY, VIEW) for x in self.members)
 
     def things(self, terms: Terms) -> list[Any]:
@@ -77,6 +91,9 @@ class _Restored(Checked):
         return [constants[term] if term >= 0 else objects[~term] for term in terms]
 
     def can_be_put_back(self) -> bool:
+        if not self.members:
+            return True
+        self.notice_changes()
         return self._shows_every_change and all(x.kind.traversed for x in self.changing)
 
 
@@ -117,6 +134,7 @@ class Memory:
         self.by_identity: dict[int, int] = {}
         self.by_value: dict[Hashable, int] = {}
         self._baselines: dict[Tracked, Any] = {}
+        self._layouts: dict[tuple[Any, ...], _Layout] = {}
         self._shared_records: dict[Any, Any] = {}
         self._restored: _Restored | None = None
         self._seen_to, self._holders = (0, 0), 0
@@ -209,42 +227,51 @@ class Memory:
             self._baselines[tracked] = terms
         return self._baselines[tracked]
 
+    def layout(self, tracked: Tracked) -> _Layout:
+        if (layout := self._layouts.get(key := (tracked, *tracked.thing))) is None:
+            now, values = tracked.thing, self.baseline_terms(tracked)[0]
+            usual = [name for name in values if name in now] + sorted(now.keys() - values.keys())
+            at_first = [values.get(name, MISSING) for name in now]
+            layout = self._layouts[key] = _Layout(at_first, list(values.keys() - now.keys()), list(now) == usual)
+        return layout
+
     def restore(self, state: State) -> None:
         restored, self._restored = self._restored, None
-        if restored and restored.state is state:
-            restored.notice_changes()
         if is_reused := restored and restored.state is state and restored.can_be_put_back():
             writes = [(x.kind, x.thing, x.baseline) for x in restored.changing]
         else:
             restored = _Restored(state, self.constants)
             writes = [(x.kind, x.thing, x.baseline) for x in restored.members if x.baseline]
-        changes = dict(state.changes)
+        changes, dropped = dict(state.changes), self.unread.dropped
         for tracked in self.heap.changing:
             terms = changes.get(tracked)
-            if tracked.owner is not None:
-                self._restore_attributes(tracked, restored.things(terms or ()))
-            else:
+            if tracked.owner is None:
                 parts = tracked.baseline if terms is None else restored.things(terms)
                 writes.append((tracked.kind, tracked.thing, parts))
-        _write_all(writes)
-        if not is_reused:
+                continue
+            if tracked not in restored.attributes:
+                restored.attributes[tracked] = self._attributes(tracked, restored.things(terms or ()))
+            (attributes := tracked.thing).clear()
+            attributes.update(restored.attributes[tracked])
+            for name in dropped.get(tracked.owner, ()):
+                attributes.pop(name, None)
+        if writes:
+            _write_all(writes)
+        if restored.members and not is_reused:
             restored.add(restored.members)
         self._restored = restored
         self.namespaces.before_run()
 
-    def _restore_attributes(self, tracked: Tracked, parts: list[Any]) -> None:
-        attributes = tracked.thing
-        attributes.clear()
-        attributes.update(self.baseline_terms(tracked)[0])
+    def _attributes(self, tracked: Tracked, parts: list[Any]) -> dict[str, Any]:
+        attributes: dict[str, Any] = self.baseline_terms(tracked)[0].copy()
         for name, value in zip(parts[::2], parts[1::2], strict=True):
             attributes[name] = value
             if value is MISSING:
                 del attributes[name]
-        for name in self.unread.dropped.get(tracked.owner, ()):  # type: ignore[arg-type]
-            attributes.pop(name, None)
         for name in attributes.pop(ORDER, ()):
             if name in attributes:
                 attributes[name] = attributes.pop(name)
+        return attributes
 
     def attribute(self, state: State, tracked: Tracked, name: str) -> Any:
         """Of a shared object in this state, or None if a run made its value."""
@@ -301,7 +328,7 @@ class _Writer:
         for tracked in self.memory.heap.changing:
             baseline = self.memory.baseline_terms(tracked)
             if tracked.owner is not None:
-                if terms := self._changed_attributes(tracked.thing, tracked.owner, *baseline):
+                if terms := self._changed_attributes(tracked, tracked.owner, baseline[1]):
                     changes.append((tracked, terms))
             elif (terms := self.contents(tracked)) != baseline or min(terms or (0,)) < 0:
                 changes.append((tracked, terms))
@@ -309,31 +336,28 @@ class _Writer:
                     self.memory.unread.empties(*holder)  # from the next start on, it is left alone
         return tuple(changes), self.finished()
 
-    def _changed_attributes(self, now: dict[str, Any], owner: type, values: dict[str, Any], known: Any) -> Terms:
-        changed = [name for name, value in now.items() if values.get(name, MISSING) is not value]
-        changed += values.keys() - now.keys()
-        terms, unread = list[int](), self.memory.unread
-        order = self._unusual_order(now, owner, values)
-        for name in sorted(changed + [ORDER] * bool(order)):
+    def _changed_attributes(self, tracked: Tracked, owner: type, at_first: dict[str, int]) -> Terms:
+        now, unread, known, terms = tracked.thing, self.memory.unread, self.known, list[int]()
+        values, lost, is_usual = self.memory.layout(tracked)
+        changed = [*itertools.compress(now, map(operator.is_not, now.values(), values)), *lost]
+        if not (is_usual or ORDER in unread.dropped.get(owner, ()) or (self.drops and unread.drops(owner, ORDER))):
+            changed.append(ORDER)
+        changed.sort()
+        for name in changed:
             if name is ORDER:
-                pair = self.terms((name, order))
+                value = tuple(now)
             elif not self.drops or name in unread.read_names:
-                pair = self.terms((name, now.get(name, MISSING)))
+                value = now.get(name, MISSING)
             elif unread.drops(owner, name):
                 continue
             else:
-                pair = self.terms((name, unread.kept(owner, now, name)))
-            if pair[1] != known.get(name) or pair[1] < 0:
+                value = unread.kept(owner, now, name)
+            pair: Any = known.get(id(name)), known.get(id(value))
+            if None in pair:
+                pair = self.terms((name, value))
+            if pair[1] != at_first.get(name) or pair[1] < 0:
                 terms += pair
         return tuple(terms)
-
-    def _unusual_order(self, now: dict[str, Any], owner: type, values: dict[str, Any]) -> tuple[str, ...]:
-        """Unless a state says otherwise, the attributes of the baseline come first, and then the rest by name."""
-        unread = self.memory.unread
-        if ORDER in unread.dropped.get(owner, ()) or (names := list(now)) == list(values):
-            return ()
-        usual = [name for name in values if name in now] + sorted(now.keys() - values.keys())
-        return () if names == usual or (self.drops and unread.drops(owner, ORDER)) else tuple(names)
 
     def finished(self) -> tuple[Made, ...]:
         unread = self.memory.unread

@@ -243,7 +243,11 @@ class Unread:
 
     def check_traps(self) -> None:
         """After a run: that none was put out of action, and that no count got past one."""
-        is_replaced = any(not isinstance(vars(kind).get(name), _Trap) for kind, name, _ in self._all_traps())
+        is_replaced = False
+        for trapped in (self.dropped, self.emptied, self._counted):
+            for kind, names in trapped.items():
+                for name in names:
+                    is_replaced |= not isinstance(vars(kind).get(name), _Trap)
         if self.open_steps or is_replaced:
             self.open_steps = 0
             self.set_traps()
