@@ -77,24 +77,21 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     importlib.invalidate_caches()
     try:
         with imports.active(), _keeping_decimal_settings(name.place), guard.watching():
-            with settings.recording(lambda: _set_by(guard.own_codes)), _keeping_warnings(name.place, guard):
+            recording = settings.recording(lambda: _set_by(guard.own_codes), lambda: _packages_used(guard))
+            with recording, _keeping_warnings(name.place, guard):
                 if file:
                     module = guard.call(_executed, file, read_bytes(name.place) if data is None else data)
                 else:
                     module = guard.call(importlib.import_module, name.place)
             guard.refuse_draws_on_import(name.place)
-            if tables := settings.undo_changed_tables({x for code in guard.own_codes for x in code.co_names}):
-                problem = f"changes a library's {tables[0]} for the whole process when it is imported"
-                raise InputError(f"{name.place} {problem}; give that name a changed copy instead")
             if guard.first_clock:
                 imports.remarks.append("taking the time that it read when it was imported as fixed")
             modules = [(x, vars(sys.modules[x])) for x in guard.modules if x in sys.modules]
             imports.files = {own["__file__"]: x for x, own in modules if own.get("__file__") and not is_installed(own)}
             if not file and is_installed(vars(module)):
                 settings.share()
-            elif settings.own or _may_patch_each_other(
-                guard
-            ):  # another program that imports these modules must get their settings too
+            elif settings.own or _may_patch_each_other(guard):
+                # Another program that imports these modules must get their settings too.
                 imports.also_private = {x for x in guard.modules if x in sys.modules}
     except ExactvatError:
         raise
@@ -111,6 +108,12 @@ def _set_by(codes: list[types.CodeType]) -> set[str]:
     """The attributes that they may set, as by `x.name = y` or `patch("x.name")`."""
     texts = {x.rpartition(".")[2] for code in codes for x in code.co_consts if type(x) is str}
     return texts.union(*(names_in(code).stored_attributes for code in codes))
+
+
+def _packages_used(guard: Guard) -> set[str]:
+    """By the user's own code: those that it imports, and those whose code it has caused to run."""
+    imported = {name.partition(".")[0] for code in guard.own_codes for name in names_in(code).imports}
+    return imported | guard.packages if guard.own_codes else set()
 
 
 def _may_patch_each_other(guard: Guard) -> bool:

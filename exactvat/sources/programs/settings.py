@@ -1,4 +1,5 @@
-"""Settings of the whole process that an import changes: those of loggers and numpy, environment variables, and patches.
+"""Settings of the whole process that an import changes: those of loggers and numpy, environment variables, patches
+and entries in the tables of libraries.
 
 They are in force only while the program that made them runs, or the other program would have them too.
 """
@@ -17,10 +18,11 @@ import numpy as np
 
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
-from exactvat.model.execution.run import is_installed, is_trusted
+from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
+from exactvat.sources.programs.tables import WHOLE, Table, flags_among, tables_of
 
-Setting: TypeAlias = tuple[Any, str]
-"""An object, such as a logger or a class, and an attribute. Or None, and the name of an environment variable."""
+Setting: TypeAlias = tuple[Any, Any]
+"""A logger or a class, say, and an attribute; a `Table` and a key; or None and the name of an environment variable."""
 
 _OF_A_NEW_LOGGER: dict[str, Any] = {"level": 0, "disabled": False, "propagate": True, "handlers": [], "filters": []}
 
@@ -40,48 +42,65 @@ class Settings:
         self._latest: dict[Setting, Any] = {}
         self._unpatched: dict[int, tuple[Any, dict[str, Any]]] = {}
         """Each module and each of its classes, with what that had when it was first seen."""
-        self._tables: list[tuple[str, Any, Any]] = []
-        """The lists and dictionaries of libraries, and those just inside them: a name, the table and a copy."""
+        self._tables: dict[int, Table] = {}
+        self._entries: dict[Setting, Any] = {}
+        """What each changed entry of those was at first."""
 
     @contextmanager
-    def recording(self, named: Callable[[], set[str]]) -> Iterator[None]:
-        """What changes inside this becomes its own, and is undone. A patch is a change of what the code has `named`."""
+    def recording(self, named: Callable[[], set[str]], used: Callable[[], set[str]]) -> Iterator[None]:
+        """What changes inside this becomes its own, and is undone.
+
+        A patch is a change of what the code has `named`. Only tables of packages that it has `used` count, since
+        another thread may be at work in the others.
+        """
         self._look()
         try:
             yield
         finally:
             self._take_changes()
-            self._take_patches(named())
+            self._take_patches(named(), self._take_entries(used()))
             _write(self._shared)
 
     @contextmanager
-    def not_recording(self) -> Iterator[None]:
-        """For the import of a library, which happens once for all programs."""
+    def not_recording(self, library: dict[str, Any]) -> Iterator[None]:
+        """For the import of the module with these globals, which happens once for all programs."""
         self._take_changes()
         yield
-        self._look()
+        for table in self._tables.values():
+            if (before := table.changes().get(WHOLE)) is not None and (table, WHOLE) in self._entries:
+                added = [item for item in table.table if not any(item is x for x in before)]
+                self._entries[table, WHOLE] = type(before)([*self._entries[table, WHOLE], *added])
+        self._look(finished=library)
 
-    def _look(self) -> None:
+    def _look(self, finished: dict[str, Any] | None = None) -> None:
         self._latest = _read(_all())
         for module in list(sys.modules.values()):
-            if type(module) is ModuleType and id(module) not in self._unpatched and not _is_half_made(module):
-                is_third_party = is_installed(vars(module)) and not is_trusted(vars(module))
+            is_new = type(module) is ModuleType and id(module) not in self._unpatched
+            if is_new and (vars(module) is finished or not _is_half_made(module)):
                 for holder in (module, *(x for x in vars(module).values() if issubclass(type(x), type))):
                     if id(holder) not in self._unpatched:
                         self._unpatched[id(holder)] = holder, vars(holder).copy()
-                        self._tables += _tables_of(holder) if is_third_party else []
+                        self._watch_tables(holder, module)
 
-    def undo_changed_tables(self, names: set[str]) -> list[str]:
-        """Those among these names in which an entry was replaced or removed. A new one is as a rule a registration."""
-        changed = [(name, x, before) for name, x, before in self._tables if name in names and _has_lost(x, before)]
-        self._tables = []
-        for _, table, before in changed:
-            table.clear()
-            (table.update if type(table) is dict else table.extend)(before)
-        return [name for name, _, _ in changed]
+    def _watch_tables(self, holder: Any, module: ModuleType) -> None:
+        is_third_party = is_installed(vars(module)) and not is_trusted(vars(module))
+        if is_third_party and (holder is module or not is_trusted_class(holder)):
+            for table in tables_of(holder):
+                self._tables.setdefault(id(table), Table(table)).holders.append(holder)
 
-    def _take_patches(self, names: set[str]) -> None:
+    def _take_entries(self, packages: set[str]) -> set[int]:
+        """Gives the ids of the modules and classes whose tables have changed."""
+        holders = set[int]()
+        for (table, key), before in self._entries.items():
+            if any(_package_of(holder) in packages for holder in table.holders):
+                self.own[table, key], self._shared[table, key] = table.read(key), before
+                holders.update(map(id, table.holders))
+        self._tables, self._entries = {}, {}
+        return holders
+
+    def _take_patches(self, named: set[str], with_changed_tables: set[int]) -> None:
         for holder, before in self._unpatched.values():
+            names = named | flags_among(before) if id(holder) in with_changed_tables else named
             for name in vars(holder).keys() & names | before.keys() & names:
                 value = vars(holder).get(name, MISSING)
                 is_submodule = name not in before and type(value) is ModuleType
@@ -95,6 +114,9 @@ class Settings:
             if value != (before := self._latest.get((holder, name), holder and _OF_A_NEW_LOGGER.get(name))):
                 self.own[holder, name] = value
                 self._shared.setdefault((holder, name), before)
+        for table in self._tables.values():
+            for key, before in table.changes().items():
+                self._entries.setdefault((table, key), before)
 
     def share(self) -> None:
         """If it turns out that they are a library's."""
@@ -111,15 +133,8 @@ class Settings:
             _write(shared)
 
 
-def _tables_of(holder: Any) -> list[tuple[str, Any, Any]]:
-    outer = [(name, x) for name, x in vars(holder).items() if type(x) in (list, dict) and name[:2] != "__"]
-    inner = [(name, part) for name, x in outer for part in (x.values() if type(x) is dict else x)]
-    return [(name, x, x.copy()) for name, x in outer + inner if type(x) in (list, dict)]
-
-
-def _has_lost(table: Any, before: Any) -> bool:
-    now, then = (x if type(x) is dict else dict(enumerate(x)) for x in (table, before))
-    return any(now.get(key, MISSING) is not entry for key, entry in then.items())
+def _package_of(holder: Any) -> str:
+    return str(holder.__name__ if type(holder) is ModuleType else holder.__module__).partition(".")[0]
 
 
 def _is_half_made(module: ModuleType) -> bool:
@@ -144,6 +159,8 @@ def _read(settings: Iterable[Setting]) -> dict[Setting, Any]:
     def read(holder: Any, name: str) -> Any:
         if isinstance(holder, type | ModuleType):
             return vars(holder).get(name, MISSING)
+        if type(holder) is Table:
+            return holder.read(name)
         return os.getenv(name) if holder is None else _copy(getattr(holder, name))
 
     return {setting: read(*setting) for setting in settings}
@@ -153,6 +170,8 @@ def _write(values: dict[Setting, Any]) -> None:
     for (holder, name), value in values.items():
         if isinstance(holder, type | ModuleType):
             Variable(vars(holder), name, holder if isinstance(holder, type) else None).assign([value])
+        elif type(holder) is Table:
+            holder.write(name, value)
         elif holder is not None:
             setattr(holder, name, _copy(value))
         elif value is None:

@@ -71,8 +71,78 @@ def test_a_time_read_on_import_is_stated(tmp_path):
     assert "the time that it read when it was imported" in str(xv.equivalent(model, model))
 
 
-@pytest.mark.parametrize("change", ["MAPS['4x4'] = ['SG']", "MAPS['4x4'][1] = 'FFFF'"])
-def test_a_change_inside_a_table_of_a_library_is_refused(change, tmp_path):
-    with pytest.raises(xv.InputError, match="changes a library's MAPS"):
-        xv.load(source(tmp_path, "maps", f"from gymnasium.envs.toy_text.frozen_lake import MAPS; {change}"))
-    assert sys.modules["gymnasium.envs.toy_text.frozen_lake"].MAPS["4x4"][1] == "FHFH"
+LIBRARY = """
+import types
+class Hooks:
+    def __init__(self):
+        self.all = []
+HOOKS, RULES, NAMES, SIZES, OPTIONS, _is_filled = Hooks(), [1], set(), {"maps": [4]}, types.SimpleNamespace(x=0), False
+def register(hook):
+    HOOKS.all.append(hook)
+def size():
+    global _is_filled
+    if not _is_filled:
+        SIZES["default"], _is_filled = 4, True
+    return SIZES["default"]
+def shown():
+    return HOOKS.all, RULES, NAMES, SIZES["maps"], "large" in SIZES, size(), OPTIONS.x
+"""
+
+
+@pytest.fixture
+def library(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "rulebook.py").write_text(LIBRARY)
+    (folder / "extension.py").write_text("import rulebook\nrulebook.RULES.append('extension')")
+    monkeypatch.syspath_prepend(folder)
+    yield
+    del sys.modules["rulebook"]
+    sys.modules.pop("extension", None)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "RULES.append(2)",
+        "RULES.clear()",
+        "RULES = [2]",
+        "NAMES.add('x')",
+        "SIZES['large'] = 8",
+        "SIZES['maps'][0] = 8",
+        "OPTIONS.x = 1",
+        "register('slip')",
+        "register(rulebook.size())",
+    ],
+)
+def test_nor_does_it_get_a_change_in_a_table_of_a_library(change, library, tmp_path):
+    changed, plain, changed_too = (
+        xv.load(source(tmp_path, f"file{i}", f"import rulebook; {setting}", "rulebook.shown()"))
+        for i, setting in enumerate([f"rulebook.{change}", "", f"rulebook.{change}"])
+    )
+    assert not xv.equivalent(changed, plain)
+    assert xv.equivalent(changed, changed_too)
+    assert sys.modules["rulebook"].shown() == ([], [1], set(), [4], False, 4, 0)
+
+
+def test_what_a_library_adds_meanwhile_stays(library, tmp_path):
+    model = xv.load(source(tmp_path, "one", "from rulebook import RULES; RULES.append(2); import extension", "RULES"))
+    assert model.observations == ("[1, 2, 'extension']",)
+    assert sys.modules["rulebook"].RULES == [1, "extension"]
+
+
+def test_two_files_may_register_one_id(tmp_path):
+    text = (
+        "import random, gymnasium\n"
+        "gymnasium.register('Twice-v0', 'gymnasium.envs.toy_text:FrozenLakeEnv', kwargs={{'desc': [{!r}]}})\n"
+        "def make():\n    random.choice('ab')  # so it is made again for each run\n"
+        "    return gymnasium.make('Twice-v0')"
+    )
+    (tmp_path / "near.py").write_text(text.format("SG"))
+    (tmp_path / "far.py").write_text(text.format("SFG"))
+    near, far = (xv.load(f"py:{tmp_path}/{name}.py:make") for name in ("near", "far"))
+    assert not xv.equivalent(near, far)
+    assert "Twice-v0" not in sys.modules["gymnasium"].registry
+
+
+def test_an_import_may_run_code_that_has_no_module(tmp_path):
+    assert xv.load(source(tmp_path, "generating", "ONE = eval('(lambda: 1)()', {})", "ONE")).observations == ("1",)

@@ -56,7 +56,7 @@ class Guard:
         self,
         *roots: object,
         package: str | None = None,
-        around_library: Callable[[], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+        around_library: Callable[[Any], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
     ) -> None:
         """What an installed library does while it is imported is its own affair, unless it is `package`."""
         self._generators, self._package, self._around_library = Generators(roots), package, around_library
@@ -65,6 +65,8 @@ class Guard:
         self.modules: list[str] = []
         """Those, other than libraries, that were imported."""
         self.own_codes: list[CodeType] = []
+        self.packages: set[str] = set()
+        """Those whose code has run, other than for their own import."""
         self.first_clock: str | None = None
         """Where such code first read the clock."""
         self._codes: dict[int, CodeType] = {}
@@ -150,12 +152,13 @@ class Guard:
             if frame.f_locals["k"] == _BITS_OF_A_NUMPY_SEED and (place := _blamed(frame)) is not None:
                 self._skip(frame, contextlib.nullcontext(), lambda entropy: self._entropies.append((entropy, place)))
         elif is_import and is_installed(module) and module["__name__"].partition(".")[0] != self._package:
-            self._skip(frame, self._importing_a_library())
+            self._skip(frame, self._importing_a_library(module))
         else:
             self._codes[id(code)] = code
-            self.modules += [module["__name__"]] * is_import
+            self.modules += [module["__name__"]] if is_import else []
             self.own_codes += [code] * (not is_installed(module))
             if not is_trusted(module):
+                self.packages.add(str(module.get("__name__")).partition(".")[0])
                 self._generators.learn(frame)
                 self._note_states()
 
@@ -209,9 +212,9 @@ class Guard:
             self._seeded[id(generator)] = generator
 
     @contextlib.contextmanager
-    def _importing_a_library(self) -> Iterator[None]:
+    def _importing_a_library(self, module: dict[str, Any]) -> Iterator[None]:
         self._compare_states()
-        with self._around_library():
+        with self._around_library(module):
             yield
         self._states = {}
         self._generators.look_at_modules()
