@@ -299,6 +299,12 @@ class Machine:
             sys.stdout, sys.stderr = run.console
             place = self.places.get("stdout") or self.places.get("stderr", "the program")
             run.stopped_by = InputError(f"{place}: this replaces the console for good; use `with redirect_stdout(…):`")
+        for members, place in run.popped_sets:
+            if members and run.stopped_by is None:  # to take them all is like a loop over the set
+                problem = "which member pop() takes depends on the set's past, which cannot be put back"
+                run.stopped_by = InputError(f"{place}: {problem}; take min() of the set, or use a list")
+        if run.has_placeholders and self.watch.may_ask_for_floats:
+            self.remarks["taking type() as never asked of a drawn number"] = None
         if self.memory.unread.restarts != restarts:  # a bare `except` may have swallowed the news
             run.stopped_by = run.stopped_by if isinstance(run.stopped_by, ExactvatError) else StartAgain()
         if self._has_clock and self.tick is not None and not setting_up:

@@ -70,6 +70,8 @@ class Run:
     """Whether the code holds something that stands in for a float."""
     seeded: dict[int, object] = field(default_factory=dict)
     """Generators that were given a seed in this run, and so are left to compute their real numbers."""
+    popped_sets: list[tuple[set[Any], str]] = field(default_factory=list)
+    """Those of the state from which `pop` chose among several members, each with its place."""
     waited: Fraction | None = None
     """The seconds slept since its event loop began, while it has one."""
     console: tuple[Any, Any] = field(default_factory=lambda: (sys.stdout, sys.stderr))

@@ -13,10 +13,13 @@ from collections.abc import Callable
 from types import FrameType
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from exactvat.errors import InputError
 from exactvat.model.execution.bytecode import compares_identities, names_in
+from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.unread import shows_no_attributes
-from exactvat.model.execution.run import THREAD, Run, is_trusted
+from exactvat.model.execution.run import THREAD, Run, is_trusted, user_line
 from exactvat.model.execution.strays.guard import Guard
 from exactvat.model.world.base import StartAgain
 from exactvat.wording import option
@@ -52,12 +55,14 @@ class Watch:
         self.calls = 0
         self.forces_attributes = self.parses_digits = self.sees_tracebacks = ""
         """A place where the code does so."""
+        self.may_ask_for_floats = False
+        """Whether some function names both `type` and `float`."""
         self._cleaning_up: set[int] = set()
         """The ids of the code of generators that may do something when they are thrown away."""
         self._codes: dict[int, types.CodeType] = {}
         self._learnt: list[types.CodeType] = []
         """Their ids must not be used again."""
-        self._harmless: set[Any] = {list, dict, set, tuple, str, int, float, bytes, frozenset}
+        self._harmless: set[Any] = {list, dict, tuple, str, int, float, bytes, frozenset}
         self.listen = self._listener()
 
     def _listener(self) -> Callable[[FrameType, str, Any], None]:
@@ -121,6 +126,7 @@ class Watch:
             self.forces_attributes = places[min(forcing)]
         if parsing := used & _PARSERS | ({"int"} & names.globals if 16 in code.co_consts else set()):
             self.parses_digits = places[min(parsing)]
+        self.may_ask_for_floats |= {"type", "float"} <= names.globals
         if seeing := used & _SEE_TRACEBACKS:
             self.sees_tracebacks = places[min(seeing)]
         if code.co_flags & inspect.CO_GENERATOR and code.co_exceptiontable and code.co_name != "<genexpr>":
@@ -162,6 +168,14 @@ class Watch:
         name, owner, is_own_code = function.__name__, function.__self__, not is_trusted(frame.f_globals)
         if function is id and not is_own_code:
             return
+        if name == "pop" and isinstance(owner, set):
+            if len(owner) > 1 and self.machine.memory.is_from_before_the_run(owner) and not self.may_read_files:
+                run.popped_sets.append((owner, user_line()))
+            return
+        if name in ("tolist", "item") and type(owner) is np.ndarray:
+            if owner.dtype == object and owner.flags.writeable:
+                self._with_python_numbers(owner)
+            return
         module = _module_of(function)
         module, what = module.partition(".")[0], f"{module}.{name}()".removeprefix("builtins.").lstrip("_")
         if module == "builtins" and name in _SEE_EVERY_CALL:
@@ -193,6 +207,17 @@ class Watch:
                 self.machine.memory.unread.note_reflection()  # it can get at an object's attributes past every trap
             if module != "_contextvars" and (not isinstance(owner, type) or name == "__new__"):
                 self._harmless.add(function if isinstance(owner, types.ModuleType) else (type(owner), name))
+
+    def _with_python_numbers(self, array: Any) -> None:
+        """Until the next event, which is the end of the call. An array of real floats would give Python's."""
+        entries = array.copy()
+
+        def put_back(*_: object) -> None:
+            array[...] = entries
+            sys.setprofile(self.listen)
+
+        np.frompyfunc(as_python_number, 1, 1)(entries, out=array)
+        sys.setprofile(put_back)
 
     def _is_harmless_input_or_output(self, module: str, name: str, owner: object) -> bool:
         is_console = name in ("write", "flush") and any(owner is x for x in (sys.stdout, sys.stderr))

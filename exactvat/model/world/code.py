@@ -43,6 +43,10 @@ class Code(World):
         """Its model with these of "types", "info" and "time_limit", from the same file as `like`."""
 
     @abstractmethod
+    def afresh(self, like: Provenance) -> Transducer:
+        """Its model from a new start of the program, which has run no step yet."""
+
+    @abstractmethod
     def with_options(self, like: Provenance, **options: Any) -> Transducer:
         """Its model with further options for reading it."""
 

@@ -38,10 +38,15 @@ def confirm(certificate: dict[str, Any], models: Sequence[Model], labels: Sequen
     word = tuple((a, None if y is None else read_output(y)) for a, y in proof["word"]) if "word" in proof else None
     steps = proof.get("horizon") if word is None else len(word)
     followed = None if options.keys() & {"rename", "match"} else word  # it is not in the second program's names then
-    parts = [_listed(model, source, steps, followed) for model, source in zip(models, sources, strict=False)]
-    for label, part, source in zip(labels, parts, sources, strict=False):
+    parts = []
+    for label, model, source in zip(labels, models, sources, strict=False):
+        part = _listed(model, source, steps, followed)
+        if not _states_all_assumptions(source, part) and (program := getattr(model, "_program", None)):
+            # Other questions may have led this object into steps that assume more than the certificate's do.
+            part = _listed(program.afresh(model.provenance), source, steps, followed)
         if not _states_all_assumptions(source, part):
             raise InvalidCertificateError(f"the certificate leaves out an assumption or a repair of {label}")
+        parts.append(part)
     if len(parts) == 2 and is_comparison(claim):
         parts[:] = under_joint_equations(matched(*parts, **options)[:2])
     embedded = list(map(from_document, certificate["models"][: len(parts)]))

@@ -204,6 +204,9 @@ class ProgramWorld(Code):
         view = View(*(name in parts for name in View._fields))
         return ProgramWorld(self.origin, self.reading, view).model(like=like)
 
+    def afresh(self, like: Provenance) -> Transducer:
+        return ProgramWorld(replace(self.origin), self.reading, self.view).model(like=like)
+
     def with_options(self, like: Provenance, **options: Any) -> Transducer:
         return ProgramWorld(self.origin, replace(self.reading, **options), self.view).model(like=like)
 

@@ -15,7 +15,7 @@ from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.model.building.python_numbers import to_probability, to_row
 from exactvat.model.execution.draws import choices, identifiers
 from exactvat.model.execution.draws.standard import COPY_PROBLEM, REAL, takes_seed
-from exactvat.model.execution.draws.uniform import uniform
+from exactvat.model.execution.draws.uniform import as_python_number, uniform
 from exactvat.model.execution.run import MAX_RUNS, THREAD, Run
 
 Generator, RandomState, BitGenerator = np.random.Generator, np.random.RandomState, np.random.BitGenerator
@@ -37,11 +37,12 @@ def _filled(run: Run, draw: Callable[..., Any], size: Any, dtype: Any, *argument
 
 
 def _random(run: Run, size: Any = None, dtype: Any = None) -> Any:
-    return uniform(run) if size is None else _filled(run, lambda: uniform(run), size, object)
+    return uniform(run) if size is None else _filled(run, lambda: uniform(run, np.dtype(dtype).type), size, object)
 
 
 def _uniform(run: Run, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-    return _filled(run, lambda low, high: uniform(run) * (high - low) + low, size, object, low, high)
+    drawn = _filled(run, lambda low, high: uniform(run, np.float64) * (high - low) + low, size, object, low, high)
+    return float(drawn) if type(drawn) is np.float64 else as_python_number(drawn)
 
 
 def _integers(run: Run, low: Any, high: Any = None, size: Any = None, dtype: Any = np.int64, endpoint: Any = 0) -> Any:

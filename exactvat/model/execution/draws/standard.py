@@ -5,8 +5,11 @@ from __future__ import annotations
 import functools
 import random
 import secrets
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
+
+import numpy as np
 
 from exactvat.model.execution.draws import choices, identifiers
 from exactvat.model.execution.draws.uniform import uniform
@@ -55,7 +58,9 @@ def _choice(run: Run, generator: Any, seq: Any) -> Any:
 
 
 def _shuffle(run: Run, generator: Any, x: Any) -> Any:
-    if _has_own_numbers(generator):
+    """Swapping two items is not what it seems if they are views, as the rows of an array are."""
+    is_plain = type(x) in (list, deque, bytearray) or (type(x) is np.ndarray and x.ndim == 1 and not x.dtype.names)
+    if _has_own_numbers(generator) or not is_plain:
         return REAL
     for i, item in enumerate([x[i] for i in choices.shuffled_positions(run, list(x))]):
         x[i] = item

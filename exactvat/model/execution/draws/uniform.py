@@ -67,10 +67,27 @@ class _Interval:
 class Uniform(Placeholder):
     """The number `shift + scale * draw`. Ties have probability 0, so `<` and `<=` are the same."""
 
-    __slots__ = "draw", "scale", "shift"
+    __slots__ = "draw", "kind", "scale", "shift"
 
-    def __init__(self, draw: _Interval, scale: fmpq, shift: fmpq) -> None:
-        self.draw, self.scale, self.shift = draw, scale, shift
+    def __init__(self, draw: _Interval, scale: fmpq, shift: fmpq, kind: type) -> None:
+        """`kind` is the type of the real number. If it is numpy's, so is the result of a comparison."""
+        self.draw, self.scale, self.shift, self.kind = draw, scale, shift, kind
+
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        return self.kind
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "__array_struct__" and self.kind is float:  # numpy asks for this as it puts it into an array
+            self.kind = np.float64
+        return super().__getattr__(name)
+
+    def _kind_with(self, other: Any) -> Any:
+        return type(self.kind(1) + other) if issubclass(type(other), np.generic) else self.kind
+
+    def _truth(self, answer: bool, other: Any) -> Any:
+        """Unlike Python's, numpy's is negated by `~`, and two that are added give their `or`."""
+        return answer if self.kind is float and not issubclass(type(other), np.generic) else np.bool_(answer)
 
     def _problem(self) -> str:
         return (
@@ -78,11 +95,11 @@ class Uniform(Placeholder):
             "number, or scale it and take int(), floor() or round() of it"
         )
 
-    def _mapped(self, scale: Any, shift: Any) -> Any:
-        scale, shift = self._exact(scale), self._exact(shift)
+    def _mapped(self, scale: Any, shift: Any, other: Any = None) -> Any:
+        scale, shift, kind = self._exact(scale), self._exact(shift), self._kind_with(other)
         if not scale:
-            return int(shift.p) / int(shift.q)
-        return Uniform(self.draw, self.scale * scale, self.shift * scale + shift)
+            return kind(int(shift.p) / int(shift.q))
+        return Uniform(self.draw, self.scale * scale, self.shift * scale + shift, kind)
 
     def _exact(self, number: Any, summed: int = 0) -> fmpq:
         if isinstance(number, Placeholder | np.ndarray | str):
@@ -93,19 +110,19 @@ class Uniform(Placeholder):
             self._refuse()
 
     def __add__(self, other: Any) -> Any:
-        return self._mapped(1, other)
+        return self._mapped(1, other, other)
 
     def __sub__(self, other: Any) -> Any:
-        return self._mapped(1, -self._exact(other))
+        return self._mapped(1, -self._exact(other), other)
 
     def __rsub__(self, other: Any) -> Any:
-        return self._mapped(-1, other)
+        return self._mapped(-1, other, other)
 
     def __mul__(self, other: Any) -> Any:
-        return self._mapped(other, 0)
+        return self._mapped(other, 0, other)
 
     def __truediv__(self, other: Any) -> Any:
-        return self._mapped(1 / self._exact(other), 0)
+        return self._mapped(1 / self._exact(other), 0, other)
 
     def __neg__(self) -> Any:
         return self._mapped(-1, 0)
@@ -118,7 +135,7 @@ class Uniform(Placeholder):
         if type(other) is Tally:
             return NotImplemented
         if other is self:
-            return False
+            return self._truth(False, other)
         if isinstance(other, np.ndarray):
             if other.dtype.kind not in "iuf":
                 return np.vectorize(self.__lt__, [bool])(other)
@@ -127,28 +144,29 @@ class Uniform(Placeholder):
             return pieces_below > piece if self.scale is ONE or self.scale > 0 else pieces_below <= piece
         if type(other) is float and 0 < other < 1 and not self._known() and (pieces := _pieces_for_chance(other)):
             draw.comparisons += 1
-            return self._narrow(*pieces) == 0
+            return self._truth(self._narrow(*pieces) == 0, other)
         cut = (self._exact(other, draw.comparisons) - self.shift) / self.scale
         if draw.low < cut < draw.high:
             draw.comparisons += 1
             self._narrow(*_pieces([draw.low, cut, draw.high]))
-        return (draw.high <= cut) == (self.scale > 0)
+        return self._truth((draw.high <= cut) == (self.scale > 0), other)
 
     def __gt__(self, other: Any) -> Any:
-        below = self < other
-        return (not below and other is not self) if type(below) is bool else ~below
+        return self < other if other is self else self >= other
 
     def __le__(self, other: Any) -> Any:
-        return other is self or self < other
+        return _negated(self < other) if other is self else self < other
 
     def __ge__(self, other: Any) -> Any:
-        return other is self or self > other
+        return _negated(self < other)
 
-    def __eq__(self, other: object) -> bool:
-        return other is self or (isinstance(other, Placeholder | np.ndarray) and self._refuse())
+    def __eq__(self, other: object) -> Any:
+        if other is not self and isinstance(other, Placeholder | np.ndarray):
+            self._refuse()
+        return self._truth(other is self, other)
 
-    def __ne__(self, other: object) -> bool:
-        return not self == other
+    def __ne__(self, other: object) -> Any:
+        return _negated(self == other)
 
     def __bool__(self) -> bool:
         return True
@@ -167,12 +185,12 @@ class Uniform(Placeholder):
     def __int__(self) -> int:
         return (whole := self.__floor__()) + (whole < 0)
 
-    def __floordiv__(self, other: Any) -> float:
-        return float((self / other).__floor__())
+    def __floordiv__(self, other: Any) -> Any:
+        return self._kind_with(other)((self / other).__floor__())
 
     def __round__(self, digits: int | None = None) -> Any:
         whole = (self * fmpq(10) ** (digits or 0) + fmpq(1, 2)).__floor__()
-        return whole if digits is None else float(f"{whole}e{-digits}")
+        return whole if digits is None else self.kind(f"{whole}e{-digits}")
 
     __radd__, __rmul__, __trunc__ = __add__, __mul__, __int__
     __hash__ = Placeholder._refuse
@@ -188,9 +206,18 @@ class Uniform(Placeholder):
         return piece
 
 
-def uniform(run: Run) -> Any:
+def uniform(run: Run, kind: type = float) -> Any:
     run.has_placeholders = True
-    return Uniform(_Interval(), ONE, ZERO)
+    return Uniform(_Interval(), ONE, ZERO, kind)
+
+
+def as_python_number(entry: Any) -> Any:
+    """What `tolist` makes of an array's entry."""
+    return Uniform(entry.draw, entry.scale, entry.shift, float) if type(entry) is Uniform else entry
+
+
+def _negated(truth: Any) -> Any:
+    return not truth if type(truth) is bool else ~truth
 
 
 @functools.lru_cache(maxsize=4096, typed=True)

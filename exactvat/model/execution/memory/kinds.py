@@ -427,7 +427,11 @@ def _exception_core(kind: Any, native: Any) -> Kind:
 
     def write(thing: Any, parts: list[Any]) -> None:
         for field, value in zip(fields, parts, strict=True):
-            if field.__get__(thing) is not value:
+            if field.__get__(thing) is value:
+                continue
+            if value is None and field.__objclass__ is OSError:  # it prints a None that was set, but not an unset one
+                field.__delete__(thing)
+            else:
                 field.__set__(thing, value)
 
     if issubclass(native, BaseExceptionGroup):

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import enum
 import itertools
+import math
 import operator
 import random
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -162,6 +163,9 @@ class Memory:
         self.has_exceptions |= issubclass(type(thing), BaseException)
         return self._stand_ins(thing)
 
+    def is_from_before_the_run(self, thing: object) -> bool:
+        return id(thing) in self.heap.tracked or (self._restored is not None and id(thing) in self._restored.numbers)
+
     def notice_changes(self) -> None:
         self.namespaces.notice_new_names()
         self.heap.notice_changes()
@@ -300,14 +304,14 @@ class Memory:
         for tracked, terms in state.changes:
             if tracked.owner is not None:
                 names = map(self.constants.__getitem__, terms[::2])
-                yield from zip(names, (self._described(state, term) for term in terms[1::2]), strict=True)
+                yield from zip(names, (self.value_of(state, term) for term in terms[1::2]), strict=True)
             else:
                 yield (
                     tracked.label,
-                    self._described(state, terms[0]) if tracked.kind is VARIABLE else Made(tracked.kind, (), terms),
+                    self.value_of(state, terms[0]) if tracked.kind is VARIABLE else Made(tracked.kind, (), terms),
                 )
 
-    def _described(self, state: State, term: int) -> Any:
+    def value_of(self, state: State, term: int) -> Any:
         return self.constants[term] if term >= 0 else state.made[~term]
 
 
@@ -403,6 +407,8 @@ class _Writer:
         if kind := memory.plain_kinds.get(type(thing)):
             return self._new(thing, kind, ())
         if (kind := kind_of(thing)) is ATOM:
+            if isinstance(thing, float) and math.isnan(thing):  # a list finds one only if it is the same object
+                memory.remarks["taking the NaNs that it keeps as one object"] = None
             return self._value(atom_key(thing), thing)
         if (kind.read is not None or kind is UNREADABLE) and (stand_in := memory.stand_in(thing)) is not thing:
             return self._term(stand_in)
