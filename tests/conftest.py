@@ -24,8 +24,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
-MANY = settings(max_examples=max(150, settings.default.max_examples))
-"""For a test that must also meet each of some rare cases."""
 
 ROOT = Path(__file__).resolve().parents[1]
 CASES = ROOT / "proofs" / "cases"

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property
@@ -19,7 +19,7 @@ from exactvat.errors import InputError, located, quoted
 from exactvat.exact.numbers.weights import Number
 from exactvat.exact.work import DISTANCE_LIMIT
 from exactvat.model.base import Model
-from exactvat.model.names import Output, Rewarded, Word, number_of, parts_of, to_output, unknown_name
+from exactvat.model.names import Output, Rewarded, Word, number_of, parts_of, to_output, unknown_name, with_reward
 from exactvat.model.native.document import read_output, written_output
 from exactvat.model.systems.agents import AgentLike, guarded
 from exactvat.model.systems.monitors import BAD, START, Monitor, Watch, exactly, stands_for
@@ -292,7 +292,8 @@ def _avoided(
     written: list[Any]
     try:
         if callable(avoid):
-            outputs = tuple(filter(guarded(avoid, "the predicate"), known))
+            outputs = tuple(filter(holds := guarded(avoid, "the predicate"), known))
+            _refuse_misled(holds, outputs)
             if not outputs:
                 raise InputError(f"the predicate holds of no output; it is given names, such as {listed(known)}")
             is_absent = real and set(outputs).isdisjoint(real[0].outputs)
@@ -354,6 +355,15 @@ def _refuse_partial(subject: Subject[Model], worlds: Sequence[Model], counted: I
         if name in shown and name not in meant and not meant.isdisjoint([value.name, plain]):
             remedy = f", or leave info out with {option('ignore_info', True)}" * bool(info)
             raise InputError(f"{quoted(value.name)} shows as {quoted(name, 200)}; name each of its forms{remedy}")
+
+
+def _refuse_misled(holds: Callable[[Output], object], outputs: Iterable[Output]) -> None:
+    """A predicate such as `output != "safe"` holds of "safe" with any info, only because that has a longer name."""
+    for observation, reward in map(parts_of, outputs):
+        plain, info, _ = observation.partition(caveats.WITH_INFO)
+        if info and holds(with_reward(f"{plain}{info}{{}}", reward)) and not holds(with_reward(plain, reward)):
+            remedy = f"list the names, or leave info out with {option('ignore_info', True)}"
+            raise InputError(f"the predicate holds of {quoted(observation, 200)} but not of {quoted(plain)}; {remedy}")
 
 
 def _matches(name: object, known: Iterable[Output]) -> list[Output]:

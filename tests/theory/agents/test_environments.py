@@ -65,3 +65,14 @@ def test_a_distance_says_if_info_differs():
 def test_an_output_that_ends_an_episode_is_suggested_by_its_whole_name():
     with pytest.raises(xv.InputError, match=r"did you mean '15 \(terminated\)'\?"):
         xv.safety(xv.load("gym:FrozenLake-v1"), 15, 8)
+
+
+def test_a_function_is_not_misled_by_info_in_a_name():
+    with pytest.raises(xv.InputError, match=r"holds of .*crash.* but not of '1'.*ignore_info=True"):
+        xv.safety(crashing(1), lambda output: output != "1", 2, real=crashing(50))
+    monitor = xv.Monitor(lambda state, action, output: "bad" if output == "1" else state)
+    assert xv.safety(crashing(1), monitor, 2, real=crashing(50), at_most=0.05).decisive == (Fraction(1, 2),) * 2
+
+
+def test_a_predicate_may_look_at_info():
+    assert xv.safety(crashing(50), lambda output: "crash" in output, 2, real=crashing(50)).upper == Fraction(49, 100)
