@@ -316,7 +316,7 @@ def hang(*_):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", choices=TARGETS)
-    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--seconds", type=float, default=60, help="of the processor")
     parser.add_argument("--findings", type=Path, default=Path("build/findings"))
     options = parser.parse_args()
     (findings := options.findings.absolute()).mkdir(parents=True, exist_ok=True)
@@ -330,7 +330,7 @@ def main():
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY, MEMORY))
     signal.signal(signal.SIGVTALRM, hang)
     warnings.simplefilter("error")
-    faults, counts, began = set(), {"accepted": 0, "refused": 0, "faulty": 0}, time.monotonic()
+    faults, counts, began = set(), {"accepted": 0, "refused": 0, "faulty": 0}, time.process_time()
 
     def run(data):
         try:
@@ -348,7 +348,7 @@ def main():
                 print(stored(findings / f"{options.target}-{fault}", data), ascii(str(error))[:200], flush=True)
         finally:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        if (spent := time.monotonic() - began) > options.seconds:
+        if (spent := time.process_time() - began) > options.seconds:
             print(f"{options.target}: {sum(counts.values()):,} executions in {spent:.0f} s: {counts}", flush=True)
             scratch.cleanup()
             os._exit(bool(faults))  # libFuzzer never returns, and takes an exception for a crash
