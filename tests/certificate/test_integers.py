@@ -1,5 +1,6 @@
 """The sums in integers agree with the kernel's sums of fractions."""
 
+import json
 import random
 from fractions import Fraction
 
@@ -7,7 +8,7 @@ import pytest
 
 import exactvat as xv
 from benchmarks import rewrites
-from exactvat.certificate.checker import integers
+from exactvat.certificate.checker import decoding, integers
 from exactvat.certificate.checker.kernel import equivalence, models, reading
 from tests.certificate.support import claiming, machine, random_machine
 
@@ -51,3 +52,75 @@ def test_denominators_with_nothing_in_common_are_left_to_the_kernel():
     pair = [models.Model(document, {}, first) for first in (0, 1)]
     assert list(integers.not_yet_shown(equivalence.difference(*pair), {1: {0: 1}})) == [(1, {0: 1})]
     assert xv.check(claiming("equivalent", document, document, mixtures=[[1, [[0, "1"]]]]), limit=10**8)
+
+
+def outcome(kind, document):
+    try:
+        return {state: dict(row.items()) for state, row in kind(document, {}, 0).rows.items()}
+    except (reading.InvalidError, KeyError, TypeError):
+        return None
+
+
+WEIGHTS = ["2/4", "01/02", "1/3", "-1/2", "-0", "0", "1/0", "1/", "/2", "1/-2", "+1/2", " 1/2", "1/2\n", "1/2,1", "0,0"]
+WEIGHTS += ["1/2/1", "1_0/20", "\u0661/2", "0.5", "", 0.5, None, ["1/2"], f"1{'0' * 5000}/2{'0' * 5000}"]
+CHANGES = [(4, text) for text in WEIGHTS]
+CHANGES += [(i, x) for i in range(4) for x in ("s", "t", "a", "b", "1", "?", 0, None, [], ["0", "0/3"], ["0", 0], {})]
+
+
+@pytest.mark.parametrize("final", [{}, {"format": models.GENERALISED, "final": {"s": "1"}}])
+def test_rows_are_read_as_the_kernel_reads_them(final):
+    document = machine("s a 0 s 1/2, s a 1 t 1/2, s b 0 s 1, t a 0 t 1/2, t a 0 t 1/2, t b 1 s 1, t b 0 s 0") | final
+    assert type(integers.RationalModel(document, {}, 0).rows[1]) is integers.ScaledRow
+    rows = document["transitions"]
+    variants = [[], rows[:3], rows[::-1], rows * 2, [rows[0], *rows[3:], *rows[1:3]], [row[:4] for row in rows]]
+    for i, row in enumerate(rows):
+        changed = [[*row[:at], x, *row[at + 1 :]] for at, x in CHANGES] + [row[:4], [*row, "1"], tuple(row), "sa0s1"]
+        variants += [[*rows[:i], new, *rows[i + 1 :]] for new in changed] + [rows[:i] + rows[i + 1 :]]
+    variants.append([[*rows[0][:4], "3/2"], [*rows[1][:4], "-1/2"], *rows[2:]])
+    for variant in variants:
+        edited = document | {"transitions": variant}
+        assert outcome(integers.RationalModel, edited) == outcome(models.Model, edited)
+
+
+def test_a_wrong_final_weight_is_not_shown():
+    left, right = (machine("s a 0 s 1") | {"format": models.GENERALISED, "final": {"s": x}} for x in ("1", "1/2"))
+    with pytest.raises(xv.InvalidCertificateError, match="does not sum to the state's own weight"):
+        xv.check(claiming("equivalent", left, right, mixtures=[[1, [[0, "1"]]]]))
+
+
+def test_reading_in_pieces_gives_what_reading_whole_does(monkeypatch, tmp_path):
+    def decoded(data, loads):
+        monkeypatch.setitem(reading.LAYERS, "json", loads)
+        try:
+            return repr(reading.decode(data))
+        except reading.UnreadableError:
+            return None
+
+    monkeypatch.setattr(decoding, "PIECE_BYTES", 40)
+    model = xv.Transducer([("one", "go", ("x", k), "one", "1/6") for k in range(6)], "one")
+    xv.equivalent(model, model).certificate.save(path := tmp_path / "proof.json")
+    data, rng = path.read_bytes(), random.Random(0)
+    first, *_, last = decoding.spliced(data, json.loads)["models"][0]["transitions"]
+    assert first[0] is last[3]
+    scraps = [
+        b"NaN",
+        b'"n": NaN,',
+        b'"',
+        b"\\",
+        b",",
+        b"[",
+        b"]",
+        b"],\n",
+        b"-",
+        b"\xff",
+        b"",
+        b"",
+        b'{"k": 1, "k": 1},',
+    ]
+    scraps += [decoding.LIST_OPENING, decoding.LIST_CLOSING, b'["a", "a", "a", "a", NaN],\n']
+    texts = [data, data.decode().encode("utf-16"), data.decode().encode("utf-8-sig")]
+    texts += [data.replace(b'"claim"', b'"n": NaN, "claim"'), data.replace(b"]\n   ]", b"],\n   ]")]
+    for at in range(data.index(b'"models"'), len(data)):
+        texts += [data[:at] + scrap + data[at + rng.randrange(2) :] for scrap in rng.sample(scraps, 2)]
+    for text in texts:
+        assert decoded(text, decoding.loads_in_pieces) == decoded(text, json.loads)

@@ -207,7 +207,7 @@ def test_each_share_of_the_basis_changed_or_dropped():
         assert_rejected(certificate)
         for j in range(len(parts)):
             (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1][j][1] = "1/7"
-            assert_rejected(certificate, "does not sum to")
+            assert_rejected(certificate, "does not (sum to|behave as)")
         shares = (certificate := fresh("equivalent"))["proof"]["mixtures"][i][1]
         shares += [[shares[0][0], "1/7"], [shares[1][0], "-1/7"]]
         assert_rejected(certificate)

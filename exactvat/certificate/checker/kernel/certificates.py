@@ -54,11 +54,13 @@ def verify(certificate: Any, expect: str | None = None, limit: int = LIMIT) -> V
         if (found := certificate.get("format") if isinstance(certificate, dict) else None) != FORMAT:
             raise UnreadableError(f"format: expected {show(FORMAT)}, found {found!a:.60}")
         fields(certificate, "the certificate", "format claim models proof point sources options")
-        spend(10 * len(show(certificate)))
-        claim, context = certificate["claim"], shaping(certificate)
+        spend(10 * len(show(certificate | {"models": []})))
+        claim, context, digests = certificate["claim"], shaping(certificate), []
+        for document in certificate["models"]:
+            spend(10 * len(text := json.dumps(document, sort_keys=True).encode()))
+            digests.append(hashlib.sha256(text).hexdigest())
         name = "systems" if any("parts" in x for x in certificate["sources"]) else "lists of claims" * (claim == "all")
         statement, doubts = (layer(name) if name else prove)(certificate, certificate)
-        digests = [hashlib.sha256(json.dumps(m, sort_keys=True).encode()).hexdigest() for m in certificate["models"]]
     except MISFITS as error:
         raise InvalidError(f"a value does not fit its place: {error!a}") from None
     proved = [claim, *(part["claim"] for part in certificate["proof"].get("claims", []))]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
 from typing import Any, NamedTuple
 
 from .models import MACHINE, Model, Row, Vector, measure, steps
@@ -55,21 +54,18 @@ def vanishes(system: System, mixtures: dict[Any, Vector], need_zero: Callable[[A
     """
 
     def rewritten(row: Iterable[tuple[tuple[Any, Any], Number]]) -> Row:
-        return collected(
-            ((letter, part), p * share if t in mixtures else p)
-            for (letter, t), p in row
-            for part, share in (mixtures.get(t, {t: 1}) or {t: 0}).items()  # a zero term, so that it is paid for
-        )
+        edges = ((x, t, p, mixtures.get(t, {t: 1}) or {t: 0}) for (x, t), p in row)  # a zero term, so that it is paid
+        return collected(((x, u), p * c if t in mixtures else p) for x, t, p, parts in edges for u, c in parts.items())
 
     row_of = functools.cache(lambda state: kept(rewritten(system.row(state))))
     for state, mixture in mixtures.items():
-        need(not any(part in mixtures for part in mixture), f"the mixture of state {state} has a listed state in it")
+        need(mixtures.keys().isdisjoint(mixture), f"the mixture of state {state} has a listed state in it")
+    for state, mixture in LAYERS["integers"](system, mixtures) if "integers" in LAYERS else mixtures.items():
         gap = total(share * system.final(part) for part, share in [*mixture.items(), (state, -1)])
         need_zero([gap], f"the mixture of state {state} does not sum to the state's own weight")
-    for state, mixture in LAYERS["integers"](system, mixtures) if "integers" in LAYERS else mixtures.items():
         parts = ((key, p * share) for part, share in mixture.items() for key, p in row_of(part).items())
         own = ((key, -p) for key, p in rewritten(system.row(state)).items())
-        need_zero(collected(chain(parts, own)).values(), f"state {state} does not behave as its mixture")
+        need_zero(collected([*parts, *own]).values(), f"state {state} does not behave as its mixture")
     need_zero(rewritten(((None, s), p) for s, p in system.start.items()).values(), "the start does not cancel")
 
 

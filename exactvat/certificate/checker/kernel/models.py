@@ -49,24 +49,26 @@ class Model:
         own = "reset?" if self.kind == TRANSDUCER else "reset? final"
         fields(document, "a model", f"{keys} states initial transitions {own}")
         self.states = {name: self.first + i for name, i in names(document["states"], "states").items()}
-        edges: dict[int, list[Any]] = {state: [] for state in self.states.values()}
-        for transition in items(document["transitions"], "transitions"):
-            state, action, shown, target, text = items(transition, "transition", 5)
-            edges[self.states[state]].append(((self.letter(action, shown), self.states[target]), weight(text)))
-        self.rows: dict[int, Row] = {state: collected(row) for state, row in edges.items()}
+        self.rows = self.read_rows(items(document["transitions"], "transitions"), weight)
         self.start = collected((self.states[name], weight(text)) for name, text in document["initial"].items())
         final = document.get("final", dict.fromkeys(self.states, "1"))
         self.final = collected((self.states[name], weight(text)) for name, text in final.items())
         if self.kind == TRANSDUCER:
-            for name, row in zip(self.states, self.rows.values(), strict=True):
-                excess = collected([*((a, p) for ((a, _), _), p in row.items()), *((a, -1) for a in self.actions)])
-                self.need_zero(excess.values(), f"the probabilities of state {name!a} do not sum to 1")
             self.need_zero([total([*self.start.values(), -1])], "the start probabilities do not sum to 1")
         if "reset" in document:
             need(list(self.start) == [reset := self.states[document["reset"]]], "the reset is not the whole start")
             self.reset_note, row = "the first step is the reset", self.rows[reset]
             gaps = (total([-p, row.get(((a, y), t), 0)]) for ((_, y), t), p in row.items() for a in self.actions)
             need_zero(gaps, "the reset is not the same under every action")
+
+    def read_rows(self, transitions: list[Any], weight: Callable[[str], Number]) -> dict[int, Row]:
+        edges: dict[int, list[Any]] = {state: [] for state in self.states.values()}
+        for state, action, shown, target, text in (items(entry, "transition", 5) for entry in transitions):
+            edges[self.states[state]].append(((self.letter(action, shown), self.states[target]), weight(text)))
+        for name, row in zip(self.states, edges.values(), strict=True) if self.kind == TRANSDUCER else ():
+            excess = collected([*((a, p) for ((a, _), _), p in row), *((a, -1) for a in self.actions)])
+            self.need_zero(excess.values(), f"the probabilities of state {name!a} do not sum to 1")
+        return {state: collected(row) for state, row in edges.items()}
 
     def weight(self, text: Any) -> Number:
         need((value := rational(text)) >= 0 or self.kind == GENERALISED, f"the probability {show(text)} is negative")

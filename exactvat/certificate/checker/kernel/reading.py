@@ -14,7 +14,7 @@ from typing import Any
 
 Number = Any  # a Fraction, or with parameters a quotient of polynomials
 Output = tuple[str, str]  # an observation, and a reward in lowest terms
-LAYERS: dict[str, Any] = {}  # what the layers add to the kernel
+LAYERS: dict[str, Any] = {"json": json.loads}  # what the layers add to the kernel, or replace in it
 IS_WHOLE = True  # False in a copy that was printed for one claim
 show = functools.partial(json.dumps, default=repr)  # escapes a certificate's text, so that it cannot pose as ours
 
@@ -120,6 +120,6 @@ def output(value: Any) -> Output:
 
 def decode(data: bytes) -> Any:
     try:  # `names` refuses a key that appears twice
-        return json.loads(data, object_pairs_hook=lambda pairs: names([k for k, _ in pairs], "keys") | dict(pairs))
+        return LAYERS["json"](data, object_pairs_hook=lambda pairs: names([k for k, _ in pairs], "keys") | dict(pairs))
     except (InvalidError, ValueError, RecursionError) as error:
         raise UnreadableError(f"not JSON: {error}") from None
