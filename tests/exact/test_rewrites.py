@@ -2,11 +2,15 @@
 
 from fractions import Fraction
 
+import numpy as np
 import pytest
+from flint import fmpq, nmod_mat
 
 import exactvat as xv
 from benchmarks import families, rewrites
-from exactvat.exact.linear import closure, local, zeroness
+from exactvat.exact.linear import closure, echelon, local, postponed, zeroness
+from exactvat.exact.work import Work
+from exactvat.theory.comparison.pair import Pair
 
 
 def compared(documents, passes):
@@ -50,3 +54,36 @@ def test_a_wrong_hint_decides_nothing(monkeypatch):
     decision = compared([left, right], passes=10**6)
     assert decision and xv.check(decision.certificate)
     assert not compared([left, families.nudge(right, seed=1)], passes=10**6)
+
+
+@pytest.mark.parametrize("prime", [3, 2**50 - 27])
+def test_the_reduced_form_is_flints(both_kernels, prime):
+    rng = np.random.default_rng(0)
+    for rank in [*range(6)] * 3:
+        matrix = rng.integers(-1, 2, (7, rank)) @ rng.integers(-1, 2, (rank, 5)) * 2**45 % prime
+        reduced, expected = nmod_mat(matrix.tolist(), prime).rref()
+        assert echelon.reduce_rows(1, matrix, pivots := np.empty(5, np.int64), prime) == expected
+        assert matrix.tolist() == [list(map(int, row)) for row in reduced.tolist()]
+        assert pivots[:expected].tolist() == (matrix[:expected] != 0).argmax(axis=1).tolist()
+
+
+@pytest.mark.parametrize("most_bits", [1, 1000])
+@pytest.mark.parametrize("seed", range(4))
+def test_images_that_were_put_off_are_not_forgotten(seed, most_bits, monkeypatch):
+    monkeypatch.setattr(postponed, "FEWEST_EDGES", 0)
+    monkeypatch.setattr(postponed, "MOST_BITS", most_bits)
+    for left, right in rewrites.tools(2, seed), rewrites.cut(8, seed):
+        decision = compared([left, right], passes=1000)
+        assert decision and xv.check(decision.certificate)
+        # With no useful hint, a relation's last state soon leads only to states that have mixtures.
+        graph = Pair.matching(xv.from_document(left), xv.from_document(families.nudge(right, seed))).union.graph
+        assert isinstance(closure.close(graph, Work(10**7), hints=lambda *_: ()), closure.Imbalance)
+
+
+def test_a_wrong_mixture_is_not_confirmed_though_a_prime_hides_it(both_kernels):
+    graph = Pair.matching(*map(xv.from_document, rewrites.tools(2, seed=1))).union.graph
+    mixtures, work = zeroness.decide_zeroness(graph, Work(10**7)), Work(10**7)
+    assert postponed.unconfirmed(graph, mixtures, list(mixtures), work) == []
+    state, mixture = next(iter(mixtures.items()))
+    mixture[next(iter(mixture))] += fmpq(next(graph.reductions())[0].prime, 10**30)
+    assert state in postponed.unconfirmed(graph, mixtures, list(mixtures), work)

@@ -13,6 +13,7 @@ from typing import TypeAlias
 
 from exactvat.exact.graphs.graph import Graph, Vector, add_multiple, without_zeros
 from exactvat.exact.linear.dense import rewritten_images, suits_matrices
+from exactvat.exact.linear.postponed import Postponed
 from exactvat.exact.numbers.weights import ONE, bulk
 from exactvat.exact.work import Work
 from exactvat.progress import report
@@ -50,7 +51,7 @@ class Subspace:
         return without_zeros(rest)
 
     def insert(self, residual: Vector) -> Vector:
-        """Add a non-zero residual, and return it scaled to -1 at the state that it removes."""
+        """Add a non-zero residual, and return it scaled to -1 at the state that it removes, which comes last."""
         users, order = self._users, self._order
         # Remove the state that the fewest mixtures use. Ties all go one way, so that one model's states stay.
         pivot = min(residual, key=lambda state: (len(users.get(state, ())), order * state))
@@ -78,7 +79,7 @@ class Subspace:
 
 @dataclass(frozen=True)
 class Imbalance:
-    """A vector with a non-zero value was reached by `word`. With no seeds or hints, that is a shortest witness."""
+    """A vector with a non-zero value was reached. With no seeds or hints, `word` is a shortest witness."""
 
     word: list[int]
 
@@ -98,6 +99,7 @@ def close(
     """
     space, is_rational = Subspace(work, keep_high), graph.rational
     layer: list[tuple[Vector, _Trail]] = []
+    postponed = Postponed(graph, space.mixtures, work)
 
     def admit(vector: Vector, trail: _Trail, depth: int) -> bool:
         """False if the value of `vector` is not zero."""
@@ -118,22 +120,24 @@ def close(
         simpler = hints(vector, depth) if hints and depth != depth_limit else ()
         return all(admit(hint, trail, depth) for hint in simpler) and admit(vector, trail, depth)
 
-    def all_images(vectors: list[Vector]) -> Iterator[dict[int, Vector]]:
+    def all_images(vectors: list[Vector]) -> Iterator[Iterable[tuple[int, Vector]]]:
         if is_rational and depth_limit is None and suits_matrices(graph, vectors):
-            yield from rewritten_images(graph, vectors, space.mixtures, work)
-            return
-        for vector in vectors:
-            work.spend(graph.cost(vector))
-            yield graph.images(vector)
+            yield from (sorted(images.items()) for images in rewritten_images(graph, vectors, space.mixtures, work))
+        elif is_rational and hints and depth_limit is None and Postponed.suits(graph):
+            yield from map(postponed.images, vectors)
+        else:
+            for vector in vectors:
+                work.spend(graph.cost(vector))
+                yield sorted(graph.images(vector).items())
 
     if not all(admit_with_hints(vector, None, 0) for vector in (*seeds, graph.start_vector())):
         return Imbalance([])
     depth = 0
-    while layer:
+    while layer := layer or [(vector, None) for vector in postponed.due()]:
         depth += 1
         previous, layer = layer, []
         for (_, trail), images in zip(previous, all_images([vector for vector, _ in previous]), strict=True):
-            for letter, image in sorted(images.items()):
+            for letter, image in images:
                 if any(image.values()) and not admit_with_hints(image, (trail, letter), depth):
                     return Imbalance(_word((trail, letter)))
     return space.mixtures

@@ -6,7 +6,7 @@ import numpy as np
 
 from exactvat.exact.compiled import Kernel
 from exactvat.exact.graphs.index_arrays import Ints
-from exactvat.exact.numbers.residues import add, multiply
+from exactvat.exact.numbers.residues import add, inverse, multiply
 from exactvat.exact.work import Work
 
 
@@ -35,8 +35,8 @@ class Echelon:
         if self.rank == len(self._rows):
             self.work.spend(4 * self._rows.size)  # so that a limit on work also bounds memory
             self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
-        inverse = pow(int(residual[support[0]]), -1, self.prime)
-        self._rows[self.rank], self._pivots[self.rank] = multiply(residual, inverse, self.prime), support[0]
+        scale = pow(int(residual[support[0]]), -1, self.prime)
+        self._rows[self.rank], self._pivots[self.rank] = multiply(residual, scale, self.prime), support[0]
         self.rank += 1
         return True
 
@@ -60,3 +60,26 @@ def _eliminate(vector: Ints, rows: Ints, pivots: Ints, prime: int) -> int:
                 rest[j] = add(rest[j], multiply(row[j], scale, prime), prime)
             operations += len(rest)
     return operations
+
+
+@Kernel
+def reduce_rows(matrix: Ints, pivots: Ints, prime: int) -> int:
+    """Bring a whole matrix to its reduced form, note the column of each row's pivot, and return the rank."""
+    rank = 0
+    for column in range(matrix.shape[1]):
+        found = rank
+        while found < len(matrix) and not matrix[found, column]:
+            found += 1
+        if found == len(matrix):
+            continue
+        row, other, scale = matrix[rank, column:], matrix[found, column:], inverse(matrix[found, column], prime)
+        for j in range(len(row)):
+            other[j], row[j] = row[j], multiply(other[j], scale, prime)
+        for i in range(len(matrix)):
+            if i != rank:
+                other, scale = matrix[i, column:], prime - matrix[i, column]
+                for j in range(len(row)):
+                    other[j] = add(other[j], multiply(row[j], scale, prime), prime)
+        pivots[rank] = column
+        rank += 1
+    return rank

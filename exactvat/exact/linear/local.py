@@ -11,10 +11,10 @@ import functools
 from collections.abc import Iterator
 
 import numpy as np
-from flint import nmod_mat
 
 from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.exact.graphs.index_arrays import Ints
+from exactvat.exact.linear.echelon import reduce_rows
 from exactvat.exact.linear.lifting import reconstruct
 from exactvat.exact.linear.probe import Probe
 from exactvat.exact.numbers.weights import ONE
@@ -44,17 +44,16 @@ class LocalRelations:
             return
         self.work.spend(price)
         states, width = sorted(vector, reverse=self.keep_high), count + SPARE_FINGERPRINTS
-        entries = self._fingerprints(width)[states, -width:].T.ravel().tolist()
-        reduced, rank = nmod_mat(width, count, entries, modular.prime).rref()
+        matrix, pivots = self._fingerprints(width)[states, -width:].T.copy(), np.empty(count, np.int64)
+        rank = reduce_rows(2 * width * count * count, matrix, pivots, modular.prime)
         if rank >= count - 1:  # the vector is the only relation, and it is exact
             return
-        rows = [list(map(int, row)) for row in reduced.tolist()[:rank]]
-        kept = {next(i for i, x in enumerate(row) if x): row for row in rows}
-        for column in range(count):
-            if column not in kept:
-                shares = {states[i]: self._fraction(row[column]) for i, row in kept.items() if row[column]}
-                if all(share is not None for share in shares.values()):
-                    yield {**shares, states[column]: -ONE}  # type: ignore[dict-item]
+        kept = pivots[:rank].tolist()
+        for column in sorted(set(range(count)).difference(kept)):
+            residues = zip(kept, matrix[:rank, column].tolist(), strict=True)
+            shares = {states[i]: self._fraction(residue) for i, residue in residues if residue}
+            if all(share is not None for share in shares.values()):
+                yield {**shares, states[column]: -ONE}  # type: ignore[dict-item]
 
     def _fingerprints(self, width: int) -> Ints:
         """At least so many for each state. Each is one step of the probe, and the last ones look furthest ahead."""

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from flint import fmpq
 
 from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.exact.graphs.index_arrays import Ints
 from exactvat.exact.linear.closure import Imbalance, close
-from exactvat.exact.linear.modular import modular_graphs
+from exactvat.exact.linear.modular import ModularGraph
 from exactvat.exact.linear.probe import Probe
-from exactvat.exact.numbers.weights import ONE, common_denominator
+from exactvat.exact.numbers.residues import enough_reductions
+from exactvat.exact.numbers.weights import ONE, numerator_bits
 from exactvat.exact.work import Work
 
 
@@ -44,17 +44,12 @@ def vanishes_by_primes(graph: Graph, length: int, work: Work) -> bool:
     """
 
     def bits(numbers: Ints, terms: int) -> int:
-        """The bits in the numerator of a sum of `terms` of these weights, over their common denominator."""
-        weights = [x for x in map(graph.table.values.__getitem__, set(numbers.tolist())) if isinstance(x, fmpq)]
-        denominator = common_denominator(weights)
-        return int(terms * denominator * max(map(abs, weights), default=0)).bit_length()
+        return numerator_bits([graph.table.values[i] for i in set(numbers.tolist())], terms)
 
     needed = bits(graph.start.weight, len(graph.start.weight)) + bits(graph.finals, 1)
     needed += length * bits(graph.edges.weight, int(np.diff(graph.offsets).max()))
-    primes, attempts = set[int](), modular_graphs(graph, work)
-    while sum(prime.bit_length() - 1 for prime in primes) < needed:
-        modular = next(attempts)
+    for reduction in enough_reductions(graph.reductions(), needed):
+        modular = ModularGraph(graph, *reduction, work)
         if any(modular.values_after(row, modular.final).any() for row in modular.span(length - 1)[0].rows):
             return False
-        primes.add(modular.prime)
     return True

@@ -35,6 +35,16 @@ def add(a: Any, b: Any, prime: int) -> Any:
     return rest + (prime & (rest >> 63))
 
 
+@helper
+def inverse(a: Any, prime: int) -> Any:
+    """Of a non-zero residue, for kernels, which lack `pow` with a modulus."""
+    before, earlier_factor, factor = prime, 0, 1
+    while a > 1:
+        times = before // a
+        before, a, earlier_factor, factor = a, before - times * a, factor, earlier_factor - times * factor
+    return factor % prime
+
+
 def draw(*seed: object) -> int:
     """64 bits that depend on nothing but `seed`."""
     return int.from_bytes(hashlib.sha256(repr(seed).encode()).digest()[:8])
@@ -88,3 +98,11 @@ def reductions(weights: Sequence[Weight], seed: int) -> Iterator[tuple[Modulus, 
         except ZeroDivisionError:
             continue
         yield modulus, residues
+
+
+def enough_reductions(endless: Iterator[tuple[Modulus, Ints]], bits: int) -> Iterator[tuple[Modulus, Ints]]:
+    """The first ones with distinct primes. An integer of so many bits that is zero modulo all of those is zero."""
+    primes = set[int]()
+    while sum(prime.bit_length() - 1 for prime in primes) < bits:
+        yield (reduction := next(endless))
+        primes.add(reduction[0].prime)

@@ -6,7 +6,7 @@ A weight is an `fmpq` unless it really depends on a parameter, so the same opera
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -17,7 +17,7 @@ from exactvat.wording import model_option
 
 ZERO, ONE = fmpq(0), fmpq(1)
 MAX_TERM_PRODUCTS = 4_000_000
-_SHORT_BITS = 128
+_SHORT_BITS = 62
 
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
@@ -196,6 +196,8 @@ def identity(weight: Weight, text: str | None = None) -> tuple[int, int] | str:
     """
     if isinstance(weight, fmpq) and weight.height_bits() <= _SHORT_BITS:
         return int(weight.p), int(weight.q)
+    if isinstance(weight, fmpq):  # which is quicker than `str`
+        return text or f"{weight.p}/{weight.q}".removesuffix("/1")
     return text or str(weight)
 
 
@@ -234,6 +236,15 @@ def denominator(weight: Weight) -> Weight:
 def common_denominator(rationals: Iterable[Any]) -> int:
     """The least whole number that makes each of them whole."""
     return math.lcm(*{int(x.q) for x in rationals})
+
+
+def numerator_bits(rationals: Sequence[Any], terms: int, most: float = math.inf) -> int:
+    """The bits in a sum of `terms` of them, over their common denominator. Beyond `most` it may stop counting."""
+    common = 1
+    for bottom in {int(x.q) for x in rationals}:
+        if (common := math.lcm(common, bottom)).bit_length() > most:
+            return common.bit_length()
+    return int(terms * common * max(map(abs, rationals), default=0)).bit_length()
 
 
 def substituted(weight: Weight, point: Mapping[str, Weight]) -> Weight:
