@@ -90,6 +90,22 @@ def _snapped(literal: Literal) -> fmpq:
     return simplest_between(value - unit, value + unit, math.isqrt(int(unit.q))) or value
 
 
+def snaps_to_one(tops: Sequence[int], bottom: int, places: Sequence[int]) -> bool:
+    """Whether `exact_row` finds simple fractions that sum to 1 for these decimals, which have one denominator.
+
+    It seldom needs them all: a sum is not whole if a prime divides the denominator of just one of its terms.
+    """
+    scale, mass = 10**MOST_PLACES, ZERO
+    for top, count in zip(tops, places, strict=True):
+        mass += (snapped := _snapped(Literal(fmpq(top, bottom), count)))
+        # No term has a higher multiple of so large a prime as its denominator, nor the prime unless it is this near.
+        if scale < 4 * (q := int(snapped.q)) ** 2 <= 4 * scale and snapped.q.is_prime():
+            reach = q * bottom // scale
+            if sum((x * q + reach) % bottom <= 2 * reach for x in tops) == 1:
+                return False
+    return bool(mass == 1)
+
+
 def wrong_sum(mass: Weight) -> str:
     is_near = isinstance(mass, fmpq) and abs(mass - 1) <= NEAR_MISS
     remedy = "; if they are rounded, write them as exact fractions" if is_near else ""

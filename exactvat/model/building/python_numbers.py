@@ -24,6 +24,8 @@ PLAIN_NUMBERS = {int, float, str, Fraction}
 _FLOATS = (float, np.floating)
 _EPSILON_32, _EPSILON_64 = fmpq(1, 2**23), fmpq(1, 2**52)
 """The gap between 1 and the next float."""
+SIMPLE_DENOMINATOR, SIMPLE_ULPS = 10**6, 4
+"""A long float64 is read as a fraction with at most this denominator, if one lies within so many ulps."""
 _MOST_CANCELLATION = fmpq(1, 2**40)
 """The gap between float64s near 4,096: the largest operands whose difference is recognised."""
 
@@ -135,8 +137,9 @@ def _float_literal(value: Any) -> Literal:
     """The shortest decimal if it is short; else a simple fraction within 4 ulps; else that decimal."""
     decimal = _shortest_decimal(value)
     if abs(value) < np.finfo(type(value)).max:  # the largest float has no next one to measure an ulp by
-        size, ulps = fmpq(*abs(value).as_integer_ratio()), 4 * fmpq(*np.spacing(abs(value)).as_integer_ratio())
-        simple = simplest_between(size - ulps, size + ulps, 10**6 if _is_double(value) else 10**3)
+        size = fmpq(*abs(value).as_integer_ratio())
+        ulps = SIMPLE_ULPS * fmpq(*np.spacing(abs(value)).as_integer_ratio())
+        simple = simplest_between(size - ulps, size + ulps, SIMPLE_DENOMINATOR if _is_double(value) else 10**3)
         if simple and _is_long(value):
             return Literal(simple if value > 0 else -simple)
     return decimal

@@ -17,6 +17,7 @@ from exactvat.exact.numbers.weight_table import WeightTable
 from exactvat.exact.numbers.weights import to_fraction, total
 from exactvat.model.building.python_numbers import to_row
 from exactvat.model.provenance import Repair, RepairLog
+from exactvat.sources.common.computed_floats import ComputedFloats
 
 
 def distinct_rows(words: Ints, bounds: Ints) -> tuple[Ints, Ints]:
@@ -55,7 +56,12 @@ def exact_rows(
     found, which = distinct_rows(number, bounds)
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(which), prepend=-1))
     weights, changes = list[int](), []
+    floats = ComputedFloats(values)
     for row, (low, high) in zip(firsts.tolist(), found.tolist(), strict=True):
+        if not strict and (quick := floats.row(number[low:high], log)):
+            weights += map(table.number, quick[0])
+            changes.append(to_fraction(quick[1]))
+            continue
         with located(place(row)):
             exact, literals = to_row([values[i] for i in number[low:high].tolist()])
             if not literals and all(isinstance(p, fmpq) for p in exact) and total(exact) != 1:
