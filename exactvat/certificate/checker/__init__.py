@@ -10,6 +10,7 @@ from . import (  # noqa: F401
     anticipation,
     beliefs,
     congruence,
+    decoding,
     integers,
     invariants,
     lists,
