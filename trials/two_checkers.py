@@ -29,7 +29,7 @@ from typing import Any
 import exactvat as xv
 from benchmarks import families
 from exactvat.certificate import checker
-from tests.certificate import support
+from tests.certificate import support, test_strictness
 from tests.conftest import ROOT
 
 VALID, INVALID, UNREADABLE, UNKNOWN = range(4)
@@ -79,8 +79,6 @@ def outcome(data: bytes, python: int, lean: subprocess.CompletedProcess[bytes]) 
         return "both reject"
     if lean.returncode == UNKNOWN and (not covered or re.search(b"surrogate|digits", lean.stdout)):
         return "unsupported"
-    if lean.returncode == INVALID and lean.stdout.startswith(b"INVALID: irregular: ") and b"format" in lean.stdout:
-        return "irregular"
     return "DISAGREE"
 
 
@@ -219,6 +217,7 @@ def misspelt() -> Iterator[bytes]:
     yield from (data.replace(b'"s": "1"', b'"s": "1", ' + key + b': "1"') for key in (b'"s"', b'"\\u0073"'))
     yield data.replace(b'"s"', b'"\\ud83d\\ude00"', 1).replace(b'"s"', '"😀"'.encode())
     yield from (data + end for end in (b" \n", b",", b"{}", b"\x00"))
+    yield from test_strictness.NOT_STANDARD.values()
     data = encoded(support.through(support.ZEROS, support.ZEROS, 0))
     for text in b"-0", b"00", b"0.0", b"0e0", b"false", b"-", b"0.", b"1" * 4301, b"[" * 50 + b"]" * 50:
         yield data.replace(b'"horizon": 0', b'"horizon": ' + text)

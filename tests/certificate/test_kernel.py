@@ -94,7 +94,7 @@ REFUSED = {
     "a reset that shows the action": (risk(ECHO | {"reset": "s"}, ["0"]), "the reset is not"),
     "a reset that remembers the action": (risk(DELAY | {"reset": "s"}, ["0"]), "the reset is not"),
     "an unknown claim": (claiming("nice", ZEROS), 'unknown claim "nice"'),
-    "a program that is no object": (valid(ZEROS) | {"sources": [{"program": "x"}, {}]}, "not an object"),
+    "a program that is no object": (valid(ZEROS) | {"sources": [{"program": "x"}, {}]}, "malformed source"),
     "a reset with a step that one action lacks": (
         valid(machine("s a 0 s 1, s b 1 s 1", reset="s")),
         "the reset is not",

@@ -1,6 +1,11 @@
 """What is malformed is refused even where it does no harm, and a number may have any length."""
 
+import json
+
+import pytest
+
 from tests.certificate.support import (
+    APART,
     FAIR,
     SIXTH,
     THIRD,
@@ -17,6 +22,18 @@ from tests.certificate.support import (
     through,
 )
 
+TEXT = json.dumps(APART | {"options": {"match": "here"}})
+NOT_STANDARD = {word: TEXT.replace('"here"', word).encode() for word in ("NaN", "Infinity", "-Infinity")}
+NOT_STANDARD |= {encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32-le")}
+NOT_STANDARD["half a character"] = TEXT.replace("here", "\ud83d").encode(errors="surrogatepass")
+
+
+@pytest.mark.parametrize("name", NOT_STANDARD)
+def test_only_standard_json_in_utf_8_is_read(name):
+    assert checker.verify(checker.decode(TEXT.encode()))
+    with pytest.raises(checker.UnreadableError):
+        checker.decode(NOT_STANDARD[name])
+
 
 def also_timed(state):
     """A true proof, which also says that this state has the value zero."""
@@ -31,6 +48,10 @@ def on_grid(right=([1, "1"],), pieces=()):
 
 def guessing(*branches):
     return distance(FAIR, THIRD, 1, policy=[["a", list(branches)]])
+
+
+def from_file(kind):
+    return APART | {"sources": [{"file": "x", "sha256": "0", "format": kind}, {}]}
 
 
 REFUSED = {
@@ -50,6 +71,7 @@ REFUSED = {
     "a piece to no place": (on_grid(pieces=[["a", "0", 1, "1", "1"]]), "not a place"),
     "a piece without masses": (on_grid(pieces=[["a", "0", 0]]), "malformed piece"),
     "a place's entry that is no pair": (on_grid(right=["11"]), "malformed entry"),
+    "a format that is a list": (from_file(["-"]), "malformed source"),
 }
 test_harmless_junk_is_refused = reasons(REFUSED)
 
@@ -73,6 +95,7 @@ def side_by_side(reward):
 
 SAID = {
     "exactly 0": on_grid(pieces=[["a", "0", 0, "1", "1"]]),
+    '"format of model 1": "dot-mealy"': from_file("dot-mealy"),
     "with confidence 9999": altered(
         distance(FAIR, THIRD, 1, **SIXTH), episodes={"confidence": CONFIDENCE, "necessary": "2", "bits": 9}
     ),

@@ -11,8 +11,7 @@ from .models import Model
 from .reading import EFFORT, LAYERS, LIMIT, InvalidError, UnreadableError, fields, items, layer, need, show, spend
 from .theorems import CLAIMS, Theorem, derive
 
-FORMAT = "exactvat.certificate/1"
-FILE_KEYS = ("file", "sha256", "format")
+FORMAT, FILE_KEYS = "exactvat.certificate/1", ("file", "sha256", "format")
 READING_KEYS = "ignore_rewards no_first_observation observe number_choices reward time_limit"
 READING_KEYS += " ignore_info ignore_time_limit tick python start"
 SHAPING_KEYS = f"{READING_KEYS} set repaired_rows largest_repair remarks".split()
@@ -75,7 +74,7 @@ def shaping(certificate: Any) -> str:
     for i, source in enumerate(items(certificate["sources"], "sources", len(certificate["models"])), 1):
         fields(source, "a source", "? ".join([*FILE_KEYS, *SHAPING_KEYS, "weights? program? unexplored? parts?"]))
         need(len({key in source for key in FILE_KEYS}) == 1, "a source names a file only in part")
-        need(isinstance(source.get("program", {}), dict), "a source's program is not an object")
+        need(type(source.get("format", "")) is str and type(source.get("program", {})) is dict, "malformed source")
         keys = [*SHAPING_KEYS, "format"] if "-" in source.get("format", "") else SHAPING_KEYS  # such as "dot-mealy"
         stated |= {f"{key} of model {i}": value for key, value in source.items() if key in keys}
         networks += layer("networks")(i, source["weights"]) if "weights" in source else ""

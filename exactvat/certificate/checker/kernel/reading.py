@@ -14,7 +14,7 @@ from typing import Any
 
 Number = Any  # a Fraction, or with parameters a quotient of polynomials
 Output = tuple[str, str]  # an observation, and a reward in lowest terms
-LAYERS: dict[str, Any] = {"json": json.loads}  # what the layers add to the kernel, or replace in it
+LAYERS: dict[str, Any] = {"json": lambda data, **options: json.loads(data.decode(), **options)}  # layers add to it
 IS_WHOLE = True  # False in a copy that was printed for one claim
 show = functools.partial(json.dumps, default=repr)  # escapes a certificate's text, so that it cannot pose as ours
 
@@ -119,7 +119,8 @@ def output(value: Any) -> Output:
 
 
 def decode(data: bytes) -> Any:
-    try:  # `names` refuses a key that appears twice
-        return LAYERS["json"](data, object_pairs_hook=lambda pairs: names([k for k, _ in pairs], "keys") | dict(pairs))
+    try:  # `names` refuses a key that appears twice, and `rational` refuses NaN and Infinity
+        parse = functools.partial(LAYERS["json"], parse_constant=rational)
+        return parse(data, object_pairs_hook=lambda pairs: names([k for k, _ in pairs], "keys") | dict(pairs))
     except (InvalidError, ValueError, RecursionError) as error:
         raise UnreadableError(f"not JSON: {error}") from None
