@@ -1,6 +1,7 @@
 """Forged proofs about one agent, a monitor or a value."""
 
 import copy
+import functools
 import hashlib
 import json
 import shutil
@@ -10,6 +11,7 @@ import pytest
 
 import exactvat as xv
 from exactvat import zoo
+from tests.certificate.support import assert_rejected, checker, plain
 from tests.cli.test_cli import as_json
 from tests.conftest import ROOT
 from tests.theory.agents.test_one_agent import always
@@ -81,25 +83,27 @@ FORGERIES = [
 ]
 
 
-@pytest.fixture(scope="module")
-def honest():
-    certificates = {name: json.loads(json.dumps(ask().certificate)) for name, ask in HONEST.items()}
-    assert all(map(xv.check, certificates.values()))
-    return certificates
+@functools.cache
+def honest(name):
+    return plain(HONEST[name]())
+
+
+@pytest.mark.parametrize("name", HONEST)
+def test_an_honest_proof_passes(name):
+    assert not checker.verify(honest(name)).doubts
 
 
 @pytest.mark.parametrize(("name", "place", "new", "problem"), FORGERIES)
-def test_a_forgery_is_rejected(honest, name, place, new, problem):
-    forged = inner = copy.deepcopy(honest[name])
+def test_a_forgery_is_rejected(name, place, new, problem):
+    forged = inner = copy.deepcopy(honest(name))
     *path, last = (int(key) if key.isdigit() else key for key in place.split("."))
     for key in path:
         inner = inner[key]
     inner[last] = new(inner[last]) if callable(new) else new
-    with pytest.raises(xv.InvalidCertificateError, match=problem):
-        xv.check(forged)
+    assert_rejected(forged, problem)
 
 
-def test_it_is_about_the_given_agent_worlds_and_monitor(honest):
+def test_it_is_about_the_given_agent_worlds_and_monitor():
     for name, given in [
         ("blind", (*TIGERS, LISTENER)),
         ("blind", (*TIGERS, careful)),
@@ -109,9 +113,9 @@ def test_it_is_about_the_given_agent_worlds_and_monitor(honest):
         ("monitored", (TIGERS[1], xv.Monitor(RULES))),
     ]:
         with pytest.raises(xv.InvalidCertificateError, match="is not the"):
-            xv.check(honest[name], *given)
+            xv.check(honest(name), *given)
     with pytest.raises(xv.InvalidCertificateError, match='not "equivalent"'):
-        xv.check(honest["blind"], expect="equivalent")
+        xv.check(honest("blind"), expect="equivalent")
 
 
 SUITE = """
@@ -208,5 +212,4 @@ def test_a_world_s_own_output_never_passes_for_a_monitor_s_alarm():
     found = xv.safety(xv.Transducer([(0, "go", "x", 0, 1)], 0), xv.Monitor([{"from": "start", "to": "bad"}]), 1)
     forged = json.loads(json.dumps(found.certificate).replace('"x"', '"(bad)"'))
     forged["proof"]["monitor"] = []
-    with pytest.raises(xv.InvalidCertificateError, match="has the output"):
-        xv.check(forged)
+    assert_rejected(forged, "has the output")

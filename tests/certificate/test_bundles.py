@@ -60,7 +60,7 @@ def bundle(certificate, check, verdict="holds", entry=None, reading=None, source
     names = question.pop("models", "xy"[: len(certificate["models"])])
     sources = [{"file": f"{name}.json", "sha256": name, "format": "json"} for name in "xy"]
     sources[0] |= source or {}
-    certificate = certificate | {"sources": sources[: len(certificate["models"])]}
+    certificate = certificate | {"sources": sources[:: -1 if names == "yx" else 1][: len(certificate["models"])]}
     question |= {"check": check, "models": list(names)}
     lines = ["[models]", f"x = {toml({'file': 'in/x.json'} | (reading or {}))}", 'y = "y.json"', "[[claims]]"]
     lines += [f"{key} = {toml(value)}" for key, value in question.items()]
@@ -308,7 +308,18 @@ OF_TWO_TABLES = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), LONGER_TABLE).ce
 FOR_ONE_STEP = xv.equivalent(xv.from_document(TABLE_OF_ZEROS), xv.from_document(ZEROS)).certificate
 EARLY_ONE = machine("s a 0 t 1, t a 1 u 1, u a 0 u 1")
 
+EARNS = claiming("value-at-least", ZEROS, horizon=0, lower="0", upper="0", policy=[], beliefs=[], bound="0")
+
 UNFAITHFUL = {
+    "a floor for a ceiling": (bundle(EARNS, "value", horizon=0, at_most=0), "another question"),
+    "a floor and a ceiling": (bundle(EARNS, "value", horizon=0, at_most=0, at_least=0), "two questions"),
+    "a witness in another model on the right": (
+        together(
+            failing(differ(ZEROS, SIDE_ROAD, "a0 a0 a0", ["1", "1/8"]), models="yx", source={"unexplored": ["t"]}),
+            failing(differ(machine("s a 0 t 1/2, s a 1 t 1/2, t a 0 t 1"), ZEROS, "a0", ["1/2", "1"])),
+        ),
+        "different models",
+    ),
     "a part of a program with other plain names": (whole_and_part("gym:X", "1"), "different models"),
     "a file that claims a program's long names": (whole_and_part("x.json", "'0'"), "different models"),
     "a program beside two files": (beside_two_partners("gym:X", []), "different models"),
@@ -435,6 +446,7 @@ def test_a_bundle_that_strays_from_its_suite_is_refused(name):
 
 
 CODES = {
+    "a floor": (0, bundle(EARNS, "value", horizon=0, at_least=0)),
     "a part of a program with long names": (0, whole_and_part("gym:X", "'0'")),
     "a program that is named after its partner": (0, beside_two_partners("gym:X")),
     "the words of another release": (0, bundle(SAME, "equiv", entry={"statement": "they agree"})),
@@ -553,3 +565,35 @@ def test_other_options_may_give_another_model():
     suite = f'{before}["z"]{after}'.replace("[models]", '[models]\nz = {file = "x.json", observe = "state"}')
     sources = [{"name": name, "sha256": "x"} for name in "xz"]
     assert checker.verify_bundle(folder_of(sealed(files | {"suite.toml": suite}, sources=sources))).complete
+
+
+def agree(*aspects):
+    checker.EFFORT.left = checker.LIMIT
+    return checker.is_function(pair for each in aspects for pair in each)
+
+
+def test_two_tables_of_an_agent_agree_just_if_they_do_after_each_history():
+    def tables(*each):
+        numbers, start = {}, [None, [["a", "1"]]]
+        listed = ([start, *([origin, action and [[action, "1"]]] for *origin, action in rows)] for rows in each)
+        return [checker.aspects_of_table({"states": states}, numbers) for states in listed]
+
+    one = [(0, "a", "0", "a"), (0, "a", "1", "b"), (0, "b", "1", "a"), (2, "a", "0", "b")]
+    assert agree(*tables(one, [(0, "a", "1", "b"), (1, "a", "0", "b"), (0, "a", "0", None)]))
+    assert not agree(*tables(one, [(0, "a", "1", "b"), (1, "a", "0", "a")]))
+
+
+def test_two_systems_of_one_source_agree_in_each_part_that_nothing_can_have_reshaped():
+    def parts(part, source=None):
+        return checker.aspects_of_parts({"format": checker.SYSTEM, "parallel": {"x": part}}, {"parts": source or {}})
+
+    assert agree(parts(FAIR), parts(FAIR), parts(PINNED), parts(THIRD, {"x": {"unexplored": ["s"]}}))
+    assert not agree(parts(FAIR), parts(THIRD)) and not agree(parts(FAIR), parts(coin("p", assume=["p > 0"])))
+
+
+def test_a_network_s_proof_has_the_suite_s_tolerance():
+    checker.EFFORT.left = checker.LIMIT
+    certificate, question = claiming("network-error-at-most", tolerance="1/10"), {"check": "certify", "models": "x"}
+    checker.verify_question(certificate, question | {"tolerance": "0.1"})
+    with pytest.raises(checker.InvalidError, match="another tolerance"):
+        checker.verify_question(certificate, question | {"tolerance": "0.01"})

@@ -21,6 +21,8 @@ from tests.certificate.support import (
     altered,
     checker,
     distance,
+    machine,
+    read,
     reasons,
     refusals,
     statements,
@@ -40,8 +42,26 @@ def episodes(necessary, confidence="3/4", **more):
 
 ROOTS = {"kind": "bhattacharyya", "unit": str(10**12)}
 SAME = [[[0, "1"]], [[1, "1"]]]
+TWO_SILENT = machine("s a 0 s 1, t a 0 t 1", {"s": "1/2", "t": "1/2"})
+SILENT_OR_NOT = machine("s a 0 s 1, t a 1 t 1", {"s": "1/2", "t": "1/2"})
+
+
+def one_is_enough(**bounds):
+    """One episode names the model with probability 3/4."""
+    proof = {"confidence": "3/4", "necessary": "2", "bits": 2}
+    return altered(distance(ZEROS, FAIR, 1, method="recurrence", upper="1/2", **bounds), episodes=proof)
+
+
+def placed(place=SAME, piece=(0, "a", "0", 0, "3", "2")):
+    return overlap("1/6", places=[place], pieces=[list(piece)])
+
 
 FALSE = {
+    "two states with one partner": overlap("0", 1, TWO_SILENT, SILENT_OR_NOT, matching=[[0, 2], [1, 2]]),
+    "a rate that only one action keeps": overlap("0", "infinite", ECHO, DEAF, potential=["6"], rate="6"),
+    "a rate that is too good by a little": overlap("16/100", potential=["6"], rate="5"),
+    "episodes that are just enough": one_is_enough(lower="1/2", policy=GUESS),
+    "episodes by the lower end": one_is_enough(),
     "a coupling that is too good": overlap("16/100"),
     "a coupling for a step less": overlap("1/6", 2),
     "a coefficient as a coupling": overlap("1/50", **ROOTS),
@@ -71,6 +91,17 @@ FALSE = {
 test_a_false_claim_is_refused = refusals(FALSE)
 
 REFUSED = {
+    "a unit more than there is": (placed(piece=(0, "a", "0", 0, "3", "3")), "more than there is"),
+    "a unit of an output that is not there": (placed(piece=(0, "a", "2", 0, "1", "1")), "more than there is"),
+    "a piece under no action": (placed(piece=(0, "b", "0", 0, "0", "0")), "unknown action"),
+    "a state twice in a belief": (placed([[[0, "1"], [0, "2"]], SAME[1]]), "repeats a state"),
+    "a belief without mass": (placed([[[0, "0"]], SAME[1]]), "is empty"),
+    "a belief above the unit": (placed([[[0, "7"], [1, "0"]], SAME[1]]), "above the unit"),
+    "a pair of one model": (overlap("1", 1, TWO_SILENT, TWO_SILENT, matching=[[0, 2], [1, 4]]), "of each model"),
+    "a key of the episodes": (episodes(2, sure=True), "unknown key"),
+    "a confidence above 1": (episodes(2, "5/4"), "out of range"),
+    "a confidence of a half": (episodes(2, "1/2"), "out of range"),
+    "no episodes": (episodes(0), "out of range"),
     "another kind": (overlap("1", kind="other"), "unknown kind"),
     "no unit": (overlap("1", unit="0"), "unit is zero"),
     "a potential without a rate": (overlap("1", potential=["6"]), "unknown key"),
@@ -80,6 +111,8 @@ REFUSED = {
 test_a_refusal_gives_its_reason = reasons(REFUSED)
 
 SAID = {
+    "from 0 to 0.166667.": placed([[[0, "6"], [1, "0"]], SAME[1]]),
+    "with confidence 1,": episodes(2, "1"),
     "is from 0 to 0.166667": overlap("1/6"),
     "is from 0 to 0.305556": overlap("11/36", 2, unit="36"),
     "is from 0 to 0.17": overlap("17/100", **ROOTS),
@@ -120,3 +153,12 @@ def test_no_places_and_pieces_prove_less_than_the_distance(seed):
     assert pieces
     with pytest.raises(checker.InvalidError, match="too low"):
         checker.verify(overlap(str(below), horizon, *models, **proof, pieces=pieces))
+
+
+@pytest.mark.parametrize("horizon", range(4))
+def test_a_rounded_policy_loses_nothing_where_nothing_is_rounded(horizon):
+    left = machine("s a 0 s 3/4, s a 1 t 1/4, t a 0 t 1/2, t a 1 s 1/2", {"s": "3/4", "t": "1/4"})
+    right = machine("s a 0 s 1/4, s a 1 t 3/4, t a 1 t 1", {"s": "1/2", "t": "1/2"})
+    game = checker.Game([], read(left), read(right, 2), horizon)
+    policy = [["a", [["0", 1]]], ["a", [["0", "left"], ["1", 0]]]]
+    assert checker.rounded_advantage(game, policy, 16) == game.advantage(policy) >= (horizon > 1) / 4
