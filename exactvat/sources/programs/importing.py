@@ -25,6 +25,21 @@ from exactvat.sources.programs.settings import Settings
 
 PREFERRED: list[str] = []
 """In a program's own process: the folder that it was asked to take its packages from, which stays first on the path."""
+_SETTERS = {
+    "calendar": "setfirstweekday",
+    "codecs": "register register_error",
+    "collections": "register",
+    "copyreg": "pickle",
+    "csv": "field_size_limit register_dialect unregister_dialect",
+    "locale": "setlocale",
+    "logging": "addLevelName setLoggerClass setLogRecordFactory",
+    "mimetypes": "add_type",
+    "numbers": "register",
+    "sys": "set_int_max_str_digits setrecursionlimit",
+    "time": "tzset",
+    "torch": "set_default_dtype set_default_device set_grad_enabled",
+    "xml": "register_namespace",
+}
 
 
 class Imports:
@@ -73,17 +88,26 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     file = Path(name.file).absolute() if name.file else None
     imports = Imports(file.parent if file else Path.cwd(), private=bool(file))
     settings, package = imports.settings, None if file else name.place.partition(".")[0]
-    guard = Guard(package=package, around_library=settings.not_recording)
+
+    def watch_libraries(frame: types.FrameType) -> None:
+        """Those that the user's own code imports, and those whose code it causes to run."""
+        if not is_installed(frame.f_globals):
+            settings.libraries.use(names_in(frame.f_code).imports, frame.f_code.co_names)
+        elif guard.own_codes:
+            settings.libraries.use([str(frame.f_globals.get("__name__"))], ())
+
+    guard = Guard(package=package, around_library=settings.not_recording, before_new_code=watch_libraries)
     importlib.invalidate_caches()
     try:
         with imports.active(), _keeping_decimal_settings(name.place), guard.watching():
-            recording = settings.recording(lambda: _set_by(guard.own_codes), lambda: _packages_used(guard))
-            with recording, _keeping_warnings(name.place, guard):
+            with settings.recording(lambda: _set_by(guard.own_codes)), _keeping_warnings(name.place, guard):
                 if file:
                     module = guard.call(_executed, file, read_bytes(name.place) if data is None else data)
                 else:
                     module = guard.call(importlib.import_module, name.place)
             guard.refuse_draws_on_import(name.place)
+            if setters := _shared_settings(guard.own_codes):
+                imports.remarks.append(f"taking no other program as affected by its {', '.join(setters)} on import")
             if guard.first_clock:
                 imports.remarks.append("taking the time that it read when it was imported as fixed")
             modules = [(x, vars(sys.modules[x])) for x in guard.modules if x in sys.modules]
@@ -110,10 +134,11 @@ def _set_by(codes: list[types.CodeType]) -> set[str]:
     return texts.union(*(names_in(code).stored_attributes for code in codes))
 
 
-def _packages_used(guard: Guard) -> set[str]:
-    """By the user's own code: those that it imports, and those whose code it has caused to run."""
-    imported = {name.partition(".")[0] for code in guard.own_codes for name in names_in(code).imports}
-    return imported | guard.packages if guard.own_codes else set()
+def _shared_settings(codes: list[types.CodeType]) -> list[str]:
+    """The functions that they name whose effect on the whole process is out of our reach."""
+    modules = sorted({name.partition(".")[0] for code in codes for name in names_in(code).imports})
+    named = {name for code in codes for name in code.co_names}
+    return [f"{module}.{name}" for module in modules for name in _SETTERS.get(module, "").split() if name in named]
 
 
 def _may_patch_each_other(guard: Guard) -> bool:

@@ -18,8 +18,7 @@ import numpy as np
 
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
-from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
-from exactvat.sources.programs.tables import WHOLE, Table, flags_among, tables_of
+from exactvat.sources.programs.tables import Libraries, Table
 
 Setting: TypeAlias = tuple[Any, Any]
 """A logger or a class, say, and an attribute; a `Table` and a key; or None and the name of an environment variable."""
@@ -42,23 +41,21 @@ class Settings:
         self._latest: dict[Setting, Any] = {}
         self._unpatched: dict[int, tuple[Any, dict[str, Any]]] = {}
         """Each module and each of its classes, with what that had when it was first seen."""
-        self._tables: dict[int, Table] = {}
-        self._entries: dict[Setting, Any] = {}
-        """What each changed entry of those was at first."""
+        self._just_imported: dict[str, Any] | None = None
+        self.libraries = Libraries(self._is_finished)
 
     @contextmanager
-    def recording(self, named: Callable[[], set[str]], used: Callable[[], set[str]]) -> Iterator[None]:
-        """What changes inside this becomes its own, and is undone.
-
-        A patch is a change of what the code has `named`. Only tables of packages that it has `used` count, since
-        another thread may be at work in the others.
-        """
+    def recording(self, named: Callable[[], set[str]]) -> Iterator[None]:
+        """What changes inside this becomes its own, and is undone. A patch is a change of what the code has `named`."""
         self._look()
         try:
             yield
         finally:
             self._take_changes()
-            self._take_patches(named(), self._take_entries(used()))
+            self._take_patches(named())
+            for (table, key), before in self.libraries.entries.items():
+                self.own[table, key], self._shared[table, key] = table.read(key), before
+            self.libraries = Libraries(self._is_finished)
             _write(self._shared)
 
     @contextmanager
@@ -66,41 +63,25 @@ class Settings:
         """For the import of the module with these globals, which happens once for all programs."""
         self._take_changes()
         yield
-        for table in self._tables.values():
-            if (before := table.changes().get(WHOLE)) is not None and (table, WHOLE) in self._entries:
-                added = [item for item in table.table if not any(item is x for x in before)]
-                self._entries[table, WHOLE] = type(before)([*self._entries[table, WHOLE], *added])
-        self._look(finished=library)
+        self._just_imported = library
+        self.libraries.accept_changes()
+        self._look()
 
-    def _look(self, finished: dict[str, Any] | None = None) -> None:
+    def _is_finished(self, module: ModuleType) -> bool:
+        """A file that is run by its path has no spec to tell by."""
+        spec = vars(module).get("__spec__")
+        return vars(module) is self._just_imported or not (spec is None or getattr(spec, "_initializing", False))
+
+    def _look(self) -> None:
         self._latest = _read(_all())
         for module in list(sys.modules.values()):
-            is_new = type(module) is ModuleType and id(module) not in self._unpatched
-            if is_new and (vars(module) is finished or not _is_half_made(module)):
+            if type(module) is ModuleType and id(module) not in self._unpatched and self._is_finished(module):
                 for holder in (module, *(x for x in vars(module).values() if issubclass(type(x), type))):
                     if id(holder) not in self._unpatched:
                         self._unpatched[id(holder)] = holder, vars(holder).copy()
-                        self._watch_tables(holder, module)
 
-    def _watch_tables(self, holder: Any, module: ModuleType) -> None:
-        is_third_party = is_installed(vars(module)) and not is_trusted(vars(module))
-        if is_third_party and (holder is module or not is_trusted_class(holder)):
-            for table in tables_of(holder):
-                self._tables.setdefault(id(table), Table(table)).holders.append(holder)
-
-    def _take_entries(self, packages: set[str]) -> set[int]:
-        """Gives the ids of the modules and classes whose tables have changed."""
-        holders = set[int]()
-        for (table, key), before in self._entries.items():
-            if any(_package_of(holder) in packages for holder in table.holders):
-                self.own[table, key], self._shared[table, key] = table.read(key), before
-                holders.update(map(id, table.holders))
-        self._tables, self._entries = {}, {}
-        return holders
-
-    def _take_patches(self, named: set[str], with_changed_tables: set[int]) -> None:
+    def _take_patches(self, names: set[str]) -> None:
         for holder, before in self._unpatched.values():
-            names = named | flags_among(before) if id(holder) in with_changed_tables else named
             for name in vars(holder).keys() & names | before.keys() & names:
                 value = vars(holder).get(name, MISSING)
                 is_submodule = name not in before and type(value) is ModuleType
@@ -114,9 +95,7 @@ class Settings:
             if value != (before := self._latest.get((holder, name), holder and _OF_A_NEW_LOGGER.get(name))):
                 self.own[holder, name] = value
                 self._shared.setdefault((holder, name), before)
-        for table in self._tables.values():
-            for key, before in table.changes().items():
-                self._entries.setdefault((table, key), before)
+        self.libraries.take_changes()
 
     def share(self) -> None:
         """If it turns out that they are a library's."""
@@ -131,15 +110,6 @@ class Settings:
             yield
         finally:
             _write(shared)
-
-
-def _package_of(holder: Any) -> str:
-    return str(holder.__name__ if type(holder) is ModuleType else holder.__module__).partition(".")[0]
-
-
-def _is_half_made(module: ModuleType) -> bool:
-    """A file that is run by its path has no spec to tell by."""
-    return (spec := vars(module).get("__spec__")) is None or getattr(spec, "_initializing", False)
 
 
 def _all() -> list[Setting]:

@@ -2,6 +2,7 @@
 
 import string
 import sys
+import urllib.parse
 import warnings
 
 import numpy as np
@@ -10,7 +11,7 @@ import pytest
 import exactvat as xv
 
 PROGRAM = """
-import string, time, warnings
+import string, time, urllib.parse, warnings
 from unittest import mock
 import numpy as np
 {setting}
@@ -33,11 +34,12 @@ def source(folder, name, setting, shown="0"):
         ("np.seterr(divide='raise')", "np.geterr()"),
         ("string.octdigits = '0'", "string.octdigits"),
         ("mock.patch('string.octdigits', '0').start()", "string.octdigits"),
+        ("urllib.parse.uses_netloc.append('s3')", "len(urllib.parse.uses_netloc)"),
         ("string.Formatter.extra = 1", "hasattr(string.Formatter, 'extra')"),
     ],
 )
 def test_the_other_program_does_not_get_it(setting, shown, tmp_path):
-    names = {"np": np, "string": string}
+    names = {"np": np, "string": string, "urllib": urllib}
     before = eval(shown, names)
     changed, plain = (xv.load(source(tmp_path, name, x, shown)) for name, x in [("one", setting), ("two", "")])
     assert not xv.equivalent(changed, plain)
@@ -73,10 +75,15 @@ def test_a_time_read_on_import_is_stated(tmp_path):
 
 LIBRARY = """
 import types
+import numpy as np
 class Hooks:
+    @classmethod
+    def configure(cls):
+        cls.mode = "strict"
     def __init__(self):
         self.all = []
 HOOKS, RULES, NAMES, SIZES, OPTIONS, _is_filled = Hooks(), [1], set(), {"maps": [4]}, types.SimpleNamespace(x=0), False
+SIZES["deep"] = (types.SimpleNamespace(x=np.zeros(2, int)),)
 def register(hook):
     HOOKS.all.append(hook)
 def size():
@@ -85,7 +92,9 @@ def size():
         SIZES["default"], _is_filled = 4, True
     return SIZES["default"]
 def shown():
-    return HOOKS.all, RULES, NAMES, SIZES["maps"], "large" in SIZES, size(), OPTIONS.x
+    return HOOKS.all, RULES, NAMES, SIZES["maps"], "large" in SIZES, size(), OPTIONS.x, *more()
+def more():
+    return SIZES["deep"][0].x.tolist(), hasattr(Hooks, "mode")
 """
 
 
@@ -111,6 +120,8 @@ def library(tmp_path, monkeypatch):
         "SIZES['maps'][0] = 8",
         "OPTIONS.x = 1",
         "register('slip')",
+        "SIZES['deep'][0].x[1] = 2",
+        "Hooks.configure()",
         "register(rulebook.size())",
     ],
 )
@@ -121,7 +132,7 @@ def test_nor_does_it_get_a_change_in_a_table_of_a_library(change, library, tmp_p
     )
     assert not xv.equivalent(changed, plain)
     assert xv.equivalent(changed, changed_too)
-    assert sys.modules["rulebook"].shown() == ([], [1], set(), [4], False, 4, 0)
+    assert sys.modules["rulebook"].shown() == ([], [1], set(), [4], False, 4, 0, [0, 0], False)
 
 
 def test_what_a_library_adds_meanwhile_stays(library, tmp_path):
@@ -146,3 +157,16 @@ def test_two_files_may_register_one_id(tmp_path):
 
 def test_an_import_may_run_code_that_has_no_module(tmp_path):
     assert xv.load(source(tmp_path, "generating", "ONE = eval('(lambda: 1)()', {})", "ONE")).observations == ("1",)
+
+
+def test_a_changed_specification_of_an_environment_is_not_the_original(tmp_path):
+    (file := tmp_path / "dry.py").write_text(
+        "import gymnasium\ngymnasium.spec('FrozenLake-v1').kwargs['is_slippery'] = False\n"
+        "def make(): return gymnasium.make('FrozenLake-v1')"
+    )
+    assert not xv.equivalent(xv.load(f"py:{file}:make"), xv.load("gym:FrozenLake-v1"))
+
+
+def test_a_setting_that_cannot_be_undone_is_stated(tmp_path):
+    model = xv.load(source(tmp_path, "limited", "import csv; csv.field_size_limit(csv.field_size_limit())"))
+    assert "affected by its csv.field_size_limit on import" in str(xv.equivalent(model, model))

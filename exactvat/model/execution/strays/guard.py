@@ -57,16 +57,16 @@ class Guard:
         *roots: object,
         package: str | None = None,
         around_library: Callable[[Any], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
+        before_new_code: Callable[[FrameType], None] = lambda frame: None,
     ) -> None:
         """What an installed library does while it is imported is its own affair, unless it is `package`."""
         self._generators, self._package, self._around_library = Generators(roots), package, around_library
+        self._before_new_code = before_new_code
         self.drawn_at: str | None = None
         """The place of the first draw. It is empty if only a generator's state has told of it."""
         self.modules: list[str] = []
         """Those, other than libraries, that were imported."""
         self.own_codes: list[CodeType] = []
-        self.packages: set[str] = set()
-        """Those whose code has run, other than for their own import."""
         self.first_clock: str | None = None
         """Where such code first read the clock."""
         self._codes: dict[int, CodeType] = {}
@@ -158,7 +158,7 @@ class Guard:
             self.modules += [module["__name__"]] if is_import else []
             self.own_codes += [code] * (not is_installed(module))
             if not is_trusted(module):
-                self.packages.add(str(module.get("__name__")).partition(".")[0])
+                self._before_new_code(frame)
                 self._generators.learn(frame)
                 self._note_states()
 
