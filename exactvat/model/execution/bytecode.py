@@ -5,6 +5,7 @@ from __future__ import annotations
 import dis
 import enum
 import inspect
+import itertools
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -65,6 +66,29 @@ def names_in(code: CodeType) -> Names:
         if name not in names.lines or operation.startswith("STORE"):
             names.lines[name] = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
     return names
+
+
+def may_catch_type_errors(code: CodeType, names: Names) -> bool:
+    if not code.co_exceptiontable:
+        return False
+    if {"TypeError", "Exception", "BaseException"} & names.globals:
+        return True
+    operations = [x.opname for x in dis.get_instructions(code)]
+    return ("PUSH_EXC_INFO", "POP_TOP") in itertools.pairwise(operations)  # a bare `except`
+
+
+def stores_through_names(code: CodeType) -> Iterator[list[str]]:
+    """The names in each `a.b.c = …`, such as ["a", "b", "c"]."""
+    chain: list[str] = []
+    for instruction in dis.get_instructions(code):
+        operation, name = instruction.opname, instruction.argval
+        if operation in ("STORE_ATTR", "DELETE_ATTR") and chain:
+            yield [*chain, name]
+        if operation == "LOAD_ATTR" and chain:
+            chain = [*chain, name]
+        elif operation != "EXTENDED_ARG":
+            is_load = operation.startswith(("LOAD_GLOBAL", "LOAD_FAST", "LOAD_DEREF"))
+            chain = [name if isinstance(name, str) else name[-1]] if is_load else []
 
 
 def compares_identities(code: CodeType, module: dict[str, Any]) -> bool:

@@ -81,7 +81,7 @@ class Loops:
 
 
 class LoopTracer:
-    """Follows the lines of the functions that have such loops, for one run."""
+    """For one run, follows the lines of the functions that have such loops, and the exceptions of those that catch."""
 
     def __init__(self, loops: Loops, run: Run) -> None:
         self.loops, self.run = loops, run
@@ -92,11 +92,15 @@ class LoopTracer:
         """For `sys.settrace`."""
         loops, events = self.loops.by_code.get(id(frame.f_code)), self.run.events
         if not loops and (events is None or is_trusted(frame.f_globals) or THREAD.run is None):
-            return None
+            if id(frame.f_code) not in self.run.machine.watch.catching:
+                return None
+            frame.f_trace_lines = False
         followers = [_Follower(self, loop) for loop in (loops or {}).values()]
         self.followers += followers
 
-        def follow(frame: FrameType, event: str, argument: object) -> Any:
+        def follow(frame: FrameType, event: str, argument: Any) -> Any:
+            if event == "exception" and id(frame.f_code) in self.run.machine.watch.catching:
+                self.run.refuse_if_from_a_stand_in(argument[1], f"{frame.f_code.co_filename}, line {frame.f_lineno}")
             if events is not None and event == "line":
                 file, line = frame.f_code.co_filename, frame.f_lineno
                 events.append(("line", f"{file}, line {line}", linecache.getline(file, line).strip()))

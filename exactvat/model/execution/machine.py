@@ -312,13 +312,12 @@ class Machine:
         return result, run
 
     def _watched(self, run: Run, call: Call) -> Any:
-        traces = self.loops.by_code or run.events is not None
         profiler, tracer, collects = sys.getprofile(), sys.gettrace(), gc.isenabled()
         try:
             gc.disable()  # a collection would run finalisers that are no part of the program
             THREAD.run = run
-            if traces:
-                sys.settrace(LoopTracer(self.loops, run).listen)
+            if self.loops.by_code or run.events is not None:
+                self.trace(run)
             sys.setprofile(self.watch.listen)
             return call_user_code(call, self.held)
         finally:
@@ -326,11 +325,20 @@ class Machine:
             sys.setprofile(None)
             if profiler:
                 restore_profiler(profiler)
-            if traces:
+            if run.is_traced:
                 sys.settrace(tracer)
             self.memory.has_finalisers |= self.memory.unread.enabled and self.watch.has_left_cleaning_undone()
             if collects:
                 gc.enable()
+
+    def trace(self, run: Run, begun: FrameType | None = None) -> None:
+        """For the rest of the run, and in a call that has just begun. It is slow, so most runs do without."""
+        if not run.is_traced:
+            run.is_traced = True
+            sys.settrace(LoopTracer(self.loops, run).listen)
+        if begun and begun.f_trace is None:
+            listen: Any = sys.gettrace()
+            begun.f_trace = listen(begun, "call", None)
 
     def once(self, state: int, call: Call, setting_up: bool) -> Any:
         """The result of one of the runs that the call can have."""
@@ -419,9 +427,7 @@ def _raised(error: Any, run: Run) -> Raised:
     while last.tb_next:
         last = last.tb_next
     on_purpose = dis.opname[last.tb_frame.f_code.co_code[last.tb_lasti]] == "RAISE_VARARGS"
-    if isinstance(error, TypeError) and run.has_placeholders:
-        problem = "a random number or a reading of the clock went where only a real float will do"
-        run.stopped_by = run.stopped_by or InputError(f"{place}: {problem} ({error}); compare it with a number instead")
+    run.refuse_if_from_a_stand_in(error, place)
     if isinstance(error, RecursionError) and not on_purpose:  # a real run would have had more room
         run.stopped_by = run.stopped_by or InputError(f"{place}: {_TOO_DEEP}")
     return Raised(error, place, on_purpose and last.tb_frame is frame)

@@ -66,6 +66,7 @@ class Run:
     stopped_by: BaseException | None = None
     """It is kept, because a bare `except` can swallow what was raised."""
     late_draws: int = 0
+    is_traced: bool = False
     has_placeholders: bool = False
     """Whether the code holds something that stands in for a float."""
     seeded: dict[int, object] = field(default_factory=dict)
@@ -123,6 +124,13 @@ class Run:
 
     def refuse(self, problem: str, kind: type[ExactvatError] = InputError) -> NoReturn:
         self.stop(kind(f"{user_line()}: {problem}"))
+
+    def refuse_if_from_a_stand_in(self, error: BaseException, place: str) -> None:
+        """It does not raise, but the run's result is thrown away."""
+        if isinstance(error, TypeError) and (self.has_placeholders or self.machine.memory.keeps_placeholders()):
+            problem = "a random number or a reading of the clock went where only a real float will do"
+            remedy = "compare it with a number instead"
+            self.stopped_by = self.stopped_by or InputError(f"{place}: {problem} ({error}); {remedy}")
 
     def give_up(self, problem: str, remedy: str) -> NoReturn:
         self.refuse(f"{problem}, which is too many to follow; {remedy}", UndecidedError)

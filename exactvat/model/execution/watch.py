@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import compares_identities, names_in
+from exactvat.model.execution.bytecode import compares_identities, may_catch_type_errors, names_in
 from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.unread import shows_no_attributes
 from exactvat.model.execution.run import THREAD, Run, is_trusted, user_line
@@ -57,6 +57,8 @@ class Watch:
         """A place where the code does so."""
         self.may_ask_for_floats = False
         """Whether some function names both `type` and `float`."""
+        self.catching: set[int] = set()
+        """The ids of the code that may catch a `TypeError`. A stand-in for a float can cause one that is not real."""
         self._cleaning_up: set[int] = set()
         """The ids of the code of generators that may do something when they are thrown away."""
         self._codes: dict[int, types.CodeType] = {}
@@ -100,8 +102,12 @@ class Watch:
             self._import_unwatched(run, frame)
             return
         if not is_trusted(frame.f_globals):
-            self._learnt.append(code)
-            self._new_own_code(code, frame.f_globals)
+            if id(code) not in self.catching:
+                self._learnt.append(code)
+                self._new_own_code(code, frame.f_globals)
+            if id(code) in self.catching:
+                self.machine.trace(run, frame)
+                return  # so that its next call is heard too
         elif _CHANGES_A_LIBRARY.fullmatch(code.co_qualname) and not frame.f_globals["__name__"].startswith("exactvat."):
             if frame.f_back and not is_trusted(frame.f_back.f_globals):
                 _refuse_shared_setting(run, f"{frame.f_globals['__name__']}.{code.co_qualname}()")
@@ -118,6 +124,7 @@ class Watch:
         machine.definitions[code.co_name] = f"{code.co_filename}, line {code.co_firstlineno}"
         machine.files[code.co_filename] = module.get("__name__")
         machine.memory.namespaces.learn(names, module)
+        machine.memory.namespaces.learn_stores(code, names, module)
         for name in sorted(names.passed_globals & _SEE_EVERY_CALL - module.keys()):  # C would call it unheard
             raise InputError(f"{places[name]}: {name}() {_DIFFERS}")
         for name in sorted(used & {"random_raw", "generate_state"}):
@@ -135,6 +142,8 @@ class Watch:
         machine.memory.unread.learn(code, names)
         if used & _WHOLE_OBJECT or "__class__" in names.stored_attributes:
             machine.memory.unread.note_reflection()
+        if may_catch_type_errors(code, names):
+            self.catching.add(id(code))
 
     def has_left_cleaning_undone(self) -> bool:
         """Whether such a generator outlives the run. No collection may have happened since that began."""

@@ -1,7 +1,9 @@
 """What stands in for a draw has the types, and the effects, that the real one would have."""
 
 import itertools
+import json
 import random
+import string
 from collections import Counter
 from fractions import Fraction
 
@@ -38,6 +40,8 @@ USES = [
     "round({}, 0)",
     "round({})",
     "{} * 0",
+    "np.floor({} * 2)",
+    "np.round({})",
     "isinstance({}, float)",
 ]
 
@@ -96,3 +100,51 @@ def test_to_pop_them_all_is_not():
 def test_what_cannot_be_imitated_is_stated(change, assumption):
     model = program(make="self.x = 0", change=change, look="return not self.x")
     assert assumption in str(xv.equivalent(model, model))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "np.random.choice([(1, 2), (3, 4)])",
+        "rng.choice(3, p=[0.33333] * 3)",
+        "rng.multinomial(1, [2, 1, 1])",
+        "rng.uniform(1, 0)",
+        "rng.integers(254, 257, dtype=np.uint8)",
+        "rng.integers(2, 2)",
+        "rng.binomial(-1, 0.5)",
+        "rng.choice([1, 2], size=())",
+        "rng.integers(np.array(2))",
+        "np.ceil(rng.random(2) - 1)",
+        "round(random.uniform(-1, 1), 0)",
+        "random.choice({0: 'a', 5: 'b'})",
+    ],
+)
+def test_the_results_and_errors_are_the_real_ones(call):
+    def result():
+        try:
+            return repr(function())
+        except (ValueError, KeyError) as error:
+            return repr(error)
+
+    function = eval(f"lambda: {call}", {"random": random, "np": np, "rng": np.random.default_rng(0)})
+    random.seed(0)
+    assert set(law_of(result)[0]) == {result() for _ in range(200)}
+
+
+@pytest.mark.parametrize("clause", ["except Exception:", "except:"])
+@pytest.mark.parametrize("make, draw", [("pass", "random.random()"), ("self.kept = random.random()", "self.kept")])
+def test_a_type_error_that_a_stand_in_causes_cannot_be_caught(clause, make, draw):
+    with pytest.raises(xv.InputError, match=r"line \d+: a random number .* only a real float"):
+        program(make=make, look=f"try:\n    return np.isfinite({draw})\n{clause}\n    return 'error'")
+
+
+@pytest.mark.parametrize(
+    "change, look, outputs",
+    [
+        ("json.JSONEncoder.item_separator = ','", "return json.dumps([1, 2])", ("[1, 2]", "[1,2]")),
+        ("import string; string.octdigits = '0'", "import string; return len(string.octdigits)", (8, 1)),
+    ],
+)
+def test_what_a_step_sets_in_the_standard_library_is_state(change, look, outputs):
+    assert xv.equivalent(program(change=change, look=look), showing(*outputs))
+    assert (json.dumps([1, 2]), string.octdigits) == ("[1, 2]", "01234567")

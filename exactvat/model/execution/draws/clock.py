@@ -56,6 +56,8 @@ def _reading(run: Run, nanoseconds: bool) -> Any:
 
 
 def _sleep(run: Run, seconds: Any) -> None:
+    if type(seconds) in (int, float) and seconds < 0:
+        raise ValueError("sleep length must be non-negative")
     if run.waited is not None:
         run.waited += Fraction(str(float(seconds)))
     if run.machine.tick is not None:

@@ -18,6 +18,8 @@ import uuid
 from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
+import numpy as np
+
 from exactvat.errors import InputError
 from exactvat.model.execution.run import Run, active_run
 
@@ -95,6 +97,8 @@ def _issue(run: Run, bits: int, shape: Callable[[int], int] = int) -> int:
 
 def below(run: Run, count: int) -> Any:
     """A whole number below `count`: a draw, or an identifier if it could not be guessed."""
+    if not isinstance(count, int | np.integer) or count < 1:
+        run.refuse("the size of this draw is no positive whole number")
     if count >= 2**FEWEST_BITS:
         return OpaqueNumber(_issue(run, count.bit_length() - 1))
     run.check_size("this draw", count)

@@ -27,6 +27,8 @@ def _filled(run: Run, draw: Callable[..., Any], size: Any, dtype: Any, *argument
     if size is None and not any(isinstance(argument, np.ndarray | list | tuple) for argument in arguments):
         value = draw(*arguments)
         return value if dtype is object or type(value) is identifiers.OpaqueNumber else dtype(value)
+    if dtype is object:
+        run.machine.remarks["taking the dtype of its arrays of uniform numbers as unimportant"] = None
     result = np.empty(np.broadcast_shapes(*map(np.shape, arguments)) if size is None else size, dtype)
     arrays = [np.broadcast_to(argument, result.shape) for argument in arguments]
     for index in np.ndindex(result.shape):
@@ -52,8 +54,7 @@ def _integers(run: Run, low: Any, high: Any = None, size: Any = None, dtype: Any
         return np.int64(int(low) + run.choose(count))
 
     def draw(low: Any, high: Any) -> Any:
-        if (count := int(high) + endpoint - int(low)) < 1:
-            raise ValueError("low >= high")
+        count = int(high) + endpoint - int(low)
         return identifiers.below(run, count) + int(low) if low else identifiers.below(run, count)
 
     kind = dtype if dtype in (int, bool) else np.dtype(dtype).type
@@ -71,9 +72,6 @@ def _choice(run: Run, a: Any, size: Any = None, replace: bool = True, p: Any = N
         return choices.position(run, left) if counted else options[choices.position(run, left)]
     shares = None if p is None else to_row(list(np.asarray(p)))[0]
     count = 1 if size is None else math.prod(np.atleast_1d(size).tolist())
-    possible = len(left) if shares is None else sum(map(bool, shares))
-    if len(shares or left) != len(left) or possible < (min(count, 1) if replace else count):
-        raise ValueError("too few options, or not one probability for each")
     positions, picks = range(len(left)), list[int]()
     for _ in range(count):
         picks.append(positions[i := choices.weighted_position(run, shares) if shares else choices.position(run, left)])
@@ -146,16 +144,42 @@ _IDEAL: dict[str, Callable[..., Any]] = {
 }
 
 
-def _ideal(name: str) -> Callable[..., Any]:
+_SPARE: dict[type, Any] = {base: base(np.random.PCG64(0)) for base in (Generator, RandomState)}
+_NOT_TRIED = {"seed", "spawn", "shuffle", "bytes", *(name for name, x in _IDEAL.items() if x is _copied)}
+
+
+def _ideal(name: str, style: type) -> Callable[..., Any]:
     ideal = _IDEAL.get(name) or functools.partial(_unsupported, name)
+    real = getattr(_SPARE[style], name, None) if name in _IDEAL and name not in _NOT_TRIED else None
 
     def draw(run: Run, *arguments: Any, **keywords: Any) -> Any:
+        # A real generator goes first. It raises what the code would really meet, and shows the form of the result.
+        is_tried = real and (keywords or (arguments and not _is_simple_range(name, arguments)))
+        sample = real(*arguments, **keywords) if real and is_tried else None
         try:
-            return ideal(run, *arguments, **keywords)
+            result = ideal(run, *arguments, **keywords)
         except (TypeError, InputError) as error:  # numpy may take these arguments, so the code must not catch this
             run.refuse(f"numpy's {name}() cannot be answered with these arguments ({error}); use its plainest form")
+        return _in_the_form_of(sample, result) if is_tried else result
 
     return draw
+
+
+def _is_simple_range(name: str, arguments: tuple[Any, ...]) -> bool:
+    """These are so common that to try them would be slow."""
+    if name != "integers" or len(arguments) > 2 or not _WHOLE.issuperset(map(type, arguments)):
+        return False
+    low, high = (0, *arguments)[-2:]
+    return bool(-(2**62) < low < high < 2**62)
+
+
+def _in_the_form_of(sample: Any, result: Any) -> Any:
+    """An array without axes and a number are easily confused."""
+    if type(sample) is np.ndarray and not sample.ndim and type(result) is not np.ndarray:
+        return np.array(result, sample.dtype)
+    if type(result) is np.ndarray and not result.ndim and type(sample) is not np.ndarray:
+        return type(sample)(result[()]) if result.dtype != object else result[()]
+    return result
 
 
 def _deep_copy(generator: Any, memo: Any) -> Any:
@@ -166,7 +190,7 @@ def _ideal_class(base: type) -> Any:
     """A subclass, so that `isinstance` holds. Outside a run, each method is that of its `real` generator."""
 
     def method(name: str) -> Callable[..., Any]:
-        ideal = _ideal(name)
+        ideal = _ideal(name, base)
 
         def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
             if (run := THREAD.run) and self in _COPIES.values():
@@ -211,7 +235,7 @@ def _new_generator(style: type, run: Run, seed: Any = None) -> Any:
 def patches() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
     for name in (*vars(RandomState), "ranf", "sample", "get_bit_generator"):
         if name[0] != "_" and hasattr(np.random, name):
-            yield np.random, name, _ideal(name)
+            yield np.random, name, _ideal(name, RandomState)
     for name, style in (("default_rng", Generator), ("Generator", Generator), ("RandomState", RandomState)):
         yield np.random, name, functools.partial(_new_generator, style)
     # A seed sequence without a seed takes its entropy from here.

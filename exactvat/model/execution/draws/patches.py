@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from exactvat.model.execution import reporting
-from exactvat.model.execution.draws import clock, identifiers, numpy_draws, standard
+from exactvat.model.execution.draws import clock, identifiers, numpy_draws, rounding, standard
 from exactvat.model.execution.draws.standard import REAL
 from exactvat.model.execution.draws.uniform import Placeholder
 from exactvat.model.execution.run import THREAD, Run
@@ -48,7 +48,7 @@ class Patches:
 
     def refresh(self) -> None:
         """It takes the functions as they are now, so a mock that the user has put in place comes back afterwards."""
-        sources = [module.patches() for module in (standard, identifiers, numpy_draws, clock, reporting)]
+        sources = [module.patches() for module in (standard, identifiers, numpy_draws, rounding, clock, reporting)]
         if "asyncio" in sys.modules:  # it is slow to import
             from exactvat.model.execution import event_loop
 

@@ -54,7 +54,8 @@ def _has_own_numbers(generator: Any) -> bool:
 
 
 def _choice(run: Run, generator: Any, seq: Any) -> Any:
-    return REAL if _has_own_numbers(generator) or not len(seq) else seq[choices.position(run, seq)]
+    is_plain = isinstance(seq, Sequence | np.ndarray) and len(seq) and not _has_own_numbers(generator)
+    return seq[choices.position(run, seq)] if is_plain else REAL
 
 
 def _shuffle(run: Run, generator: Any, x: Any) -> Any:

@@ -6,6 +6,7 @@ import bisect
 import functools
 import itertools
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import Any, NoReturn
 
 import numpy as np
@@ -96,6 +97,8 @@ class Uniform(Placeholder):
         )
 
     def _mapped(self, scale: Any, shift: Any, other: Any = None) -> Any:
+        if isinstance(other, Decimal):  # a real float cannot be calculated with one
+            self._refuse()
         scale, shift, kind = self._exact(scale), self._exact(shift), self._kind_with(other)
         if not scale:
             return kind(int(shift.p) / int(shift.q))
@@ -190,7 +193,7 @@ class Uniform(Placeholder):
 
     def __round__(self, digits: int | None = None) -> Any:
         whole = (self * fmpq(10) ** (digits or 0) + fmpq(1, 2)).__floor__()
-        return whole if digits is None else self.kind(f"{whole}e{-digits}")
+        return whole if digits is None else self.kind(f"{'-' if self < 0 else ''}{abs(whole)}e{-digits}")
 
     __radd__, __rmul__, __trunc__ = __add__, __mul__, __int__
     __hash__ = Placeholder._refuse

@@ -11,7 +11,7 @@ import types
 from dataclasses import dataclass, field
 from typing import Any
 
-from exactvat.model.execution.bytecode import Names, names_in
+from exactvat.model.execution.bytecode import Names, names_in, stores_through_names
 from exactvat.model.execution.memory.heap import Heap, Variable
 from exactvat.model.execution.memory.kinds import MISSING, UnreadableError
 from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
@@ -65,6 +65,21 @@ class Namespaces:
                 if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
                     self.track(self._namespace(vars(other)), set(vars(other)))
 
+    def learn_stores(self, code: types.CodeType, names: Names, module: dict[str, Any]) -> None:
+        """What a trusted library has is otherwise taken as constant, but this code may set it."""
+        for first, *between, last in stores_through_names(code):
+            holder = sys.modules.get(first) if first in names.imports else module.get(first)
+            for name in between:
+                holder = vars(holder).get(name) if isinstance(holder, types.ModuleType | type) else None
+            if isinstance(holder, types.ModuleType) and is_trusted(vars(holder)):
+                namespace = self._namespace(vars(holder))
+            elif isinstance(holder, type) and is_trusted_class(holder):
+                namespace = self._namespace(gc.get_referents(vars(holder))[0], holder)
+            else:
+                continue
+            with contextlib.suppress(UnreadableError):  # such as `sys.stdout`, which has a check of its own
+                self.track(namespace, {last}, even_constants=True)
+
     def meet_imports(self, names: set[str] | None = None) -> None:
         """By default, all that the code so far has named. A relative import gives only the end of a module's name."""
         for name in sorted(self._imports if names is None else names):
@@ -101,8 +116,8 @@ class Namespaces:
             self._ends += _ends([names])
         return self._known[id(names)]
 
-    def track(self, namespace: _Namespace, names: set[str]) -> None:
-        is_library = namespace.owner is None and is_trusted(namespace.names)
+    def track(self, namespace: _Namespace, names: set[str], even_constants: bool = False) -> None:
+        is_library = namespace.owner is None and is_trusted(namespace.names) and not even_constants
         for name in sorted(namespace.names.keys() & names - namespace.tracked - _BOOKKEEPING):
             value, is_new = namespace.names[name], name not in namespace.at_first
             if name in namespace.tracked or isinstance(value, Absent):

@@ -14,6 +14,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES
+from exactvat.model.execution.draws.uniform import Placeholder
 from exactvat.model.execution.memory.heap import VARIABLE, Checked, Heap, Tracked
 from exactvat.model.execution.memory.kinds import (
     ARRAY,
@@ -162,6 +163,11 @@ class Memory:
             self.remarks[f"taking its {type(thing).__name__} objects as never freed"] = None
         self.has_exceptions |= issubclass(type(thing), BaseException)
         return self._stand_ins(thing)
+
+    def keeps_placeholders(self) -> bool:
+        """Whether the state from which the run began has something that stands in for a float."""
+        things = [x.thing for x in self.heap.tracked.values()] + (self._restored.objects if self._restored else [])
+        return any(issubclass(kind, Placeholder) for kind in set(map(type, things)))
 
     def is_from_before_the_run(self, thing: object) -> bool:
         return id(thing) in self.heap.tracked or (self._restored is not None and id(thing) in self._restored.numbers)
