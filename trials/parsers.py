@@ -32,24 +32,28 @@ import numpy as np
 with atheris.instrument_imports(include=["exactvat", "tomllib"]):
     import exactvat as xv
     from exactvat.auditing import claims, sources, suite
-    from exactvat.cli import histories, inputs
+    from exactvat.cli import histories
     from exactvat.errors import InputError, UndecidedError
     from exactvat.exact import compiled
     from exactvat.exact.numbers.expressions import parse_weight
     from exactvat.model.native import document, scanning
     from exactvat.model.native.files import encoded
     from exactvat.model.parameters.assumptions import parse_conditions
+    from exactvat.sources import agents, maps, systems  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.arrays import npz  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.common import archives
     from exactvat.sources.dot import reader as dot  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.drn import reader as drn  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.explicit import combined  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.loading import READERS
+    from exactvat.sources.logs import conforming
     from exactvat.sources.pomdp import reader as pomdp  # noqa: F401 (loaded late otherwise)
     from exactvat.sources.prism import reader as programs
     from exactvat.sources.prism.languages import jani, prism  # noqa: F401 (loaded late otherwise)
+    from exactvat.sources.programs.names import ProgramName
     from exactvat.sources.saving import written
     from exactvat.sources.umb import reader as umb  # noqa: F401 (loaded late otherwise)
+    from exactvat.theory.core.asking import InputFile
 
 ROOT = Path(__file__).resolve().parents[1]
 MEMORY, CPU_SECONDS = 6 * 2**30, 5
@@ -260,7 +264,40 @@ def history_target():
 def map_target():
     model = xv.zoo.delay()
     seeds = b'{"states": {"0": "1", "1": "0"}, "actions": {"0": "1", "1": "0"}, "outputs": [["0", ["1", "0"]]]}', b"{}"
-    return lambda data: xv.homomorphism(model, model, **inputs.read_maps(stored("map.json", data))), seeds
+    return lambda data: xv.homomorphism(model, model, **maps.read_maps(InputFile("map.json", data))), seeds
+
+
+def log_target():
+    """CSV or JSON Lines, by the first byte."""
+    model = xv.zoo.tiger()
+
+    def check(data):
+        str(conforming.conforms(model, InputFile("log.jsonl" if data[:1] in b"{[" else "log.csv", data)))
+
+    table = b'episode,action,observation,reward\n1,listen,hearL,0\n1,"openL",tiger,0.0\n2,listen,gold,0\n'
+    line = b'{"episode": 1, "action": "listen", "observation": "hearL", "reward": 0, "terminated": false}\n'
+    return check, [table, table.replace(b",", b";"), 2 * line, b'[["listen", ["hearL", 0]]]']
+
+
+def system_target():
+    """Its parts are inline, or are files that do not exist."""
+    tiger, delay = xv.zoo.tiger(), xv.zoo.delay()
+    made = xv.cascade(delay, delay), xv.interleave({"a": tiger, "b": delay}), xv.parallel({"a": delay, "b": delay})
+    return loading("m.json"), [file_of(system, "m.json") for system in made]
+
+
+def monitor_target():
+    def watch(data):
+        str(xv.safety(xv.zoo.tiger(), agents.read_monitor(InputFile("monitor.json", data)), 2))
+
+    rules = [{"from": "start", "output": ["hearL"], "to": "told"}, {"from": "told", "action": "openL", "to": "bad"}]
+    return watch, [json.dumps({"format": "exactvat.monitor/1", "rules": rules}).encode()]
+
+
+def name_target():
+    """Of a program. Nothing is imported or run."""
+    seeds = b'gym:FrozenLake-v1,desc=["SF","HG"],is_slippery=false', b"py:a/b.py:Name,1,x={'a': (1, -2.5)}", b"gym:m:Id"
+    return lambda data: ProgramName.of(os.fsdecode(data)), seeds
 
 
 def suite_target():
