@@ -597,3 +597,26 @@ def test_a_network_s_proof_has_the_suite_s_tolerance():
     checker.verify_question(certificate, question | {"tolerance": "0.1"})
     with pytest.raises(checker.InvalidError, match="another tolerance"):
         checker.verify_question(certificate, question | {"tolerance": "0.01"})
+
+
+def test_a_monitor_s_proof_answers_only_a_claim_with_a_monitor():
+    checker.EFFORT.left = checker.LIMIT
+    with pytest.raises(checker.InvalidError, match="has a monitor"):
+        checker.verify_question(claiming("agent-risk", monitor=[]), {"check": "safety", "models": "x", "agent": "y"})
+
+
+def test_no_part_keeps_a_first_observation_that_the_suite_leaves_out():
+    system = {"format": checker.SYSTEM, "parallel": {"x": ZEROS | {"reset": "s"}, "y": ZEROS}}
+    certificate = {"models": [system], "sources": [{"file": "x", "sha256": "0", "format": "json"}]}
+    with pytest.raises(checker.InvalidError, match="another way"):
+        checker.verify_source(certificate, 0, {"check": "equiv"}, {"file": "x", "no_first_observation": True}, "0")
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_one_agent_s_witness_is_compared_between_listings_of_a_world(side):
+    listings, steps = [], [["a", "0"]] * 3
+    for i, (document, cut) in enumerate([(SIDE_ROAD, ["t"]), (machine("s a 0 t 1/2, s a 1 t 1/2, t a 0 t 1"), [])]):
+        certificate = claiming("not-agent-equivalent", *[document] * 3, word=steps)
+        (path := Path(f"{i}.json")).write_text(json.dumps(certificate | {"sources": [{"unexplored": cut}] * 3}))
+        listings.append(checker.Listing((), path, side, str(i), "", True, bool(cut), False))
+    assert not agree(checker.aspects_of(listings))

@@ -3,14 +3,13 @@
 import json
 import random
 from fractions import Fraction
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 import exactvat as xv
 from benchmarks import rewrites
-from exactvat.certificate.checker import decoding
-from exactvat.certificate.checker.kernel import reading
 from tests.certificate.support import assert_rejected, checker, claiming, machine, random_machine
 
 
@@ -89,19 +88,18 @@ def test_a_wrong_final_weight_is_not_shown():
     assert_rejected(claiming("equivalent", left, right, mixtures=[[1, [[0, "1"]]]]), "does not sum to the state's own")
 
 
-def test_reading_in_pieces_gives_what_reading_whole_does(monkeypatch, tmp_path):
+def test_reading_in_pieces_gives_what_reading_whole_does():
     def decoded(data, loads):
-        monkeypatch.setitem(reading.LAYERS, "json", loads)
         try:
-            return repr(reading.decode(data))
-        except reading.UnreadableError:
+            with mock.patch.dict(checker.LAYERS, json=loads), mock.patch.object(checker, "PIECE_BYTES", 40):
+                return repr(checker.decode(data))
+        except checker.UnreadableError:
             return None
 
-    monkeypatch.setattr(decoding, "PIECE_BYTES", 40)
     model = xv.Transducer([("one", "go", ("x", k), "one", "1/6") for k in range(6)], "one")
-    xv.equivalent(model, model).certificate.save(path := tmp_path / "proof.json")
+    xv.equivalent(model, model).certificate.save(path := Path("proof.json"))
     data, rng = path.read_bytes(), random.Random(0)
-    first, *_, last = decoding.spliced(data, json.loads)["models"][0]["transitions"]
+    first, *_, last = checker.spliced(data, json.loads)["models"][0]["transitions"]
     assert first[0] is last[3]
     scraps = [
         b"NaN",
@@ -118,10 +116,10 @@ def test_reading_in_pieces_gives_what_reading_whole_does(monkeypatch, tmp_path):
         b"",
         b'{"k": 1, "k": 1},',
     ]
-    scraps += [decoding.LIST_OPENING, decoding.LIST_CLOSING, b'["a", "a", "a", "a", NaN],\n']
+    scraps += [checker.LIST_OPENING, checker.LIST_CLOSING, b'["a", "a", "a", "a", NaN],\n']
     texts = [data, data.decode().encode("utf-16"), data.decode().encode("utf-8-sig")]
     texts += [data.replace(b'"claim"', b'"n": NaN, "claim"'), data.replace(b"]\n   ]", b"],\n   ]")]
     for at in range(data.index(b'"models"'), len(data)):
         texts += [data[:at] + scrap + data[at + rng.randrange(2) :] for scrap in rng.sample(scraps, 2)]
     for text in texts:
-        assert decoded(text, decoding.loads_in_pieces) == decoded(text, lambda x, **own: json.loads(x.decode(), **own))
+        assert decoded(text, checker.loads_in_pieces) == decoded(text, lambda x, **own: json.loads(x.decode(), **own))

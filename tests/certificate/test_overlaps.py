@@ -61,6 +61,10 @@ FALSE = {
     "a rate that only one action keeps": overlap("0", "infinite", ECHO, DEAF, potential=["6"], rate="6"),
     "a rate that is too good by a little": overlap("16/100", potential=["6"], rate="5"),
     "episodes that are just enough": one_is_enough(lower="1/2", policy=GUESS),
+    "episodes by a bound above 1": altered(
+        distance(ZEROS, ONES, 1, upper="2"), episodes={"confidence": "3/4", "necessary": "3", "bits": 9}
+    ),
+    "a coefficient below 1 for ever": overlap("99/100", "infinite", kind="bhattacharyya", potential=["6"], rate="5"),
     "episodes by the lower end": one_is_enough(),
     "a coupling that is too good": overlap("16/100"),
     "a coupling for a step less": overlap("1/6", 2),

@@ -14,6 +14,7 @@ from tests.certificate.support import (
     machine,
     mix,
     paying,
+    read,
     reasons,
     statements,
     word,
@@ -114,6 +115,14 @@ REFUSED = {
     "outputs to avoid with no agent": (carried("monitored-carried-risk", avoid=["0"]), "no monitor"),
     "a world that also has the alarm": (watched(ALARMING, {"output": ["0"]}), "has the output"),
     "a risk with parameters": (watched(coin("p"), {}) | SYMBOLIC, "this claim needs models without"),
+    "one agent's value with parameters": (
+        claiming("agent-value", coin("p"), agent(), states=[], **value(FAIR, "0")["proof"]) | SYMBOLIC,
+        "this claim needs models without",
+    ),
+    "one agent's distance with parameters": (
+        claiming("agent-distance", FAIR, coin("p"), agent(), horizon=0, states=[[], []], distance=bound()) | SYMBOLIC,
+        "this claim needs models without",
+    ),
     "a value with parameters": (value(coin("p"), "0") | SYMBOLIC, "without parameters"),
     "the worse action after a hidden step": (value(B_PAYS_LATER, "0", 2), "too low"),
     "the worse action, by a negative belief": (value(B_PAYS, "0", beliefs=[[1, [[0, "-1/2"]], []]]), "not positive"),
@@ -137,3 +146,7 @@ SAID = {
     "listed only as far": value(B_PAYS, "0", 0) | {"sources": [{"unexplored": ["s"]}]},
 }
 test_what_is_said_is_what_was_proved = statements(SAID)
+
+
+def test_a_product_loses_no_mass_after_a_bad_step_or_beyond_its_list():
+    assert checker.is_stochastic(checker.runs_of(read(FAIR), read(agent(), 1), ZERO_IS_BAD, [START], 0))
