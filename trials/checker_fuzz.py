@@ -11,6 +11,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import hashlib
+import importlib
 import json
 import sys
 import tempfile
@@ -27,7 +28,7 @@ import exactvat as xv
 from tests.certificate import test_bundles, test_solver
 from tests.certificate.test_damage import CONSTRUCTIONS, QUESTIONS, is_true
 from tests.certificate.test_stand_alone import STORED
-from trials.mutation import LAYERS
+from trials.mutation import TESTS
 
 LIMIT = 20_000_000
 """Low, so that libFuzzer's own limits on time and memory catch work that is not paid for."""
@@ -42,7 +43,7 @@ JUNK = [None, True, 0.5, float("inf"), float("nan"), [], {}, [[]], *NUMBERS[:3],
 def certificates() -> Iterator[Any]:
     yield from (json.loads(path.read_bytes()) for path in STORED)
     yield from (test_solver.DOUBTFUL | test_solver.TRUE_ON_A_SOLVERS_WORD).values()
-    for tables in map(vars, LAYERS):
+    for tables in (vars(importlib.import_module(name)) for name in TESTS if name.startswith("tests.certificate")):
         yield from (tables.get("FALSE", {}) | tables.get("SAID", {}) | tables.get("ACCEPTED", {})).values()
         yield from (certificate for certificate, _ in tables.get("REFUSED", {}).values())
 

@@ -1,9 +1,9 @@
 """Plant faults in the checker, one at a time, and see whether the tests of its layers notice each.
 
-    python -m trials.mutation [FUNCTION...]
+    python -m trials.mutation [LAYER_OR_FUNCTION...]
 
 A mutant of the one-file checker runs in this process, on the tests that reach its line. It exits with 1 if a survivor
-has no reason below.
+has no reason in `survivors.toml`. A layer is named as its file is, as in `overlaps` or `reading`.
 Messages and estimates of effort are not mutated, because no verdict rests on them.
 """
 
@@ -21,8 +21,10 @@ import signal
 import sys
 import tempfile
 import time
+import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -30,14 +32,16 @@ import pytest
 
 from exactvat.certificate.stand_alone import checker_source
 from tests.certificate.support import checker
+from tests.conftest import ROOT
 
-_NAMES = "kernel parameters solver horizons minimal beliefs classes anticipation reversibility distance bundles"
-LAYERS = [importlib.import_module(f"tests.certificate.test_{name}") for name in _NAMES.split()]
+_NAMES = "kernel strictness integers parameters solver horizons minimal beliefs classes anticipation reversibility"
+_NAMES += " distance overlaps agents runs systems parts networks bundles"
+TESTS = [*(f"tests.certificate.test_{name}" for name in _NAMES.split()), "tests.neural.certifying.test_checker"]
 FILE = "checker.py"
 Test = Callable[[], None]
 MOST_SECONDS, MOST_BYTES = 0.5, 4 * 2**30
 QUICK_SECONDS, ENOUGH_TESTS = 0.02, 150
-"""Slower tests are left out for a line that so many quick ones reach."""
+"""Slower tests are left out for a line that so many quick ones reach, if the mutant has a reason to survive."""
 EFFORT = {"LIMIT", "TERM", "spend", "cost", "cost_of_terms"}
 
 COMPARISONS = {
@@ -55,136 +59,8 @@ COMPARISONS = {
 SIGNS = {ast.Add: ast.Sub, ast.Sub: ast.Add}
 OPPOSITES = {"all": "any", "any": "all", "min": "max", "max": "min", "ceil": "floor", "gcd": "lcm", "lcm": "gcd"}
 CHECKS = {"need", "need_zero", "fields", "whole", "names", "typed", "vanishes", "all_apart", "admit", "independent"}
-
-SURVIVORS = {
-    "Only effort, a cap on size or the wording changes. What is accepted is as true as before.": """
-        is_function: [not -> ]in found
-        vanishes: [(mixtures.get(t, {t: 1}) or
-        derived_state: 60
-        derived_state: len(value) <=
-        Residues.__init__: 256
-        Ratio.__init__: self.cost
-        evaluated: bit_length()
-        Game.on_grid: [4096
-        Game.best: bits
-        Game.best: 128
-        Game.best: integers =
-        MOST_STEPS:
-        distance_bounds: MOST_STEPS
-        interval: lower.denominator
-        read_suite: dots =
-        verify_listings: agree =
-        verify_listings: group}) == [1 -> 0]
-        aspects_of: [listing.reshaping in partly_li
-        main: UNKNOWN
-        main: [verified.doubts and -> ]
-    """,
-    "The same input still fails, at a later test or with an error that counts as invalid or unreadable.": """
-        layer: [raise LimitError
-        rational: [isinstance(text, str) and -> ]
-        fields: [need(isinstance
-        decode: [raise
-        read_blocks: [need(len(set(members))
-        Table.read: [masses and -> ]
-        Ratio.__init__: [need(bottom
-        is_number: [type(value) in
-        is_class: [type(value) is str
-        table_of: [type(value) is dict and -> ]
-        same_number:
-        verdict_of: [need(bool(is_size)
-        verify_bundle: [raise UnreadableError('there
-        verify_bundle: [not isinstance(manifest, dict)
-        verify_claims: [need(len(suite['claims'])
-        verify_claims: strict=[True
-        verify_claims: [and path is None -> ]
-        verify_files: [and path.is_dir() -> ]
-    """,
-    "It computes the same, or a multiple, a renaming or another basis, which vanishes just as often.": """
-        Model.read: strict=[True
-        Model.read: t), [0 -> -1]
-        Theorem.clauses: [[0 -> -1]]
-        prove: strict=[True
-        prove: [!= -> ==] {}
-        shaping: key [ -> not]in source
-        vanishes: {t: [1 ->
-        read_mixtures: models[[0 -> -1]]
-        Table.anticipation: self.length + [1 -> 2]
-        Table.anticipation: values[[0 -> -1]]
-        selected: model.states[name]: [1 -> 2]
-        anticipates: strict=[True
-        anticipates: [[0 -> -1]]
-        Residues.images: prefix = word[:-
-        Residues.images: if word[:-1] [ -> not]in known
-        independent: [4 -> 3]
-        independent: // 4 + [5
-        independent: place = (rest.bit_length()
-        Ratio.__bool__: key = [min
-        Ratio.__bool__: a.get(key, [0
-        Parameters.quantified: special[[0 -> -1]]
-        Parametric.at_point: strict=[True
-        pumping: {state: [1 -> 2]}
-        periods: {root: [0
-        ways_to_fail: models[[0 -> -1]]
-        nest:
-        smt_number: [< -> <=] 0
-        factorisation: matrix[[0
-        ignores_action: [0 -> -1]
-        predictive: [min -> max](blocks
-        markov: law.get((other, y), [0 -> -1]
-        SINK:
-        square: (i, j)
-        square: weight if i [<
-        Game.__init__: first = {state: [min
-        Game.__init__: lambda state: [1 -> 2]
-        Game.recurrence: min(image.values())
-        Game.on_grid: x [> -> >=] 0
-        Game.on_grid: strict=[True
-        Game.best: values[[0 -> -1]]
-        common_denominator:
-        integral: [1 -> 0]
-        direction: [1 -> 2]
-        aspects_of: Model(document, source, [0
-        behaviour_of: strict=[True
-        unfolded: dict.fromkeys(model.rows
-    """,
-    "It lets an ill-formed proof or an idle key through, but the rule that follows is sound for that too.": """
-        whole: [type(value) is not int or -> ]
-        Model.__init__: [need(self.actions
-        shaping: [fields(
-        shaping: [need(len({key in source
-        derived_state: is_small
-        no_anticipation: [need(proof['mixtures'] is None
-        anticipates: [len(runs) == 2 and -> ]
-        not_valid: [[0 -> -1]]
-        Residues.images: [::[- -> ]1 if
-        polynomial: [need(power[1] in parameters
-        markov: law = laws
-        markov: REMEMBERED[claim](letter),
-        fixed_ratios: [need((kernel, state) not in
-        Game.advantage: [need(action in self.actions
-        Game.advantage: nodes[-[1 -> 0]][1].values()
-        Game.advantage: [whole(step
-        counting_number: [and value.denominator == 1 -> ]
-        distance_bounds: [fields(proof
-        verify_bundle: [fields(manifest
-    """,
-    "It only refuses more, or calls more unknown.": """
-        aspects_of: (not [has_parameters) and
-        aspects_of: [and (not is_by_position) -> ]
-        Residues.__init__: > [1 -> 2]
-        periods: [in returning and target -> ]
-        not_reversible: not [all -> any]
-        Game.on_grid: if x > [0 -> -1]
-        Game.on_grid: unit > [1 -> 2]
-        listings_of: [and (not shares_equation) -> ]
-        aspects_of: is_comparable
-        aspects_of: certificate['point']
-        verdict_of: [claim == 'equivalent-through' -> ]
-        verdict_of: [claim.startswith('infinite-') -> ]
-        QUESTIONS: 'crosscheck': Question(([1
-    """,
-}
-"""Why no false claim can pass. Each line is a function, and a part of how its survivors are printed."""
+CHECKS |= {"may_be_grouped", "without_parameters", "passed_through"}
+SURVIVORS = tomllib.loads(Path(__file__).with_name("survivors.toml").read_text())
 
 
 class Mutant(NamedTuple):
@@ -273,25 +149,29 @@ def described(before: str, after: str) -> str:
 
 
 def mutants(statements: list[ast.stmt], wanted: list[str]) -> Iterator[Mutant]:
+    files = ROOT.glob("exactvat/certificate/checker/**/*.py")
+    layers = {ast.unparse(top): path.stem for path in files for top in ast.parse(path.read_text()).body}
     for number, top in enumerate(statements):
         title = getattr(top, "name", None) or ast.unparse(top).split()[0].strip("(,:")
         if title in EFFORT or isinstance(top, ast.If):
             continue
         original = ast.unparse(top)
+        is_wanted = not wanted or layers.get(original) in wanted
         for scope, statement, node, put in list(places(top, title, top)):
-            for variant in variants(node) if scope in wanted or not wanted else ():
+            for variant in variants(node) if is_wanted or scope in wanted else ():
                 put(variant)
                 code, name = compiled(top), f"{scope}: {described(original, ast.unparse(top))}"
                 put(node)
                 # Defaults and tables are evaluated on import, where no test is running.
                 lines = range(statement.lineno, node.end_lineno + 1)
-                everywhere = statement is top or isinstance(statement, ast.FunctionDef | ast.ClassDef)
+                is_field = isinstance(top, ast.ClassDef) and statement in top.body
+                everywhere = statement is top or is_field or isinstance(statement, ast.FunctionDef | ast.ClassDef)
                 yield Mutant(name, range(0) if everywhere else lines, number, code)
 
 
 def tests() -> Iterator[Test]:
     """Every case of the tests that take no fixtures and draw no examples."""
-    for name, function in (pair for module in LAYERS for pair in vars(module).items()):
+    for name, function in (pair for module in TESTS for pair in vars(importlib.import_module(module)).items()):
         if not name.startswith("test_") or hasattr(function, "hypothesis"):
             continue
         cases: list[dict[str, Any]] = [{}]
@@ -304,6 +184,7 @@ def tests() -> Iterator[Test]:
 
 
 def in_scratch_folder(function: Callable[..., None], case: dict[str, Any]) -> None:
+    checker.EFFORT.left = checker.LIMIT
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         function(**case)
 
@@ -363,7 +244,7 @@ def main() -> int:
     codes, count, kills, survivors = list(map(compiled, statements)), 0, Counter[Test](), defaultdict(list)
     signal.signal(signal.SIGVTALRM, overdue)
     coverage = dict(sorted(((test, traced(test)) for test in tests()), key=lambda pair: pair[1][1]))
-    resource.setrlimit(resource.RLIMIT_AS, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
     if not survives(codes, {test: seconds for test, (_, seconds) in coverage.items()}, kills):
         sys.exit("the checker fails these tests without any mutation")
     for mutant in mutants(statements, sys.argv[1:]):
@@ -372,7 +253,7 @@ def main() -> int:
             test: seconds for test, (lines, seconds) in coverage.items() if lines.intersection(mutant.lines or lines)
         }
         quick = {test: seconds for test, seconds in reaching.items() if seconds < QUICK_SECONDS}
-        chosen = quick if len(quick) >= ENOUGH_TESTS else reaching
+        chosen = quick if len(quick) >= ENOUGH_TESTS and reason_for(mutant) else reaching
         if survives([*codes[: mutant.statement], mutant.code, *codes[mutant.statement + 1 :]], chosen, kills):
             survivors[reason_for(mutant)].append(mutant)
     for reason in [*SURVIVORS, None]:

@@ -99,8 +99,9 @@ def test_reading_in_pieces_gives_what_reading_whole_does():
     model = xv.Transducer([("one", "go", ("x", k), "one", "1/6") for k in range(6)], "one")
     xv.equivalent(model, model).certificate.save(path := Path("proof.json"))
     data, rng = path.read_bytes(), random.Random(0)
-    first, *_, last = checker.spliced(data, json.loads)["models"][0]["transitions"]
-    assert first[0] is last[3]
+    with mock.patch.object(checker, "PIECE_BYTES", 40):
+        first, *_, last = (whole := checker.spliced(data, json.loads))["models"][0]["transitions"]
+    assert first[0] is last[3] and whole == json.loads(data)
     scraps = [
         b"NaN",
         b'"n": NaN,',
@@ -119,6 +120,8 @@ def test_reading_in_pieces_gives_what_reading_whole_does():
     scraps += [checker.LIST_OPENING, checker.LIST_CLOSING, b'["a", "a", "a", "a", NaN],\n']
     texts = [data, data.decode().encode("utf-16"), data.decode().encode("utf-8-sig")]
     texts += [data.replace(b'"claim"', b'"n": NaN, "claim"'), data.replace(b"]\n   ]", b"],\n   ]")]
+    padded = b"{%b" + checker.LIST_OPENING + b"%b" + checker.LIST_CLOSING + b"}"
+    texts += [padded % (b" " * 40, rows) for rows in (b'"abcde"', b"[], []")]
     for at in range(data.index(b'"models"'), len(data)):
         texts += [data[:at] + scrap + data[at + rng.randrange(2) :] for scrap in rng.sample(scraps, 2)]
     for text in texts:

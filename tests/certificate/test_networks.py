@@ -35,6 +35,11 @@ from tests.certificate.test_bundles import bundle, together
 U, UNIT = Fraction(1, 2**24), 2**32
 GRU = {"start": [1], "embedding": [2, 2], "gru.weight_ih_l0": [3, 2], "gru.weight_hh_l0": [3, 1]}
 GRU |= {"head.0.weight": [2, 1]}
+PLAIN = {"format": checker.PLAIN_GRU, "layers": 1, "head": ["linear"]}
+MATRICES = {"filter.{}_ih_l0": [3, 2], "filter.{}_hh_l0": [3, 1], "encoder.0.{}": [1, 2], "encoder.2.{}": [1, 1]}
+MATRICES |= {"transition.0.{}": [1, 2], "transition.2.{}": [1, 1], "decoder.0.{}": [1, 1], "decoder.2.{}": [4, 1]}
+WORLD = {name.format(kind): shape[:n] for name, shape in MATRICES.items() for kind, n in (("weight", 2), ("bias", 1))}
+WORLD |= {"start": [1], "blank": [1], "reward_scale": [1]}
 
 
 @pytest.fixture(autouse=True)
@@ -44,13 +49,8 @@ def effort():
 
 def weights(shapes=GRU, entry=0.0, tensor=None, **header):
     """All entries are the same, so it predicts a fair coin."""
-    header = {
-        "format": checker.PLAIN_GRU,
-        "actions": ["a"],
-        "outputs": ["0", "1"],
-        "layers": 1,
-        "head": ["linear"],
-    } | header
+    own = {"format": checker.WORLD_MODEL} if "blank" in shapes else PLAIN
+    header = own | {"actions": ["a"], "outputs": ["0", "1"]} | header
     table, done = {"__metadata__": {"exactvat": json.dumps(header)}}, 0
     for name, shape in shapes.items():
         table[name] = {"dtype": "F64", "shape": shape, "data_offsets": [done, done := done + 8 * math.prod(shape)]}
@@ -81,7 +81,15 @@ def malformed(shapes=None, **more):
 
 
 LOUD_OR_FAIR = machine("s a 1 s 1, t a 0 t 1/2, t a 1 t 1/2", {"s": "1/2", "t": "1/2"})
+THREE_COINS = machine("s a 0 s 1/2, s a 1 s 1/2, t a 1 s 1, u a 0 s 3/4, u a 1 s 1/4", {"u": "1"})
 REFUSED = {
+    "a negative start weight that the cell lacks": (
+        within("1/100", THREE_COINS, cells=[[[0, "1", "2"]]], mixtures=mix((2, [(0, "3/2"), (1, "-1/2")]))),
+        "the model's start",
+    ),
+    "a tensor to spare in a world model": (within("1", data=weights(WORLD | {"gate": [1]})), "no place for"),
+    "a memory in words": (within("1", data=weights(WORLD, memory="false")), "neither true nor false"),
+    "a blank that is too long": (within("1", data=weights(WORLD | {"blank": [2]})), "blank latent"),
     "no margin for floats": (within("1/1000000"), "over the bound"),
     "a step twice in place of another": (within("1", boxes=[box(LOOPS[0], LOOPS[0])]), "each possible step"),
     "a step twice": (within("1", boxes=[box(*LOOPS, LOOPS[0])]), "each possible step"),
@@ -185,6 +193,24 @@ def test_the_other_operations_have_their_margins():
     assert numbers.softmax_margin(5) >= 128 * 5 * U * UNIT
     network, keeps = checker.Recurrent(weights(), read(FAIR), numbers), [(0, 0), (99 * UNIT,) * 2, (0, 0)]
     assert network.unit((UNIT, UNIT), keeps, keeps)[1] >= UNIT * (1 + 96 * U * 2)
+
+
+def test_a_sum_may_not_have_so_many_terms_that_its_margin_fails():
+    with pytest.raises(checker.InvalidError):
+        checker.Affine(checker.Intervals(32, floats=True), [[1, 1]])([(0, 1)], 2**25)
+
+
+def test_a_world_model_has_a_memory_unless_it_says_otherwise():
+    numbers = checker.Intervals(32, floats=True)
+    networks = (checker.Recurrent(weights(WORLD, **more), read(FAIR), numbers) for more in ({}, {"memory": False}))
+    assert [network.forgets for network in networks] == [False, True]
+
+
+def test_the_softmax_is_enclosed():
+    """With eight bits, so that one lost unit shows."""
+    for x in range(0, 2000, 7):
+        (low, high), _ = checker.Intervals(8, floats=False).softmax([(0, 0), (x, x)])
+        assert low < 256 / (1 + math.exp(x / 256)) < high
 
 
 def test_stored_numbers_are_enclosed():

@@ -54,7 +54,12 @@ def from_file(kind):
     return APART | {"sources": [{"file": "x", "sha256": "0", "format": kind}, {}]}
 
 
+SIGNED = ZEROS | {"transitions": [["s", "a", "0", "s", "+1"]]}
 REFUSED = {
+    "a weight that only Python's int reads": (
+        claiming("equivalent", SIGNED, ZEROS, mixtures=mix((1, 0))),
+        "no fraction",
+    ),
     "a time before the start": (also_timed((-1, 0)), "of steps"),
     "a state of neither model": (also_timed((0, 2)), "of a state"),
     "a timed state of three parts": (
