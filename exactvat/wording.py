@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from decimal import Decimal
+from fractions import Fraction
 from numbers import Integral
 from typing import Literal, TypeAlias
 
@@ -81,8 +83,15 @@ def row_place(state: str, action: str) -> str:
     return f"state {quoted(state)}, action {quoted(action)}"
 
 
+def in_full(number: object) -> str:
+    """As `str`, which for a fraction stops at 4,300 digits."""
+    if not isinstance(number, Fraction):
+        return str(number)
+    return f"{Decimal(number.numerator)}/{Decimal(number.denominator)}".removesuffix("/1")
+
+
 def written_point(point: Mapping[str, object]) -> str:
-    return ", ".join(f"{name} = {value}" for name, value in point.items())
+    return ", ".join(f"{name} = {in_full(value)}" for name, value in point.items())
 
 
 def printable(text: object) -> str:
@@ -93,3 +102,5 @@ def printable(text: object) -> str:
 def whole_number(name: str, value: object, least: int = 0) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
         raise InputError(f"{name} must be a whole number of at least {least}, not {quoted(value)}")
+    if int(value).bit_length() > 10_000:  # a certificate could not hold it as a JSON integer
+        raise InputError(f"{name} must be below 2**10000")

@@ -79,7 +79,8 @@ class Stepper:
         if not self.rational:
             mass = sum(vector.values(), ZERO)
             return mass, (*states, *[vector[state] / mass for state in states])
-        factor = fmpq(math.gcd(*(int(vector[s].p) for s in states)), math.lcm(*(int(vector[s].q) for s in states)))
+        tops, bottoms = [int(vector[s].numerator) for s in states], [int(vector[s].denominator) for s in states]
+        factor = fmpq(math.gcd(*tops), math.lcm(*bottoms))
         return factor, (*states, *[int(vector[state] / factor) for state in states])
 
 

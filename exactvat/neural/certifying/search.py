@@ -23,7 +23,7 @@ from exactvat.neural.crosschecking.protocols import Network
 from exactvat.neural.weights import from_bytes
 from exactvat.progress import report
 from exactvat.theory.core.models_asked import Subject
-from exactvat.wording import option
+from exactvat.wording import in_full, option
 
 CLAIM = "network-error-at-most"
 BEAM_DEPTH, WALKERS = 32, 32
@@ -54,7 +54,7 @@ class Search:
         self.cells, self.tolerance, self.limit = cells, tolerance, limit
         self.root = Level.root(Network(from_bytes(data), cells.world))
         self.boxed = BoxedNetwork(from_bytes(data).double(), cells.world, margins=True)
-        self.common = {"weights": base64.b64encode(data).decode(), "tolerance": str(tolerance)}
+        self.common = {"weights": base64.b64encode(data).decode(), "tolerance": in_full(tolerance)}
         self.worst, self.best, self.doubts = 0.0, math.inf, 0
         """The largest error that was met, and the least bound that any boxes gave."""
 
@@ -99,7 +99,7 @@ class Search:
         if (lower := _rounded(error - (error - self.tolerance) / 1000 - 1e-6, math.floor)) <= self.tolerance:
             lower = (Fraction(error) + self.tolerance) / 2
         for bits in BITS:
-            proof = {"history": written_pattern(history), "action": action, "lower": str(lower), "bits": bits}
+            proof = {"history": written_pattern(history), "action": action, "lower": in_full(lower), "bits": bits}
             if self._objection(f"not-{CLAIM}", proof := proof | self.common) is None:
                 chance = model.probability(history)
                 exact = {y: model.probability([*history, (action, y)]) / chance for y in world.outputs}
@@ -131,7 +131,7 @@ class Search:
         self.best = min(self.best, bound := error(boxes))
         if not bound <= self.tolerance:
             return None
-        proof = {"upper": str(min(_rounded(bound, math.ceil), self.tolerance))} | self._written(nodes, cover, boxes)
+        proof = {"upper": in_full(min(_rounded(bound, math.ceil), self.tolerance))} | self._written(nodes, cover, boxes)
         report("checking the proof")
         if (objection := self._objection(CLAIM, proof)) is not None:
             raise UndecidedError(f"boxes closed in floats, but the checker did not confirm them: {objection}")

@@ -12,7 +12,7 @@ from exactvat.exact.numbers.rounding import approximately
 from exactvat.exact.numbers.weights import Number
 from exactvat.model.building.python_numbers import to_rational
 from exactvat.model.names import Pattern
-from exactvat.wording import by_caller, is_for_a_report, printable
+from exactvat.wording import by_caller, in_full, is_for_a_report, printable
 
 MOST_STEPS_SHOWN = 40
 
@@ -90,7 +90,7 @@ def _forms(number: Number) -> tuple[str, str]:
 
 def exact_and_decimal(number: Number) -> tuple[str, str]:
     if not isinstance(number, Fraction) or number.denominator == 1:
-        return abridged(str(number), 100), ""
+        return abridged(in_full(number), 100), ""
     decimal = approximately(value := to_rational(number))
     return abridged(str(value), 100), f"{'=' if Fraction(decimal) == number else '~'} {decimal}"
 
