@@ -24,12 +24,15 @@ from tests.certificate.support import (
 
 TEXT = json.dumps(APART | {"options": {"match": "here"}})
 NOT_STANDARD = {word: TEXT.replace('"here"', word).encode() for word in ("NaN", "Infinity", "-Infinity")}
-NOT_STANDARD |= {encoding: TEXT.encode(encoding) for encoding in ("utf-8-sig", "utf-16", "utf-32-le")}
-NOT_STANDARD["half a character"] = TEXT.replace("here", "\ud83d").encode(errors="surrogatepass")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_certificate_may_be_saved_again_by_an_editor(encoding):
+    assert checker.verify(checker.decode(TEXT.encode(encoding)))
 
 
 @pytest.mark.parametrize("name", NOT_STANDARD)
-def test_only_standard_json_in_utf_8_is_read(name):
+def test_only_standard_json_is_read(name):
     assert checker.verify(checker.decode(TEXT.encode()))
     with pytest.raises(checker.UnreadableError):
         checker.decode(NOT_STANDARD[name])

@@ -25,7 +25,7 @@ def loads_in_pieces(data: bytes, **options: Any) -> Any:
         if len(data) > PIECE_BYTES:
             with contextlib.suppress(ValueError, LookupError):
                 return spliced(data, functools.partial(json.loads, **options))
-        return json.loads(data.decode(), **options)
+        return json.loads(data, **options)
     finally:
         if collects:
             gc.enable()

@@ -91,7 +91,7 @@ def readShaping (options : Json) (sources : List Json) : Result (List String) :=
     source.fields "a source" (if ["file", "sha256", "format"].any source.has then "file sha256 format" else "")
       s!"program {shapingKeys}"
     discard <| (source.find "program").mapM (·.entries "a source's program")
-    let format ← irregular ((source.find "format").mapM (·.name "a source's format"))
+    let format ← (source.find "format").mapM (·.name "a source's format")
     let keys := shapingKeys.splitOn " " ++ if format.any (·.contains '-') then ["format"] else []
     stated := stated ++ (keys.filter source.has).map (s!"{·} of model {i}")
   return stated

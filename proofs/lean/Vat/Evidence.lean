@@ -4,10 +4,6 @@ import Vat.Verify
 /-! Reading proofs. A mistake here cannot make a false claim pass, because the theorem holds for all evidence. -/
 variable (alphabet : Alphabet) {n m : Nat}
 
-/-- Marks a fault that the Python checker overlooks where it does no harm. -/
-def irregular {β} (read : Result β) : Result β :=
-  read.mapError fun | .invalid why => .invalid s!"irregular: {why}" | other => other
-
 def Json.index (json : Json) (what : String) (size : Nat) : Result (Fin size) := do
   let i ← json.whole what
   if h : i < size then return ⟨i, h⟩ else invalid s!"{i} is not {what}"
@@ -29,7 +25,7 @@ def readMixtures {σ} [DecidableEq σ] [Key σ] (state : Json → Result σ) (js
   require (entries.all (·.2.all fun x => (mixtures.find x.1).isNone)) "a mixture has a listed state in it"
   return mixtures
 
-def readTimedState (json : Json) : Result (Nat × State n m) := irregular do
+def readTimedState (json : Json) : Result (Nat × State n m) := do
   let .list #[time, state] := json | invalid "a timed state is not a pair"
   return (← time.index "a number of steps" (2 ^ 60), ← readState state)
 
@@ -61,7 +57,7 @@ def readPolicy (json : Json) : Result (Policy (Fin alphabet.actions.size) Nat) :
     | .text "right" => .ok (.inl false)
     | json => .inr <$> json.index "a node" size
   let nodes ← json.pairs "the policy" fun action branches => do
-    let branches ← irregular (branches.pairs "a node" fun shown next => return (← alphabet.output shown, ← node next))
+    let branches ← branches.pairs "a node" fun shown next => return (← alphabet.output shown, ← node next)
     return (← alphabet.action action, Dict.of branches)
   let ⟨sized⟩ ← need (nodes.length = size) "malformed policy"
   let nodes : Vector _ size := ⟨nodes.toArray, sized⟩
@@ -77,7 +73,7 @@ def readGrid (proof : Json) : Result (Method (State n m) (Fin alphabet.actions.s
   let size := (← (proof.get "places").items "places").length
   require (0 < size) "there are no places"
   let places ← (proof.get "places").each "places" fun
-    | .list #[left, right, pieces] => irregular do
+    | .list #[left, right, pieces] => do
       let shares ← pieces.each "pieces" fun
         | .list #[action, shown, to, p, q] =>
           return (← alphabet.action action,

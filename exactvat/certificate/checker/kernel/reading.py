@@ -14,7 +14,7 @@ from typing import Any
 
 Number = Any  # a Fraction, or with parameters a quotient of polynomials
 Output = tuple[str, str]  # an observation, and a reward in lowest terms
-LAYERS: dict[str, Any] = {"json": lambda data, **options: json.loads(data.decode(), **options)}  # layers add to it
+LAYERS: dict[str, Any] = {"json": json.loads}  # what the layers add to the kernel, or replace in it
 IS_WHOLE = True  # False in a copy that was printed for one claim
 show = functools.partial(json.dumps, default=repr)  # escapes a certificate's text, so that it cannot pose as ours
 
