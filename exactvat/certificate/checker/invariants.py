@@ -103,13 +103,14 @@ def is_inside(inner: Box, outer: Box) -> bool:
 
 
 def greatest_error(network: Recurrent, box: Box, cell: Cell, action: str) -> int:
-    """Total variation is Σ(p - q)⁺, and also Σ(q - p)⁺."""
-    numbers, under, over = network.numbers, 0, 0
+    """Total variation is Σ(p - q)⁺, and also Σ(q - p)⁺. One of the two sums has at most half of the outputs in it."""
+    numbers, under, over = network.numbers, [], []
     for shown, (low, high) in zip(network.outputs, network.law(box, action), strict=True):
         least, most = cell.chances.get((action, shown), (0, 0))
-        under += max(numbers.around(*most.as_integer_ratio())[1] - low, 0)
-        over += max(high - numbers.around(*least.as_integer_ratio())[0], 0)
-    return min(under, over) + numbers.softmax_margin(len(network.outputs))
+        under.append(max(numbers.around(*most.as_integer_ratio())[1] - low, 0))
+        over.append(max(high - numbers.around(*least.as_integer_ratio())[0], 0))
+    by_half = max(sum(sorted(gaps, reverse=True)[: len(gaps) // 2]) for gaps in (under, over))
+    return min(sum(under), sum(over), by_half) + numbers.softmax_margin(len(network.outputs))
 
 
 @proves(

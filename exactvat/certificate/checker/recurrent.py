@@ -28,7 +28,7 @@ from .kernel.reading import (
 )
 
 WORLD_MODEL, PLAIN_GRU = "exactvat.weights/1", "exactvat.gru/1"
-HEADER_KEYS = {WORLD_MODEL: "latent? width? memory?", PLAIN_GRU: "layers head"}
+HEADER_KEYS = {WORLD_MODEL: "latent? width? memory? imagination?", PLAIN_GRU: "layers head"}
 ACTIVATIONS = ("relu", "sigmoid", "silu", "tanh")
 Layers = list[Affine | str]
 

@@ -30,6 +30,9 @@ class Boxes(NamedTuple):
     def wider(self, margin: Tensor | float) -> Boxes:
         return Boxes(self.low - margin, self.high + margin)
 
+    def shrunk(self, share: float) -> Boxes:
+        return self.wider((self.high - self.low) * (share - 1) / 2)
+
     def sizes(self) -> Tensor:
         return torch.maximum(-self.low, self.high)
 
@@ -142,6 +145,7 @@ class BoxedNetwork:
         return Boxes(low / (low + high_others), high / (high + low_others))
 
     def greatest_errors(self, laws: Boxes, truth: Boxes) -> Tensor:
-        """By box and action. Total variation is Σ(p − q)⁺, and also Σ(q − p)⁺."""
-        under, over = ((x.high - y.low).relu().sum(-1) for x, y in ((truth, laws), (laws, truth)))
-        return torch.minimum(under, over) + 128 * self.rounding * len(self.outputs)
+        """By box and action. Total variation is Σ(p − q)⁺ and Σ(q − p)⁺, of which one has at most half the outputs."""
+        gaps = torch.stack([truth.high - laws.low, laws.high - truth.low]).relu()
+        by_half = gaps.topk(len(self.outputs) // 2).values.sum(-1).amax(0)
+        return torch.minimum(gaps.sum(-1).amin(0), by_half) + 128 * self.rounding * len(self.outputs)

@@ -18,7 +18,7 @@ from exactvat.neural.episodes import seeded
 from exactvat.neural.reference import Reference
 from exactvat.neural.weights import serialised
 from tests.certificate.support import checker, plain, rejected
-from tests.neural.certifying.by_formula import GOLDEN, MURKY, coin, golden
+from tests.neural.certifying.by_formula import GOLDEN, MURKY, coin, golden, zeroed
 
 
 @pytest.fixture(autouse=True)
@@ -194,3 +194,21 @@ def test_a_cells_least_value_is_at_its_best_corner():
 )
 def test_forged_histories_are_rejected(reason, changes):
     rejected(honest("no"), reason, **changes)
+
+
+def test_only_half_of_the_outputs_count_and_no_fewer():
+    """Each of four outputs may be off by 1/20, but only two of them in the same direction."""
+    rows = [
+        (s, "-", y, t, f"{2 + (y // 2 == s)}/10 * {1 + 98 * (s == t)}/100")
+        for s in (0, 1)
+        for y in range(4)
+        for t in (0, 1)
+    ]
+    model = xv.Transducer(rows, 0)
+    uniform = neural.PlainGRU(*zeroed(nn.GRU(4, 1), nn.Linear(1, 4)), model.actions, model.outputs)
+    result = neural.certify(uniform, model, 0.11, search_depth=1, max_boxes=16)
+    assert result and 0.09 < result.bound < 0.11
+    forged = copy.deepcopy(result.certificate)
+    forged["proof"]["upper"] = "9/100"
+    with pytest.raises(checker.InvalidError, match="over the bound"):
+        checker.verify(forged)
