@@ -63,7 +63,7 @@ class Certification(Decision[Misprediction]):
 
 
 def certify(
-    network: WorldModel | PlainGRU,
+    network: WorldModel | PlainGRU | bytes,
     reference: Transducer,
     tolerance: Number,
     *,
@@ -77,7 +77,8 @@ def certify(
     It holds, or fails with a history, or is unknown. Either verdict has been verified by the checker.
 
     Args:
-        network: A `WorldModel` or a `PlainGRU`, with floats of 32 or 64 bits.
+        network: A `WorldModel` or a `PlainGRU`, with floats of 32 or 64 bits; or the bytes of a file that `save` wrote,
+            which the certificate then holds as they are.
         reference: A transducer without parameters.
         tolerance: The total variation that is allowed.
         max_boxes: The most boxes of latents before the verdict is unknown.
@@ -91,42 +92,11 @@ def certify(
     >>> certify(neural.train(zoo.even(), steps=0), zoo.even(), "1/4").witness.history
     (('-', '1'),)
     """
-    return certify_file(
-        _file_of(network), reference, tolerance, max_boxes=max_boxes, search_depth=search_depth, seed=seed, limit=limit
-    )
-
-
-def _file_of(network: Any) -> bytes:
-    """The proof is about the file, so the network must compute just what its file says."""
-    if type(network) not in (WorldModel, PlainGRU):
-        remedy = "give your nn.GRU and its head to PlainGRU, or cross-check it"
-        raise InputError(f"a proof needs a WorldModel or a PlainGRU, not {quoted(type(network).__name__)}; {remedy}")
-    rebuilt = from_bytes(data := serialised(network))
-    own, built = (dict(x.named_modules(remove_duplicate=False)) for x in (network, rebuilt))
-    for name in own | built:
-        if type(own.get(name)) is not type(built.get(name)) or not is_as_built(own[name]):
-            part = f"the network's {quoted(name)}" if name else "the network"
-            raise InputError(
-                f"{part} was replaced, patched or given a hook, so the weights do not say what it computes"
-            )
-    return data
-
-
-def certify_file(
-    data: bytes,
-    reference: Transducer,
-    tolerance: Number,
-    *,
-    max_boxes: int = MAX_BOXES,
-    search_depth: int = SEARCH_DEPTH,
-    seed: int = 0,
-    limit: int = checker.LIMIT,
-) -> Certification:
-    """The certificate holds these very bytes."""
     for name, value, least in (("max_boxes", max_boxes, 1), ("search_depth", search_depth, 0), ("limit", limit, 0)):
         whole_number(option_name(name), value, least)
     if isinstance(reference, Puck):
         raise InputError("a proof needs a transducer as its reference, and not the puck")
+    data = network if isinstance(network, bytes) else _file_of(network)
     allowed, network = to_tolerance(tolerance), from_bytes(data)
     for name, tensor in network.state_dict().items():
         if tensor.dtype not in (torch.float32, torch.float64):
@@ -146,3 +116,19 @@ def certify_file(
         return result(verdict=Verdict.UNKNOWN, reason=str(error))
     bound, boxes = Fraction(proof["upper"]), len(proof["boxes"])
     return result(verdict=Verdict.HOLDS, bound=bound, boxes=boxes, prove=partial(dict, proof))
+
+
+def _file_of(network: Any) -> bytes:
+    """The proof is about the file, so the network must compute just what its file says."""
+    if type(network) not in (WorldModel, PlainGRU):
+        remedy = "give your nn.GRU and its head to PlainGRU, or cross-check it"
+        raise InputError(f"a proof needs a WorldModel or a PlainGRU, not {quoted(type(network).__name__)}; {remedy}")
+    rebuilt = from_bytes(data := serialised(network))
+    own, built = (dict(x.named_modules(remove_duplicate=False)) for x in (network, rebuilt))
+    for name in own | built:
+        if type(own.get(name)) is not type(built.get(name)) or not is_as_built(own[name]):
+            part = f"the network's {quoted(name)}" if name else "the network"
+            raise InputError(
+                f"{part} was replaced, patched or given a hook, so the weights do not say what it computes"
+            )
+    return data

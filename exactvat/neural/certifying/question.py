@@ -10,11 +10,10 @@ from exactvat.theory.core.asking import InputFile
 
 
 def asked(model: Any, *, weights: InputFile, certificate: str | None = None, **options: Any) -> Any:
-    _ = neural.certify
-    from exactvat.neural.certifying.certify import certify_file
+    certify = neural.certify
     from exactvat.neural.weights import from_bytes
 
     data = weights.read()
     with located(weights.name):
         from_bytes(data)
-    return certify_file(data, model, **options)
+    return certify(data, model, **options)
