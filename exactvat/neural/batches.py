@@ -79,3 +79,25 @@ def rare_steps(laws: Tensor, last: Tensor) -> Tensor:
     odds[rows, last // outputs] *= (1 + (last >= 0) * (5.0 ** (kinds // 4) - 1))[:, None]
     odds[rows, last // outputs, last % outputs] *= 1 + (last >= 0) * (2.5 ** (kinds % 4) - 1)
     return torch.multinomial(odds.flatten(1), 1)[:, 0]
+
+
+def planned_steps(laws: Tensor, last: Tensor, planned: Tensor) -> Tensor:
+    """Each `planned` step, or one of `rare_steps` in place of a step that is −1 or impossible."""
+    chances = laws.flatten(1).gather(1, planned.clamp(min=0)[:, None])[:, 0]
+    return torch.where((planned >= 0) & (chances > 0), planned, rare_steps(laws, last))
+
+
+def mutated(histories: Tensor, world: Reference) -> Tensor:
+    """Plans that resemble these rows of steps.
+
+    Each keeps a row's beginning, and goes on with its own end, shifted a little, or with any part of another row.
+    Between them is a stretch, most often short, that repeats one of its steps or any other, or is left open as −1.
+    """
+    count, depth = histories.shape
+    places, (begin, source, far) = torch.arange(depth), torch.randint(depth, (3, count, 1))
+    end, is_crossed = begin + (depth ** torch.rand(count, 1) - 1).long(), torch.rand(count, 1) < 0.3
+    origin = places + torch.where(is_crossed, far - end, torch.randint(-2, 3, (count, 1)))
+    ends = torch.where(is_crossed, histories.roll(1, 0), histories).gather(1, origin.clamp(0, depth - 1))
+    kind, any_step = torch.rand(count, 1), torch.randint(world.shape[0] * world.shape[1], (count, 1))
+    stretch = torch.where(kind < 0.4, histories.gather(1, source), any_step.where(kind < 0.8, -1))
+    return torch.where(places < begin, histories, torch.where(places < end, stretch, ends.where(origin < depth, -1)))

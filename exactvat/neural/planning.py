@@ -13,6 +13,7 @@ from exactvat.model.transducer import Transducer
 from exactvat.neural.crosschecking.history_tree import Agent
 from exactvat.neural.crosschecking.protocols import Batch, Network, evaluating, offers
 from exactvat.neural.reference import Reference
+from exactvat.neural.world_model import WorldModel
 from exactvat.wording import whole_number
 
 LOOKAHEAD, USUAL_BRANCHES = 8, 4096
@@ -28,17 +29,18 @@ def planner(
     lookahead: int | None = None,
     *,
     discount: float | None = None,
-    imagine: bool = True,
+    imagine: bool | None = None,
 ) -> Agent:
     """The policy that begins the plan with the best total reward, as the network foresees it, and then plans again.
 
     Args:
         network: A `Recurrent` or `WholeSequence` network.
         reference: It lends its actions, outputs and rewards.
-        lookahead: The steps over which rewards are added (8, or what is quick).
+        lookahead: The steps over which rewards are added (8, or what is quick and the prior has learnt).
         discount: What a reward is worth for each step that it is later (0.8 in imagination, and otherwise 1).
         imagine: Try every word of actions through the network's `imagine`. Otherwise, or if it has none, try every
             output too, by its own law and through `update`. That sees the worth of information, but not as far.
+            By default it imagines, but not with a `WorldModel` whose prior learnt one step only.
 
     Cost: for each choice, actions or else actions × outputs to the power `lookahead`.
 
@@ -48,10 +50,12 @@ def planner(
     'pull'
     """
     queried = Network(network, world := Reference(reference))
-    imagine = imagine and offers(queried.inner, "imagine")
+    learnt = network.imagination if isinstance(network, WorldModel) else LOOKAHEAD
+    imagine = (learnt > 1 if imagine is None else imagine) and offers(queried.inner, "imagine")
     branches = world.shape[0] * (1 if imagine else world.shape[1])
     if lookahead is None:
-        lookahead = 1 + max(steps for steps in range(LOOKAHEAD) if branches**steps <= USUAL_BRANCHES)
+        most = min(learnt, LOOKAHEAD) if imagine and learnt > 1 else LOOKAHEAD
+        lookahead = 1 + max(steps for steps in range(most) if branches**steps <= USUAL_BRANCHES)
     whole_number("lookahead", lookahead, least=1)
     if discount is None:
         discount = DISCOUNT if imagine else 1

@@ -14,9 +14,10 @@ from exactvat.model.native.document import flat_document, from_document, written
 from exactvat.model.transducer import Transducer, ordinary
 from exactvat.neural.batches import MOST_BATCH_ENTRIES, followed
 from exactvat.neural.certifying.cells import Cells
-from exactvat.neural.certifying.training import Walks, Wiring
+from exactvat.neural.certifying.training import Wiring, loss_on_boxes
 from exactvat.neural.crosschecking.protocols import Network
 from exactvat.neural.episodes import seeded, threads_for
+from exactvat.neural.optimiser import Optimiser
 from exactvat.neural.puck.world import Puck
 from exactvat.neural.reference import Reference
 from exactvat.neural.repair import HardHistories
@@ -31,14 +32,14 @@ BATCH, NOISY_BATCH = 96, 256
 MOST_EXACT_STATES = 1000
 """Beyond them, following beliefs would take longer than training."""
 LEARNING_RATE = 1e-2
-IMAGINED_SHARE, HARD_SHARE = 0.3, 2
+IMAGINED_SHARE, HARD_SHARE = 0.3, 5
 """The weights of those losses, beside that of one step."""
 CONTINUOUS_SHARE = 0.05
 """For imagined positions, whose noise grows with each step and would drown the loss of one."""
 BATCHES_AT_ONCE = 16
 MOST_WIRED_UNITS = 256
-SMALL_SIZES = {"latent": 4, "width": 32}
-"""For boxes of beliefs. Each further unit of the latent loosens the boxes."""
+SMALL_WORLD, SMALL_SIZES = 4, {"latent": 8, "width": 16}
+"""For a proof about up to so many states. Each further unit of the latent loosens the boxes."""
 
 
 def train(
@@ -62,7 +63,7 @@ def train(
 
     Args:
         reference: A transducer without parameters, or a `Puck`.
-        steps, batch, window: So many steps of Adam, each on `batch` stretches of
+        steps, batch, window: So many steps of the optimiser, each on `batch` stretches of
             `window` (16) steps. A batch has 96, or 256 if the targets are discrete outputs that were drawn.
         seed: The same one gives the same weights on the same machine.
         latent, width, memory: As for `WorldModel`.
@@ -105,6 +106,7 @@ def train(
             )
             assert isinstance(world, Reference)
             network, loss = _for_proof(world, resume, sizes, memory)
+            network.imagination = 1
         else:
             network = _placed(resume or WorldModel(world.actions, world.outputs, **sizes, memory=memory), device)
             if exact is None:
@@ -120,14 +122,13 @@ def train(
 
 def _optimise(network: WorldModel, loss_at: Callable[[float], Tensor], steps: int) -> None:
     """`loss_at` is told the share of the steps that is done."""
-    optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
+    optimiser = Optimiser(network.parameters())
     for step in range(steps):
-        # The rate falls to zero, so that the last steps average out the noise of sampled outputs.
-        optimiser.param_groups[0]["lr"] = LEARNING_RATE * min((step + 1) / 50, 1) * (1 - step / steps) ** 2
-        optimiser.zero_grad()
+        network.zero_grad()
         torch.autograd.backward(loss := loss_at(step / steps))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-        optimiser.step()
+        # The rate falls to zero, so that the last steps average out the noise of sampled outputs.
+        optimiser.step(LEARNING_RATE * min((step + 1) / 50, 1) * (1 - step / steps) ** 2)
         if step % 10 == 0 or step + 1 == steps:
             if not loss.isfinite():
                 raise InputError(f"training diverged at step {step}; the world's numbers may be too large")
@@ -159,17 +160,18 @@ def _for_proof(
     world: Reference, resume: WorldModel | None, sizes: dict[str, Any], memory: bool
 ) -> tuple[WorldModel, Callable[[float], Tensor]]:
     """The filter is wired if the network is new, and has room for the ε-states."""
+    cells = Cells(world.model)
     if resume is not None:
-        return resume, Walks(resume, world).loss
-    if (cells := Cells(world.model)).are_exact and memory:
+        return resume, loss_on_boxes(resume, world, cells)
+    if cells.are_exact and memory:
         wiring, outputs = Wiring(cells.world), len(world.outputs)
         if wiring.size <= sizes.get("latent", MOST_WIRED_UNITS) and outputs <= sizes.get("width", outputs):
             sizes = {"latent": wiring.size, "width": max(64, outputs)} | sizes
             wiring.wire(network := WorldModel(world.actions, world.outputs, **sizes))
             return network, wiring.loss
-    sizes = SMALL_SIZES | sizes if world.size <= SMALL_SIZES["latent"] else sizes
+    sizes = SMALL_SIZES | sizes if world.size <= SMALL_WORLD else sizes
     network = WorldModel(world.actions, world.outputs, **sizes, memory=memory)
-    return network, Walks(network, world).loss
+    return network, loss_on_boxes(network, world, cells)
 
 
 def _on_episodes(
@@ -183,6 +185,7 @@ def _on_episodes(
 ) -> Callable[[float], Tensor]:
     if (ahead := imagination or min(IMAGINATION, window - 1)) >= window:
         raise InputError(f"imagination must be shorter than the window, which has {window} steps")
+    network.imagination = ahead
     entries = batch * (window + ahead) * max(*network.settings.values(), *network.sizes)
     if isinstance(world, Reference) and (exact or rounds):
         entries = max(
@@ -190,9 +193,10 @@ def _on_episodes(
         )
     if entries > MOST_BATCH_ENTRIES:
         raise InputError("a batch would take gigabytes; lower batch or window")
-    hard, searches = HardHistories(network, world) if rounds and isinstance(world, Reference) else None, 0
     # Hard histories take the place of half the batch.
-    windows = _windows(world, window, batch if hard is None else batch // 2 + 1, exact)
+    batch, searches = (batch + 1) // 2 if rounds else batch, 0
+    hard = HardHistories(network, world, batch) if rounds and isinstance(world, Reference) else None
+    windows = _windows(world, window, batch, exact)
 
     def loss(done: float) -> Tensor:
         nonlocal searches
@@ -202,7 +206,7 @@ def _on_episodes(
         if searches <= done * rounds:
             hard.search()
             searches += 1
-        return usual + HARD_SHARE * hard.loss(batch // 2 + 1)
+        return usual + HARD_SHARE * hard.loss()
 
     return loss
 

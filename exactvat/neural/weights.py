@@ -22,7 +22,7 @@ FORMAT, PLAIN_FORMAT = "exactvat.weights/1", "exactvat.gru/1"
 _KEY = "exactvat"
 """All metadata is under one key, because several would be written in a random order."""
 _TYPES = {"actions": (int, list), "outputs": (int, list), "latent": (int,), "width": (int,), "memory": (bool,)}
-_TYPES |= {"layers": (int,), "head": (list,)}
+_TYPES |= {"imagination": (int,), "layers": (int,), "head": (list,)}
 _FLOATS = torch.float16, torch.bfloat16, torch.float32, torch.float64
 
 

@@ -16,6 +16,8 @@ Space: TypeAlias = Sequence[Any] | int
 """The names of a discrete space, or the dimension of a continuous one."""
 
 MOST_UNITS = 4096
+POSITION_WEIGHT = 20
+"""Of the squared error of a continuous output. It is small beside the reward's, which would take up the network."""
 
 
 def action_names(actions: Sequence[Any]) -> tuple[str, ...]:
@@ -37,6 +39,7 @@ class WorldModel(nn.Module):
         actions, outputs: Names, whose values are then given as positions; or the dimension of a space of vectors.
         latent, width: The sizes of the latent and of the hidden layers.
         memory: Without it, each update starts from a blank latent.
+        imagination: For how many steps its prior has learnt to go on alone. `train` sets it, and `planner` reads it.
 
     Cost: a step is quadratic in `latent` and linear in `width`.
 
@@ -48,17 +51,29 @@ class WorldModel(nn.Module):
     reward_scale: Tensor
 
     def __init__(
-        self, actions: Space, outputs: Space, *, latent: int = 32, width: int = 64, memory: bool = True
+        self,
+        actions: Space,
+        outputs: Space,
+        *,
+        latent: int = 32,
+        width: int = 64,
+        memory: bool = True,
+        imagination: int = 1,
     ) -> None:
         super().__init__()
         self.actions = actions if isinstance(actions, int) else action_names(actions)
         self.outputs = outputs if isinstance(outputs, int) else output_names(outputs)
         self.sizes = moves, seen = [x if isinstance(x, int) else len(x) for x in (self.actions, self.outputs)]
-        for name, value in (("latent", latent), ("width", width), ("a dimension", min(self.sizes))):
+        for name, value in (
+            ("latent", latent),
+            ("width", width),
+            ("imagination", imagination),
+            ("a dimension", min(self.sizes)),
+        ):
             whole_number(name, value, least=1)
         if max(latent, width) > MOST_UNITS:
             raise InputError(f"{max(latent, width):,} units are over the limit of {MOST_UNITS:,}")
-        self.settings = {"latent": latent, "width": width, "memory": memory}
+        self._layout, self.imagination = {"latent": latent, "width": width, "memory": memory}, imagination
         self.discrete = not isinstance(outputs, int)
         self.encoder = _mlp(seen, width, embedding := max(latent, 16))
         self.filter = nn.GRU(embedding + moves, latent, batch_first=True)
@@ -68,6 +83,11 @@ class WorldModel(nn.Module):
         # A window that begins inside an episode must not take the latent of the episode's start for granted.
         self.start, self.blank = nn.Parameter(torch.zeros(latent)), nn.Parameter(torch.zeros(latent))
         self.register_buffer("reward_scale", torch.ones(()))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """For the header of its file. One step of imagination is not written, so such a file keeps its hash."""
+        return self._layout | ({"imagination": self.imagination} if self.imagination > 1 else {})
 
     def reset_parameters(self) -> None:
         for vector in (self.start, self.blank):
@@ -121,7 +141,7 @@ class WorldModel(nn.Module):
         """
         decoded: Tensor = self.decoder(prior)
         size, target = self.sizes[1], seen if seen.is_floating_point() else self._vectors(seen, 1)
-        loss = (decoded[..., :size] - target).square().sum(-1)
+        loss = (decoded[..., :size] - target).square().sum(-1) * (1 if self.discrete else POSITION_WEIGHT)
         earned: Tensor = self.reward_head(self._beside(prior, action))
         loss = loss + (earned[..., 0] - reward / self.reward_scale).square()
         if self.discrete:

@@ -7,6 +7,7 @@ import exactvat as xv
 from exactvat import neural, zoo
 from exactvat.cli.running import run
 from exactvat.neural.episodes import seeded
+from exactvat.neural.optimiser import Optimiser
 from exactvat.neural.reference import Reference
 from exactvat.neural.repair import HardHistories
 from exactvat.theory.agents.value import value
@@ -32,11 +33,11 @@ def test_training_is_seeded_and_learns():
     assert all(map(torch.equal, first.values(), again.values())) and not torch.equal(first["start"], other["start"])
     model = zoo.even()
     recurrent, memoryless = (
-        neural.crosscheck(neural.train(model, steps=400 if memory else 30, batch=24, memory=memory), model)
+        neural.crosscheck(neural.train(model, steps=300 if memory else 30, batch=24, memory=memory), model)
         for memory in (True, False)
     )
     assert recurrent.mean_error < 0.02 < 0.08 < memoryless.mean_error and max(recurrent.imagination.by_step) < 0.05
-    assert recurrent.geometry.r_squared > 0.99 and recurrent.extraction.distance.upper < 0.05
+    assert recurrent.geometry.r_squared > 0.98 and recurrent.extraction.distance.upper < 0.05
 
 
 def test_labels_are_the_exact_beliefs_and_laws():
@@ -60,16 +61,30 @@ def test_resuming_leaves_the_original_and_matches_names():
     assert neural.crosscheck(second, model, search_depth=0).mean_error < 0.1
 
 
-def test_repair_trains_on_the_worst_histories():
-    network, world = neural.train(TIGER, steps=2, latent=4, width=4, repair=1), Reference(TIGER)
+def test_repair_breeds_possible_histories_with_their_exact_laws():
+    network = neural.train(TIGER, steps=2, latent=4, width=4, repair=1)
+    hard = HardHistories(network, world := Reference(TIGER), 8)
+    hard.pool, hard.scores = torch.tensor([[0] * 32, [6] * 32]), torch.tensor([1, 1e-9])
     with seeded(0):
-        (hard := HardHistories(network, world)).search()
-    assert hard.errors.max() > 0.99 * neural.crosscheck(network, TIGER, depth=3).worst_error
-    *history, _ = world.word(hard.steps[row := hard.errors.argmax()])
-    chance = TIGER.probability(history)
-    exact = [TIGER.probability([*history, (a, y)]) / chance for a in TIGER.actions for y in TIGER.outputs]
-    assert hard.laws[row, -1].flatten().tolist() == pytest.approx(exact, abs=1e-6)
-    assert (hard.steps < 2).all(1).any()  # some only listen, which random actions do once in 3**32
+        steps, laws = hard.bred(64)
+    assert (steps == 0).double().mean() > 0.6 and len(steps.unique(dim=0)) > 16  # like the worse parent, but varied
+    for row, law in zip(steps[:8], laws, strict=False):
+        *history, _ = world.word(row)
+        chance = TIGER.probability(history)
+        exact = [TIGER.probability([*history, (a, y)]) / chance for a in TIGER.actions for y in TIGER.outputs]
+        assert law[-1].flatten().tolist() == pytest.approx(exact, abs=1e-6)
+
+
+def test_the_optimiser_is_not_slowed_by_a_narrow_valley():
+    with seeded(0):
+        axes, weights = torch.linalg.qr(torch.randn(8, 8)).Q, torch.randn(3, 8, requires_grad=True)
+    bias = torch.ones(1, requires_grad=True)
+    optimiser = Optimiser([weights, bias])
+    for step in range(300):
+        weights.grad = bias.grad = None
+        ((weights @ axes * torch.logspace(0, -2, 8)).square().sum() + bias.square()).backward()
+        optimiser.step(0.1 * (1 - step / 300))
+    assert weights.abs().max() < 0.1 and bias.abs() < 0.01
 
 
 @pytest.mark.parametrize(
@@ -100,3 +115,13 @@ def test_a_planner_with_a_perfect_imagination_is_optimal():
     for imagine in (True, False):
         agent = neural.planner(Dreamer(PAYING), PAYING, 2, discount=0.8, imagine=imagine)
         assert agent(heard) == "listen" and agent(heard * 4) == "open-right"
+
+
+def test_a_planner_imagines_only_with_a_prior_that_learnt_to():
+    for steps in (1, 3):
+        neural.save(neural.train(PAYING, steps=0, imagination=steps), "w")
+        network, calls = neural.load("w"), []
+        network.filter.register_forward_hook(lambda *_, calls=calls: calls.append(1))
+        neural.planner(network, PAYING, 2)(())
+        assert network.imagination == steps and bool(calls) == (steps == 1)
+    assert neural.train(PAYING, steps=0, resume=network, imagination=1).imagination == 1

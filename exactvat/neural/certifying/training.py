@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import torch
 from torch import Tensor
 
 from exactvat.neural.batches import rare_steps
 from exactvat.neural.certifying.boxes import BoxedNetwork, Boxes, points
+from exactvat.neural.certifying.cells import Cells, Cover
+from exactvat.neural.certifying.closing import Moves
+from exactvat.neural.certifying.nodes import ever_finer
+from exactvat.neural.crosschecking.history_tree import Level
+from exactvat.neural.crosschecking.protocols import Network, evaluating
 from exactvat.neural.reference import Reference
 from exactvat.neural.world_model import WorldModel
 
@@ -18,6 +25,9 @@ WIRED_RADIUS = 2e-5
 WALKS, UNROLLED, RESTARTS = 96, 4, 0.06
 NOISE = 0.003
 """By which a box widens at each step, as it will when `certify` lets one history stand for those near it."""
+MOST_MOVES = 2400
+FINER = 0.4
+"""`certify` takes a finer graph than training can afford. Its boxes have about this share of the width."""
 
 
 class Wiring:
@@ -89,6 +99,45 @@ class Walks:
             boxes.append(self.boxed.update(boxes[-1], letters.at(i)).wider(NOISE * min(1, 3 * done)))
         self.boxes = Boxes(*(end.detach() for end in boxes[-1]))
         return _loss(self.boxed, Boxes(*map(torch.cat, zip(*boxes, strict=True))), torch.cat(laws).float(), world, done)
+
+
+class Closing:
+    """A box for each cell of beliefs, worked out as `certify` does: it holds the images of all that lead to it.
+
+    Random walks seldom repeat the cycle of steps on which boxes widen most. Here every cycle counts at every step.
+    """
+
+    def __init__(self, network: WorldModel, world: Reference, moves: Moves, cover: Cover) -> None:
+        self.world, self.moves, self.boxed = world, moves, BoxedNetwork(network, world, margins=False)
+        middles = cover.beliefs.low + cover.beliefs.high
+        self.laws = world.laws(middles / middles.sum(1, keepdim=True)).float()
+        self.boxes = points(network.start.detach().expand(len(middles), -1))
+        self.into = torch.nn.functional.pad(moves.target, (0, 1))[:, None].expand(-1, len(network.start))
+
+    def loss(self, done: float) -> Tensor:
+        boxes, letters, start = self.boxes, self.boxed.letters(self.moves.step), self.boxed.network.start[None]
+        for _ in range(UNROLLED):
+            images = self.boxed.update(boxes.at(self.moves.source), letters)
+            low, high = (
+                torch.zeros_like(boxes.low).scatter_reduce(
+                    0, self.into, torch.cat([end, start]), how, include_self=False
+                )
+                for end, how in zip(images, ("amin", "amax"), strict=True)
+            )
+            boxes = Boxes(low, high).shrunk(min(1, 2 * done))
+        self.boxes = Boxes(*(end.detach() for end in boxes))
+        return _loss(self.boxed, boxes.shrunk(FINER), self.laws, self.world, done)
+
+
+def loss_on_boxes(network: WorldModel, world: Reference, cells: Cells) -> Callable[[float], Tensor]:
+    """For a filter that is trained: on the cells of beliefs if a proof will need them, and otherwise along walks."""
+    if not cells.are_exact and cells.fit:
+        with evaluating(network):
+            most = MOST_MOVES // (world.shape[0] * world.shape[1])
+            graphs = list(ever_finer(Level.root(Network(network, world)), most, by_latent=False))
+        if graphs and (cover := cells.cover(*graphs[-1])):
+            return Closing(network, world, graphs[-1].moves, cover).loss
+    return Walks(network, world).loss
 
 
 def _loss(boxed: BoxedNetwork, latents: Boxes, laws: Tensor, world: Reference, done: float) -> Tensor:

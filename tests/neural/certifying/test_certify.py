@@ -61,7 +61,7 @@ def test_a_world_that_never_forgets_is_refuted_by_a_history():
 def test_training_for_a_proof():
     result = neural.certify(neural.train(zoo.rrxor(), steps=150, certifiable=True), zoo.rrxor(), 0.05)
     assert result and result.boxes > 5  # several to a state
-    unwired = neural.train(GOLDEN, steps=100, certifiable=True, latent=2)
+    unwired = neural.train(GOLDEN, steps=130, certifiable=True, latent=2, width=32)
     assert neural.certify(unwired, GOLDEN, 0.1, search_depth=2, max_boxes=50)
 
 
@@ -128,3 +128,11 @@ def test_the_shell_and_a_suite(capsys):
     neural.save(golden(1000), "w")
     with pytest.raises(xv.InvalidCertificateError, match="not the file of weights"):
         xv.check_bundle("out", "m.json", "w", "other")
+
+
+def test_a_filter_is_trained_on_cells_of_beliefs(monkeypatch):
+    monkeypatch.setattr("exactvat.neural.certifying.training.MOST_MOVES", 150)
+    model = zoo.mess3("1/5", "3/5")
+    assert xv.next_output_laws(model, "aa")["-"]["a"] > 1 / 3 + 0.04  # so no constant is near enough
+    network = neural.train(model, steps=130, certifiable=True, latent=3)
+    assert neural.certify(network, model, 0.04, search_depth=2, max_boxes=200)

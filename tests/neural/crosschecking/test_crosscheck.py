@@ -207,3 +207,18 @@ def test_a_claim_of_an_audit(trained):
     assert xv.audit(path, "out").entries[0].reused
     neural.save(neural.train(PAYING, steps=1), "w.safetensors")
     assert not xv.audit(path, "out").entries[0].reused
+
+
+class Clipped(Filter):
+    """It never trusts one side more than 12 hearings do. That shows only after as many of the other side."""
+
+    def update(self, belief, action, output):
+        return super().update(belief, action, output).clamp(min=(3 / 17) ** 12)
+
+    def predict(self, belief, action):
+        return super().predict(belief / belief.sum(1, keepdim=True), action)
+
+
+def test_the_search_finds_a_fault_that_builds_up_unseen():
+    result = neural.crosscheck(Clipped(TIGER), TIGER, depth=2, search_depth=26)
+    assert result.worst_error == pytest.approx(0.35, abs=1e-6) and len(result.worst_history) >= 24
