@@ -1,74 +1,54 @@
-"""Full training runs with default settings, and the batched walk against a query for each history."""
+"""Full training runs, and the batched walk against a query for each history."""
 
+import functools
 import random
+import time
 from fractions import Fraction
 
 import numpy as np
 import torch
+from torch import nn
 
 import exactvat as xv
-from benchmarks.timing import best_time, heading, ratio, row, seconds
+from benchmarks import tiger_probe
+from benchmarks.timing import heading, ratio, row, seconds
 from exactvat import neural, zoo
 from exactvat.theory.agents.value import value
 
 
+def timed(call, *arguments, **options):
+    """The CPU time of one call, and its result."""
+    start = time.process_time()
+    result = call(*arguments, **options)
+    return time.process_time() - start, result
+
+
+@functools.cache
+def by_default(name):
+    model = getattr(zoo, name)()
+    return model, *timed(neural.train, model)
+
+
 def transducers():
-    heading(
-        "Training on transducers",
-        "Model",
-        "Training",
-        "Cross-check",
-        "Mean",
-        "At step 8",
-        "Worst to 8",
-        "Worst to 32",
-        "Probe R² (untrained)",
-        "Extracted",
-    )
-    for model in (zoo.tiger(), zoo.rrxor(), zoo.mess3()):
-        training, network = best_time(neural.train, lambda model=model: [model], repeats=1)
-        checking, (result, _) = best_time(lambda n=network, m=model: (r := neural.crosscheck(n, m), str(r)), repeats=1)
-        errors, probe, found = result.accuracy.total_variation, result.geometry, result.extraction
-        figures = (f"{x:.2g}" for x in (errors.mean, errors.by_step[7], errors.exhaustive.error, errors.worst.error))
-        extracted = f"{len(found.model.states)} states, " + (
-            "equivalent" if found.equivalence else f"distance {float(found.distance.upper):.2g}"
-        )
-        row(
-            model.name,
-            seconds(training),
-            seconds(checking),
-            *figures,
-            f"{probe.r_squared:.4f} ({probe.control_r_squared:.2f})",
-            extracted,
-        )
+    heading("Training on transducers", "Model", "Training", "Mean error", "Worst to step 4", "Worst to step 32")
+    for model, training, network in map(by_default, ("rrxor", "mess3", "gridworld")):
+        errors = neural.crosscheck(network, model, depth=4).accuracy.total_variation
+        figures = (f"{x:.2g}" for x in (errors.mean, errors.exhaustive.error, errors.worst.error))
+        row(model.name, seconds(training), *figures)
 
 
 def puck():
-    heading(
-        "Training on the puck",
-        "Settings",
-        "Training",
-        "Error over the optimum",
-        "Velocity R² (untrained)",
-        "Drift at 2 and 8 steps",
-    )
-    for name, options in (("default", {}), ("memoryless", {"memory": False}), ("one step", {"imagination": 1})):
-        training, network = best_time(lambda options=options: neural.train(neural.Puck(), **options), repeats=1)
-        result = neural.crosscheck(network, neural.Puck())
-        probe = f"{result.geometry.r_squared:.3f} ({result.geometry.control_r_squared:.2f})"
-        row(
-            name,
-            seconds(training),
-            f"{result.ratio:.3f}×",
-            probe,
-            f"{result.imagination[1]:.2g}, {result.imagination[7]:.2g}",
-        )
+    heading("Training on the puck", "Training", "Error over the optimum", "Reward error", "Drift at 2 and 8 steps")
+    training, network = timed(neural.train, neural.Puck())
+    result = neural.crosscheck(network, neural.Puck())
+    drift = f"{result.imagination[1]:.2g}, {result.imagination[7]:.2g}"
+    row(seconds(training), f"{result.ratio:.3f}×", f"{result.reward_error:.2g}", drift)
 
 
 def planning(horizon=20, episodes=30):
     """The gridworld shows its cell, so what each choice loses is known exactly, and only the cells met are sampled."""
-    heading("Planning on the gridworld", "Settings", "Training", "Drift at 2 and 8 steps", "Share of the best value")
-    model, tables = zoo.gridworld(), []
+    heading("Planning on the gridworld", "Best value", "Choices", "Share of the best value", "In the worst episode")
+    (model, _, network), tables = by_default("gridworld"), []
     kernel, values = model.to_array(float), np.zeros(len(model.states))
     rewards = np.array([[float(getattr(y, "reward", 0))] for y in model.outputs])
     for _ in range(horizon):
@@ -76,25 +56,27 @@ def planning(horizon=20, episodes=30):
         values = tables[0].max(1)
     best = float(value(model, horizon).lower)
     assert abs(best - values[model.states.index("0,0")]) < 1e-9
-    for name, options in (("default", {}), ("one step", {"imagination": 1})):
-        training, network = best_time(lambda options=options: neural.train(model, **options), repeats=1)
-        agent, losses = neural.planner(network, model), np.zeros(episodes)
-        for seed in range(episodes):
-            for table, state, (action, _) in zip(tables, *model.run(agent, horizon, seed=seed), strict=False):
-                losses[seed] += (worth := table[model.states.index(state)]).max() - worth[model.actions.index(action)]
-        drift = neural.crosscheck(network, model, depth=4, search_depth=0).imagination.by_step
-        share = f"{1 - losses.mean() / best:.1%} ± {losses.std() / best / episodes**0.5:.1%}"
-        row(name, seconds(training), f"{drift[1]:.2g}, {drift[7]:.2g}", share)
+    agent, shares = functools.cache(neural.planner(network, model)), np.ones(episodes)
+    for seed in range(episodes):
+        for table, state, (action, _) in zip(tables, *model.run(agent, horizon, seed=seed), strict=False):
+            worth = table[model.states.index(state)]
+            shares[seed] -= (worth.max() - worth[model.actions.index(action)]) / best
+    share = f"{shares.mean():.2%} ± {shares.std(ddof=1) / episodes**0.5:.2%}"
+    row(f"{best:.4f}", horizon * episodes, share, f"{shares.min():.1%}")
 
 
-def repair():
-    heading("Repair on the tiger: the worst error to step 32", "Seed", "Before", "Repair", "After")
-    for seed in range(3):
-        first = neural.train(model := zoo.tiger(), seed=seed)
-        options = {"seed": seed, "resume": first, "repair": 10, "steps": 2000}
-        training, second = best_time(lambda m=model, options=options: neural.train(m, **options), repeats=1)
-        before, after = (f"{neural.crosscheck(x, model, depth=7).worst_error:.2g}" for x in (first, second))
-        row(str(seed), before, seconds(training), after)
+def repair(seeds=range(3)):
+    heading(
+        "The tiger's worst error to step 32: the cross-check's and the probe's", "Seed", "Before", "Repair", "After"
+    )
+    for seed in seeds:
+        first = neural.train(model := zoo.tiger(), seed=seed, steps=800)
+        training, second = timed(neural.train, model, seed=seed, resume=first, repair=4, steps=2500)
+        before, after = (
+            f"{neural.crosscheck(x, model, depth=4).worst_error:.2g}, {tiger_probe.worst_error(x):.2g}"
+            for x in (first, second)
+        )
+        row(seed, before, seconds(training), after)
 
 
 def unifilar(seed, size=10, actions=2, outputs=3):
@@ -109,17 +91,38 @@ def unifilar(seed, size=10, actions=2, outputs=3):
     return xv.Transducer(rows, 0, name=f"random unifilar {seed}")
 
 
+def plain_gru(model, steps=400):
+    """As a user would train one: on drawn tokens, by Adam, with the cross-entropy alone."""
+    torch.manual_seed(0)
+    gru, head = nn.GRU(len(model.outputs), 4, batch_first=True), nn.Linear(4, len(model.outputs))
+    optimiser = torch.optim.Adam([*gru.parameters(), *head.parameters()], betas=(0.9, 0.99))
+    for step, tokens in enumerate(neural.labelled_batch(model, steps * 512, 12).tokens.split(512)):
+        optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / steps)
+        states = nn.functional.pad(gru(nn.functional.one_hot(tokens, len(model.outputs)).float())[0], (0, 0, 1, -1))
+        optimiser.zero_grad()
+        nn.functional.cross_entropy(head(states).mT, tokens).backward()
+        optimiser.step()
+    return neural.PlainGRU(gru, head, model.actions, model.outputs)
+
+
+def proof(model, filter_name, tolerance, train, **options):
+    training, network = timed(train, model, **options)
+    proving, result = timed(neural.certify, network, model, tolerance, search_depth=200)
+    found = f"{float(result.bound):g}" if result.bound else f"{result.verdict} at {tolerance}"
+    row(model.name, filter_name, seconds(training), seconds(proving), result.boxes or "", found)
+
+
 def proofs():
-    heading("Training for a proof", "Model", "Training", "Proof", "Boxes", "Bound")
-    rrxor = zoo.rrxor()
-    start = {"S": "1/3"} | dict.fromkeys("01FT", "1/6")
-    models = [zoo.golden_mean(), zoo.even(), rrxor, xv.Transducer(rrxor.transitions, start, name="stationary rrxor")]
-    for model in (*models, zoo.gridworld(), zoo.deck(2, 2), *map(unifilar, range(3)), zoo.mess3()):
-        training, network = best_time(lambda m=model: neural.train(m, certifiable=True), repeats=1)
-        tolerance = "0.05" if model.name == "mess3" else "0.01"
-        proving, result = best_time(neural.certify, lambda given=(network, model, tolerance): given, repeats=1)
-        found = f"{float(result.bound):g}" if result.bound else f"{result.verdict} at {tolerance}"
-        row(model.name, seconds(training), seconds(proving), str(result.boxes or ""), found)
+    heading("Proofs for every history", "Model", "The filter", "Training", "Proof", "Boxes", "Bound")
+    for model in (zoo.golden_mean(), zoo.even()):
+        proof(model, "a plain GRU, trained on drawn tokens", "0.01", plain_gru)
+    models = [zoo.golden_mean(), zoo.even(), zoo.rrxor(), zoo.rrxor(stationary=True), zoo.gridworld(), zoo.deck(2, 2)]
+    for model in (*models, *map(unifilar, range(3))):
+        proof(model, "set by formula", "0.01", neural.train, certifiable=True, steps=800)
+
+
+def mess3():
+    proof(zoo.mess3(), "trained on boxes", "0.07", neural.train, certifiable=True)
 
 
 @torch.no_grad()
@@ -142,10 +145,10 @@ def one_by_one(network, model, depth):
 
 def walk():
     heading("The batched walk", "Model", "Histories", "Batched", "One by one")
-    for model, depth in ((zoo.even(), 23), (zoo.mess3(), 11), (zoo.tiger(), 8)):
+    for model, depth in ((zoo.even(), 18), (zoo.mess3(), 9), (zoo.tiger(), 6)):
         network = neural.train(model, steps=20)
-        ours, result = best_time(lambda n=network, m=model, d=depth: neural.crosscheck(n, m, depth=d, search_depth=0))
-        theirs, (worst, count) = best_time(one_by_one, lambda n=network, m=model, d=depth: [n, m, d])
+        ours, result = timed(neural.crosscheck, network, model, depth=depth, search_depth=0)
+        theirs, (worst, count) = timed(one_by_one, network, model, depth)
         assert count == result.accuracy.histories and abs(worst - result.worst_error) < 1e-5
         row(model.name, f"{count:,}", seconds(ours), f"{seconds(theirs)} ({ratio(theirs / ours)})")
 
@@ -156,4 +159,5 @@ def run():
     planning()
     repair()
     proofs()
+    mess3()
     walk()
