@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import fmpq
+from flint import fmpq, nmod_mat
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -92,3 +92,16 @@ def test_sums_of_runs_are_exact_whether_or_not_their_terms_repeat(kinds):
     expected = [sum(table.values[i] for i in run) for run in np.split(numbers, starts[1:])]
     assert table.sums(numbers, starts).tolist() == table.numbers(expected).tolist()
     assert table.texts() == list(map(str, table.values))
+
+
+def test_sparse_and_dense_rows_reach_the_reduced_form():
+    rng, prime, width = np.random.default_rng(0), draw_prime(1, 1), 64
+    rows = [rng.integers(1, prime, width) * (rng.random(width) < share) for share in [0.03, 0.03, 0.03, 0.5] * 10]
+    rows += [(rows[i] + rows[i + 1]) % prime for i in range(20)]
+    span = Echelon(width, prime, Work(10**9))
+    added = sum(map(span.insert, rows))
+    span.clear_pivot_columns()
+    reduced, rank = nmod_mat([row.tolist() for row in rows], prime).rref()
+    assert added == rank
+    assert span.rows[np.argsort(span.pivots)].tolist() == [list(map(int, row)) for row in reduced.tolist()[:rank]]
+    assert not any(map(span.insert, rows))

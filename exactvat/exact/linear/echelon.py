@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from exactvat.exact.compiled import Kernel
+from exactvat.exact.compiled import LONG_MICROSECONDS, Kernel
 from exactvat.exact.graphs.index_arrays import Ints
 from exactvat.exact.numbers.residues import add, inverse, multiply
 from exactvat.exact.work import Work
+
+SPARSE = 16
+"""A row is sparse if at most one in so many entries is not zero, as most are in the models of real programs."""
 
 
 class Echelon:
@@ -16,6 +19,8 @@ class Echelon:
     def __init__(self, width: int, prime: int, work: Work) -> None:
         self.prime, self.work, self.rank = prime, work, 0
         self._rows, self._pivots = np.empty((16, width), np.int64), np.empty(width, np.int64)
+        self._columns, self._counts = np.empty((16, width // SPARSE), np.int32), np.empty(width, np.int64)
+        """How many entries of each row are not zero, and where they are if they fit."""
 
     @property
     def rows(self) -> Ints:
@@ -28,33 +33,52 @@ class Echelon:
     def insert(self, vector: Ints) -> bool:
         """Add `vector` to the span, and say whether that made it larger."""
         residual = vector.copy()
-        self._reduce(residual, 0)
-        support = np.flatnonzero(residual)
-        if not len(support):
+        if not len(support := self._reduce(residual, 0)):
             return False
         if self.rank == len(self._rows):
             self.work.spend(4 * self._rows.size)  # so that a limit on work also bounds memory
-            self._rows = np.concatenate([self._rows, np.empty_like(self._rows)])
-        scale = pow(int(residual[support[0]]), -1, self.prime)
-        self._rows[self.rank], self._pivots[self.rank] = multiply(residual, scale, self.prime), support[0]
+            self._rows, self._columns = _doubled(self._rows), _doubled(self._columns)
+        residual[support] = multiply(residual[support], pow(int(residual[support[0]]), -1, self.prime), self.prime)
+        self._rows[self.rank], self._pivots[self.rank] = residual, support[0]
+        self._note(self.rank, support)
         self.rank += 1
         return True
 
     def clear_pivot_columns(self) -> None:
         """Reach the reduced form, which up to the order of its rows depends on the span alone."""
         for i in reversed(range(self.rank)):
-            self._reduce(self._rows[i], i + 1)
+            self._note(i, self._reduce(self._rows[i], i + 1))
 
-    def _reduce(self, vector: Ints, first_row: int) -> None:
-        rows, pivots = self.rows[first_row:], self.pivots[first_row:]
-        self.work.spend_on_residues(len(vector) + _eliminate(4 * rows.size, vector, rows, pivots, self.prime))
+    def _note(self, row: int, support: Ints) -> None:
+        self._counts[row] = len(support)
+        if len(support) <= self._columns.shape[1]:
+            self._columns[row, : len(support)] = support
+
+    def _reduce(self, vector: Ints, first_row: int) -> Ints:
+        """In place. It returns where `vector` is then not zero."""
+        used = slice(first_row, self.rank)
+        rows, rest = self._rows[used], (self._pivots[used], self._columns[used], self._counts[used])
+        microseconds = min(4 * rows.size, LONG_MICROSECONDS)  # one vector is never worth a thread of its own
+        self.work.spend_on_residues(len(vector) + int(_eliminate(microseconds, vector, rows, *rest, self.prime)))
+        return np.flatnonzero(vector != 0)  # numpy searches booleans several times faster
+
+
+def _doubled(rows: Ints) -> Ints:
+    larger = np.empty((2 * len(rows), rows.shape[1]), rows.dtype)
+    larger[: len(rows)] = rows
+    return larger
 
 
 @Kernel
-def _eliminate(vector: Ints, rows: Ints, pivots: Ints, prime: int) -> int:
+def _eliminate(vector: Ints, rows: Ints, pivots: Ints, columns: Ints, counts: Ints, prime: int) -> int:
     operations = 0
     for i in range(len(pivots)):
-        if vector[pivots[i]]:
+        if vector[pivots[i]] and counts[i] <= columns.shape[1]:
+            scale = prime - vector[pivots[i]]
+            for j in columns[i, : counts[i]]:
+                vector[j] = add(vector[j], multiply(rows[i, j], scale, prime), prime)
+            operations += counts[i]
+        elif vector[pivots[i]]:
             rest, row, scale = vector[pivots[i] :], rows[i, pivots[i] :], prime - vector[pivots[i]]
             for j in range(len(rest)):
                 rest[j] = add(rest[j], multiply(row[j], scale, prime), prime)
