@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -62,10 +63,10 @@ class Factored:
 
     @classmethod
     def _attempt(cls, model: Transducer) -> tuple[Factored, bool]:
-        form, fits = cls(model, {}, {}, {}), True
+        form, fits, split = cls(model, {}, {}, {}), True, functools.cache(parts_of)
         joint: dict[tuple[str, str, str], dict[str, Weight]] = {}
         for state, action, output, target, p in model._weighted_rows():
-            observation, reward = parts_of(output)
+            observation, reward = split(output)
             moves = form.moves.setdefault((action, state), {})
             moves[target] = moves.get(target, ZERO) + p
             joint.setdefault((action, state, target), {})[observation] = p
@@ -73,6 +74,8 @@ class Factored:
         for (action, state, target), law in joint.items():
             given = {observation: p / form.moves[action, state][target] for observation, p in law.items()}
             fits &= form.shows.setdefault((action, target), given) == given
-        for key in form.moves:  # other readers want a row even where no step arrives
-            form.shows.setdefault(key, {model.observations[0]: ONE})
+        # Other readers want a row even where no step arrives.
+        anything: dict[str, Weight] = {model.observations[0]: ONE}
+        for key in form.moves:
+            form.shows.setdefault(key, anything)
         return form, fits

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, TypeAlias
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from exactvat.errors import InputError
 from exactvat.exact.numbers.rounding import MOST_PLACES
@@ -28,9 +29,14 @@ def need_numbers(model: Transducer, format: str) -> None:
 
 def decimal_of(value: fmpq) -> tuple[str, bool]:
     """The decimal, and whether it is exact. If not it is cut off, so that a row does not sum to 1 by luck."""
-    places = max(int(value.q).bit_length(), 1)
-    exact = 10**places % int(value.q) == 0
-    digits = (value * 10 ** (places := places if exact else MOST_PLACES)).floor()
+    return _decimal(int(value.p), int(value.q))
+
+
+@functools.lru_cache(4096)  # models repeat few weights, and integers hash far faster than `fmpq`
+def _decimal(numerator: int, denominator: int) -> tuple[str, bool]:
+    places = denominator.bit_length()
+    exact = 10**places % denominator == 0
+    digits = fmpz(numerator * 10 ** (places := places if exact else MOST_PLACES) // denominator)
     text = format(Decimal(f"{digits}e-{places}"), "f")
     return text.rstrip("0").removesuffix(".") if exact else text, exact
 

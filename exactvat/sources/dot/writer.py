@@ -16,17 +16,17 @@ def write(original: Transducer) -> Written:
         aliases_of(names, x) for names, x in zip((model.states, model.actions, model.outputs), "say", strict=True)
     )
     rows = list(model._weighted_rows())
-    certain = all(p == 1 for *_, p in rows)
+    certain, rounded = all(p == 1 for *_, p in rows), False
     lines = [legend(model, "//", states=states, actions=actions, outputs=outputs), "digraph model {\n"]
     lines += [f'{state} [label="{state}"];\n' for state in states.values()]
     for state, action, output, target, p in rows:
         decimal, exact = decimal_of(p)
+        rounded |= not exact
         label = f"{actions[action]}/{outputs[output]}" + f":{decimal}" * (not certain)
         lines.append(f'{states[state]} -> {states[target]} [label="{label}"' + f', exact="{p}"' * (not exact) + "];\n")
     lines += [
         '__start0 [label="", shape=none];\n',
         f'__start0 -> {states[next(iter(model.initial))]} [label=""];\n}}\n',
     ]
-    rounded = any(not decimal_of(p)[1] for p in {row[4] for row in rows})
     notes = [f"{ROUNDED} The attribute exact gives exactvat the fractions, but other tools ignore it."] * rounded
     return lines, notes + shape_notes(original, model, states, actions, outputs) + discount_note(model)

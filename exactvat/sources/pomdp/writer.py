@@ -26,9 +26,9 @@ def write(original: Transducer) -> Written:
     def numbers(row: Iterable[Any], sums_to_one: bool = True) -> list[str]:
         """Decimals if they, or the rounding rule, give the row back; or else fractions."""
         texts, exact = zip(*map(decimal_of, values := list(row)), strict=True)
-        literals = [Literal(*parse_decimal(text) or (ONE,)) for text in texts]
         if all(exact):
             return list(texts)
+        literals = [Literal(*parse_decimal(text) or (ONE,)) for text in texts]
         if sums_to_one and exact_row(literals) == values:
             notes.add(f"{ROUNDED} The rounding rule gives exactvat the fractions back, but other tools do not.")
             return list(texts)
