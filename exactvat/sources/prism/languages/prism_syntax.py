@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import resources
+from pathlib import Path
 from typing import Any
 
 import lark
@@ -36,7 +37,12 @@ def _parser() -> lark.Lark:
     grammar = (resources.files(__package__) / "prism.lark").read_text(encoding="utf-8")
     # Another type of model is refused as soon as it is named, since the rest of its text may not fit the grammar.
     callbacks = {"OTHER_TYPE": _refuse_type}
-    return lark.Lark(grammar, parser="lalr", start=["program", "expression"], lexer_callbacks=callbacks)
+    # Building the tables takes longer than reading most programs. They are a pickle, so they are kept beside the
+    # bytecode, and not in lark's default place, the temporary folder, where anyone may write.
+    with suppress(OSError):
+        (folder := Path(__file__).with_name("__pycache__")).mkdir(exist_ok=True)
+    tables = str(folder / "prism.lark.pickle")
+    return lark.Lark(grammar, parser="lalr", start=["program", "expression"], lexer_callbacks=callbacks, cache=tables)
 
 
 def parsed(text: str, start: str) -> Any:
