@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -19,6 +20,9 @@ from exactvat.exact.graphs.index_arrays import Ints
 from exactvat.exact.linear.modular import ModularGraph, modular_graphs
 from exactvat.exact.numbers.residues import multiply
 from exactvat.exact.work import Work
+
+STEP_COST, PASS_COST = 5, 50
+"""The work of one step of a set of states, and of one pass over the edges, however small they are."""
 
 
 @dataclass(frozen=True)
@@ -38,26 +42,44 @@ class PumpSearch:
         """With `tests`, beliefs count as different only if one of those words tells them apart."""
         self.graph, self.tests, self.work = graph, tests, work
         self.modular: ModularGraph = next(modular_graphs(graph, work))
+        self._rows: dict[int, dict[int, list[int]]] = {}
 
     def attempt(self, words: Iterable[list[int]], work: Work) -> Pump | None:
         """Try each way to cut each word into a history and a loop."""
         self.work = self.modular.work = work
-        pumps = (self._pump(word[:cut], word[cut:]) for word in words for cut in reversed(range(len(word))))
-        return next(filter(None, pumps), None)
+        for word in words:
+            supports = [set(self.graph.start_vector())]
+            for letter in word[:-1]:
+                supports.append(self._support_after(supports[-1], [letter]))
+            for cut in reversed(range(len(word))):
+                if pump := self._pump(word[:cut], word[cut:], supports[cut]):
+                    return pump
+        return None
+
+    def _targets(self, state: int) -> dict[int, list[int]]:
+        if state not in self._rows:
+            self._rows[state] = {}
+            for letter, target, _ in self.graph.row(state):
+                self._rows[state].setdefault(letter, []).append(target)
+        return self._rows[state]
 
     def _support_after(self, states: set[int], word: list[int]) -> set[int]:
         for letter in word:
-            self.work.spend(sum(len(self.graph.row(state)) for state in states))
-            states = {target for state in states for at, target, _ in self.graph.row(state) if at == letter}
+            if not states:
+                break
+            targets = [target for state in states for target in self._targets(state).get(letter, ())]
+            self.work.spend(STEP_COST + len(states) + len(targets))
+            states = set(targets)
         return states
 
-    def _pump(self, history: list[int], loop: list[int]) -> Pump | None:
+    def _pump(self, history: list[int], loop: list[int], support: set[int]) -> Pump | None:
+        """`support` has the states that `history` leaves possible."""
         successors: dict[int, set[int]] = {}
-        for state in (queue := sorted(self._support_after(set(self.graph.start_vector()), history))):
+        for state in (queue := sorted(support)):
             if state not in successors:
                 successors[state] = self._support_after({state}, loop)
                 queue += successors[state]
-        if len(successors) < 2:
+        if _settles(successors):
             return None
         period, modular = math.lcm(*periods(successors)), self.modular
 
@@ -65,21 +87,37 @@ class PumpSearch:
             for letter in itertools.chain.from_iterable(itertools.repeat(word, times)):
                 if not vector.any():
                     break
+                self.work.spend(PASS_COST)
                 vector = modular.after(vector, letter)
             return vector
 
-        before = after(after(modular.start, history), loop, len(successors))
-        later = after(before, loop, period)
-        masses = [modular.dot(vector, modular.final) for vector in (before, later)]
-        change = (
-            multiply(before, masses[1], modular.prime) - multiply(later, masses[0], modular.prime)
-        ) % modular.prime
+        def difference(before: Ints, later: Ints) -> Ints:
+            """A multiple of the difference between the two beliefs."""
+            masses, prime = [modular.dot(vector, modular.final) for vector in (before, later)], modular.prime
+            change: Ints = multiply(before, masses[1], prime) - multiply(later, masses[0], prime)
+            return change % prime
+
+        vector = after(modular.start, history)
+        for repeats in range(1, len(successors) + 1):
+            before, vector = vector, after(vector, loop)
+            if repeats.bit_count() == 1 and not difference(before, vector).any():
+                return None  # most loops settle after a few repeats
+        change = difference(vector, after(vector, loop, period))
         if self.tests is None or not change.any():
             return next(
                 (Pump(history, loop, period, None, int(s), modular.prime) for s in np.flatnonzero(change)), None
             )
         telling = (test for test in self.tests if modular.dot(after(change, test), modular.final))
         return next((Pump(history, loop, period, test, None, modular.prime) for test in telling), None)
+
+
+def _settles(successors: dict[int, set[int]]) -> bool:
+    """Whether at most one state is left after many repeats, as in a protocol that ends. Then the beliefs settle."""
+    arrivals = Counter(itertools.chain.from_iterable(successors.values()))
+    for state in (passing := [state for state in successors if not arrivals[state]]):
+        arrivals.subtract(successors[state])
+        passing += [target for target in successors[state] if not arrivals[target]]
+    return len(successors) - len(passing) < 2
 
 
 def periods(successors: dict[int, set[int]]) -> list[int]:
