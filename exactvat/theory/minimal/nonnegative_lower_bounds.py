@@ -6,8 +6,11 @@ A model with k states writes the probability of a history and then a test as a s
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
-from collections.abc import Sequence
+import operator
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from exactvat.certificate.format import Proof, written_pattern
@@ -21,8 +24,12 @@ from exactvat.model.transducer import Transducer
 from exactvat.theory.core import layout
 
 Pair = tuple[frozenset[int], frozenset[int]]
+HISTORY, TEST = 0, 1
 
 MOST_SUPPORTS = 300
+SUPPORTS_PER_STATE = 4
+PAIRS_PER_UNIT = 2_000
+"""An operation on a set of so many pairs is about one unit of work."""
 MOST_CHOICES = 100_000
 LARGEST_FACTORISATION = 5
 
@@ -57,35 +64,60 @@ def _supports(graph: Graph, work: Work) -> dict[frozenset[int], list[int]]:
     return dict(sorted(found.items(), key=lambda item: len(item[0])))
 
 
+def _first_holders(supports: Iterable[frozenset[int]], size: int) -> list[list[frozenset[int]]]:
+    """For each state, the first few supports that hold it."""
+    holders: list[list[frozenset[int]]] = [[] for _ in range(size)]
+    for support in supports:
+        for state in support:
+            if len(holders[state]) < SUPPORTS_PER_STATE:
+                holders[state].append(support)
+    return holders
+
+
+def _most_that_fit(options: list[list[Pair]], to_beat: int, work: Work) -> tuple[Pair, ...]:
+    """At most one pair from each list, depth first. A set of pairs is an integer, with a bit for each pair."""
+    pairs = list(itertools.chain.from_iterable(options))
+    firsts, cost = [0, *itertools.accumulate(map(len, options))], 1 + len(pairs) // PAIRS_PER_UNIT
+    users: list[Counter[frozenset[int]]] = [Counter(), Counter()]
+    for number, pair in enumerate(pairs):
+        work.spend(cost)
+        for side in HISTORY, TEST:
+            users[side][pair[side]] |= 1 << number
+
+    @functools.cache
+    def meeting(side: int, states: frozenset[int]) -> int:
+        """The pairs in which that side has one of these states."""
+        work.spend(len(users[side]) * cost)
+        met = (bits for support, bits in users[side].items() if not support.isdisjoint(states))
+        return functools.reduce(operator.or_, met, 0)
+
+    best: tuple[Pair, ...] = ()
+    stack = [(0, best, 0)]
+    for _ in range(MOST_CHOICES):
+        if not stack:
+            break
+        place, chosen, clashing = stack.pop()
+        best = max(best, chosen, key=len)
+        if len(chosen) + len(options) - place > max(len(best), to_beat):
+            work.spend(len(options[place]) * cost)
+            stack.append((place + 1, chosen, clashing))
+            own = clashing >> firsts[place] & (1 << len(options[place])) - 1
+            for bit, (history, test) in reversed(list(enumerate(options[place]))):
+                if not own >> bit & 1:
+                    clashes = meeting(TEST, history) & meeting(HISTORY, test)
+                    stack.append((place + 1, (*chosen, (history, test)), clashing | clashes))
+    return best
+
+
 def fooling_set(model: Transducer, to_beat: int, work: Work) -> LowerBound | None:
     """Possible pairs of history and test such that, of any two, one's history rules out the other's test.
 
     No state can then serve two of the pairs.
     """
     histories, tests = _supports(model._graph, work), _supports(model._graph.transposed(), work)
-    options = [
-        list(
-            itertools.product(
-                *(list(itertools.islice((x for x in sets if state in x), 4)) for sets in (histories, tests))
-            )
-        )
-        for state in range(len(model.states))
-    ]
-    options, best = sorted(filter(None, options), key=len), tuple[Pair, ...]()
-    stack: list[tuple[int, tuple[Pair, ...]]] = [(0, ())]
-    for _ in range(MOST_CHOICES):
-        if not stack:
-            break
-        state, chosen = stack.pop()
-        best = max(best, chosen, key=len)
-        if len(chosen) + len(options) - state > max(len(best), to_beat):
-            work.spend(len(options[state]) * len(chosen))
-            fitting = (
-                (h, t)
-                for h, t in reversed(options[state])
-                if all(h.isdisjoint(u) or g.isdisjoint(t) for g, u in chosen)
-            )
-            stack += [(state + 1, chosen), *((state + 1, (*chosen, pair)) for pair in fitting)]
+    smallest = zip(*(_first_holders(sets, len(model.states)) for sets in (histories, tests)), strict=True)
+    options = sorted(filter(None, (list(itertools.product(*sides)) for sides in smallest)), key=len)
+    best = _most_that_fit(options, to_beat, work)
     if len(best) <= to_beat:
         return None
     before, after = [model._word(histories[h]) for h, _ in best], [model._word(reversed(tests[t])) for _, t in best]

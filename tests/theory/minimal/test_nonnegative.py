@@ -1,5 +1,7 @@
 """The fewest states of an ordinary transducer, and whether a generalised one is valid."""
 
+import itertools
+import random
 from collections import Counter
 from fractions import Fraction
 
@@ -10,7 +12,9 @@ from hypothesis import strategies as st
 import exactvat as xv
 from benchmarks import families
 from exactvat import zoo
+from exactvat.exact.work import Work
 from exactvat.theory.minimal import nonnegative
+from exactvat.theory.minimal.nonnegative_lower_bounds import _most_that_fit
 from tests import oracle
 from tests.certificate.support import rejected
 from tests.conftest import CASES
@@ -142,3 +146,20 @@ def test_validity_with_parameters():
     assert xv.valid(xv.GeneralisedTransducer(rows, 0, assume="p >= 0")).witness.point["p"] > 1
     assert xv.check(xv.valid(xv.GeneralisedTransducer(rows, 0, assume="p = 1/2")).certificate)
     assert xv.check(xv.valid(zoo.tiger("h")).certificate)
+
+
+def test_the_largest_fooling_set_among_the_options_is_found():
+    def fit(pairs):
+        return all(h.isdisjoint(u) or g.isdisjoint(t) for (h, t), (g, u) in itertools.combinations(pairs, 2))
+
+    rng, sizes = random.Random(0), set()
+    for _ in range(40):
+        options = [
+            [tuple(frozenset([state, *rng.sample(range(5), 2)]) for _ in "ht") for _ in range(2)] for state in range(5)
+        ]
+        choices = (list(filter(None, pairs)) for pairs in itertools.product(*([None, *own] for own in options)))
+        found = _most_that_fit(options, 0, Work(10**6))
+        assert fit(found)
+        assert len(found) == max(map(len, filter(fit, choices)))
+        sizes.add(len(found))
+    assert len(sizes) > 1
