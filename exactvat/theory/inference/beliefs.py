@@ -79,7 +79,8 @@ class BeliefModel(Result):
         """If finite: a unifilar transducer that is equivalent to the original, with the states "b0", "b1", ..."""
         if self.outcome != "finite":
             return None
-        built = Transducer._from_parts(self.original._parts_for(self._search.orbit.as_graph(), list(self.histories)))
+        names = [f"b{i}" for i in range(len(self._search.orbit))]
+        built = Transducer._from_parts(self.original._parts_for(self._search.orbit.as_graph(), names))
         return built._made_from(self.original, "ε" if self._search.merged else "beliefs")
 
     @property
@@ -114,13 +115,15 @@ class BeliefModel(Result):
             headline = f"Infinite: {label} has infinitely many {things}s{there}"
             body = [f"After the history {layout.inline(witness.history)}, repeat {layout.inline(witness.loop)}."]
             body += [f"The {'predictions' if merged else 'beliefs'} never settle."]
-        elif names := list(self.histories):
-            headline = f"Finite: {label} has {counted(len(names), things)}"
+        elif self.outcome == "finite":
+            orbit, model = self._search.orbit, self.original
+            headline = f"Finite: {label} has {counted(len(orbit), things)}"
+            words = (model._word(orbit.word(i)) for i in range(min(len(orbit), MOST_SHOWN)))
             rows = [
-                (name, layout.inline(self.histories[name]), layout.distribution(self.belief(name)))
-                for name in names[:MOST_SHOWN]
+                (f"b{i}", layout.inline(word), layout.distribution(law_of(model, model._vector_after(word))))
+                for i, word in enumerate(words)
             ]
-            rows += [("...", "", "")] * (len(names) > MOST_SHOWN)
+            rows += [("...", "", "")] * (len(orbit) > MOST_SHOWN)
             body = list(layout.table([("state", "first reached by", "belief"), *rows]))
         else:
             headline, body = (

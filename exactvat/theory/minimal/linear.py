@@ -105,8 +105,8 @@ class MinimalLinear(Result):
         return model_facts(self.model) | exception_facts(self.exceptions) | own
 
     def __str__(self) -> str:
-        subject, tests = self.subject, [f"  {layout.inline(test)}" for test in self.core_tests]
-        tests[MOST_TESTS_SHOWN:] = [f"  ... {layout.the_rest()}"] * (len(tests) > MOST_TESTS_SHOWN)
+        subject, tests = self.subject, [f"  {layout.inline(test)}" for test in self.core_tests[:MOST_TESTS_SHOWN]]
+        tests += [f"  ... {layout.the_rest()}"] * (len(self.core_tests) > MOST_TESTS_SHOWN)
         states = counted(len(self.original.states), "state")
         return layout.report(
             f"Minimal linear model: {subject.labels[0]} has {states} and Hankel rank {self.rank:,}",
