@@ -104,6 +104,13 @@ def changed(model):
     return xv.from_document(document)
 
 
+def at_random(model):
+    """An agent that makes a process of the model, unless it is one."""
+    chance, seen = f"1/{len(model.actions)}", ["(start)", *model.observations]
+    choices = [("-", y, action, "-", chance) for y in seen for action in model.actions]
+    return xv.Transducer(choices, "-") if len(model.actions) > 1 else None
+
+
 def questions(model, folder):
     other, rng = changed(model), random.Random(0)
     yield "equiv, changed", lambda: xv.equivalent(model, other)  # whose check does little but read the models
@@ -113,7 +120,7 @@ def questions(model, folder):
     yield "distance", lambda: xv.distance(model, other, HORIZON)
     yield "safety", lambda: xv.safety(model, [rng.choice(model.outputs)], HORIZON)
     yield "value", lambda: xv.value(model, HORIZON)
-    yield "measures", lambda: xv.measures(model)
+    yield "measures", lambda: xv.measures(model, agent=at_random(model))
     for kind in ("quotient", "linear", "epsilon", "nonnegative"):
         yield f"minimize --to {kind}", lambda kind=kind: smallest(model, to=kind)
     yield "minimize", lambda: smallest(model)
@@ -126,7 +133,7 @@ def questions(model, folder):
     yield "conforms", lambda: xv.conforms(model, [model.sample(steps=10, seed=seed) for seed in range(20)])
     yield "convert --to table", lambda: xv.InterfaceTable.of(model, 2)
     yield "draw", lambda: xv.draw(model, folder / "picture.svg")
-    for suffix in ("json", "pomdp", "drn", "dot", "umb", "tra", "npz"):
+    for suffix in ("json", "pomdp", "drn", "dot", "umb", "tra"):
         yield f"convert to .{suffix}", lambda suffix=suffix: xv.save(model, folder / f"model.{suffix}")
 
 
