@@ -1,5 +1,5 @@
-"""Every command that needs no network, on other people's files and environments, at the usual size and at about ten
-times it. It lists the worst ratios to the time of loading, and any fault.
+"""The commands about models, on other people's files and environments, at the usual size and at about ten times
+it. It lists the worst ratios to the time of loading, and any fault.
 
 `python -m benchmarks.real_files [SECONDS [ROWS.jsonl [PART OF A NAME ...]]]`. Times are the processor's, with the
 report and the certificate. A run is stopped after so many seconds, and so is the check of its certificate. Each is
