@@ -35,7 +35,7 @@ from exactvat.model.building.python_numbers import to_constant
 from exactvat.model.building.unchecked import Columns, Parts, looked_up
 from exactvat.model.building.validation import check_region, checked_graph, checked_parameters
 from exactvat.model.names import Output, Pattern, Word, numbered, parts_of, to_output, unknown_name, with_reward
-from exactvat.model.numbered_states import frozen, without
+from exactvat.model.numbered_states import LazyNames, frozen, names_at, without
 from exactvat.model.parameters.assumptions import Condition
 from exactvat.model.parameters.region import solved_parameters
 from exactvat.model.provenance import Provenance
@@ -211,10 +211,14 @@ class Model:
 
     def _rows(self, outputs: Sequence[Any], weights: Sequence[Any]) -> Iterator[Transition]:
         """The transitions, with these stand-ins for the outputs and for the table of weights."""
-        names, columns = (self.states, self.actions, outputs, self.states, weights), self._parts().columns
+        columns = self._parts().columns
 
         def some(begin: int) -> Iterator[Transition]:
-            numbers = (column[begin : begin + ROWS_AT_ONCE].tolist() for column in columns)
+            piece, states = [column[begin : begin + ROWS_AT_ONCE] for column in columns], self.states
+            if isinstance(states, LazyNames):  # written together and once each, which is many times faster
+                used, places = np.unique(np.concatenate([piece[0], piece[3]]), return_inverse=True)
+                states, (piece[0], piece[3]) = tuple(names_at(states, used)), np.split(places, 2)
+            names, numbers = (states, self.actions, outputs, states, weights), (column.tolist() for column in piece)
             source, action, output, target, weight = map(map, (values.__getitem__ for values in names), numbers)
             return zip(source, action, output, target, weight, strict=True)
 
