@@ -143,4 +143,5 @@ def _flat(head: Any) -> Iterator[nn.Module]:
 def is_as_built(module: nn.Module) -> bool:
     """Whether it computes what its class does: it has no hook, and no method of it was replaced."""
     replaced = any(callable(getattr(type(module), name, None)) for name in vars(module))
-    return not (replaced or module._forward_hooks or module._forward_pre_hooks)
+    for_all = nn.modules.module._global_forward_hooks or nn.modules.module._global_forward_pre_hooks
+    return not (replaced or module._forward_hooks or module._forward_pre_hooks or for_all)

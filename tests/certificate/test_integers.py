@@ -125,4 +125,4 @@ def test_reading_in_pieces_gives_what_reading_whole_does():
     for at in range(data.index(b'"models"'), len(data)):
         texts += [data[:at] + scrap + data[at + rng.randrange(2) :] for scrap in rng.sample(scraps, 2)]
     for text in texts:
-        assert decoded(text, checker.loads_in_pieces) == decoded(text, lambda x, **own: json.loads(x.decode(), **own))
+        assert decoded(text, checker.loads_in_pieces) == decoded(text, json.loads)

@@ -136,3 +136,10 @@ def test_a_filter_is_trained_on_cells_of_beliefs(monkeypatch):
     assert xv.next_output_laws(model, "aa")["-"]["a"] > 1 / 3 + 0.04  # so no constant is near enough
     network = neural.train(model, steps=130, certifiable=True, latent=3)
     assert neural.certify(network, model, 0.04, search_depth=2, max_boxes=200)
+
+
+def test_a_hook_on_all_modules_is_refused():
+    network = neural.WorldModel(["-"], "01", latent=2, width=2)
+    hook = nn.modules.module.register_module_forward_hook(lambda *_: None)
+    with hook, pytest.raises(xv.InputError, match="given a hook"):
+        neural.certify(network, GOLDEN, 1)
