@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import os
 import re
+import tempfile
 from collections import Counter
 from typing import Any
 
@@ -24,6 +27,25 @@ _COMMENTS = "//", "/*", "#"
 _UTF8 = "utf-8", "utf8"
 
 
+def _parsed(text: str) -> Any:
+    """After a syntax error pygraphviz leaves its copy of the file open, and it crashes once no more can be opened."""
+    import pygraphviz
+
+    with tempfile.TemporaryFile() as file:
+        file.write(text.encode())
+        file.seek(0)
+        os.close(copy := os.dup(file.fileno()))  # the next copy gets the same number
+        graph = pygraphviz.AGraph(strict=False, directed=True)
+        try:
+            graph.read(file)
+        except pygraphviz.DotError:
+            with contextlib.suppress(OSError):
+                if os.path.sameopenfile(copy, file.fileno()):
+                    os.close(copy)
+            raise InputError("Graphviz finds a syntax error, whose line it has printed") from None
+    return graph
+
+
 class Source:
     def __init__(self, data: bytes) -> None:
         self.text = data.decode("utf-8-sig", errors="replace")
@@ -39,8 +61,6 @@ class Source:
         return InputError(f"line {line}: {problem}")
 
     def graph(self) -> Any:
-        import pygraphviz
-
         tokens = self.tokens
         for at in (at for at, token in enumerate(tokens) if "\ufffd" in token or "\0" in token):
             raise self._error("the text is not UTF-8", at)
@@ -52,13 +72,10 @@ class Source:
         self._check_attributes()
         if len(groups := self._groups()) > 2 or "," in tokens:
             self._check_edges(groups)
-        try:
-            graph = pygraphviz.AGraph(string=self.text, strict=False, directed=True)
-        except pygraphviz.DotError:
-            raise InputError("Graphviz finds a syntax error, whose line it has printed") from None
-        if graph.encoding.lower() not in _UTF8:  # pygraphviz would decode every name by it
+        graph = _parsed(self.text)
+        if (charset := graph.graph_attr.get("charset") or "utf-8").lower() not in _UTF8:
             at = next((at for at, token in enumerate(tokens) if "charset" in token), 0)
-            raise self._error(f"the charset is {quoted(graph.encoding)}; save the file as UTF-8, without it", at)
+            raise self._error(f"the charset is {quoted(charset)}; save the file as UTF-8, without it", at)
         return graph
 
     def _check_attributes(self) -> None:

@@ -1,4 +1,5 @@
 from fractions import Fraction
+from pathlib import Path
 
 import pytest
 
@@ -132,3 +133,12 @@ def test_what_the_states_of_dot_mean(left, right, same):
 def test_a_spaced_slash_ends_the_input(label, output):
     model = read("m.dot", dot(f's0 [label=0]; s0 -> s0 [label="{label}"]'))
     assert (model.actions, model.outputs) == (("GET /home",), (output,))
+
+
+def test_a_syntax_error_leaves_no_file_open(tmp_path):
+    (file := tmp_path / "m.dot").write_text(dot('a -> -> b [label="x/y"]'))
+    before = len(list(Path("/dev/fd").iterdir()))
+    for _ in range(5):
+        with pytest.raises(xv.InputError, match="syntax error"):
+            xv.load(file)
+    assert len(list(Path("/dev/fd").iterdir())) <= before
