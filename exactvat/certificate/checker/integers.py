@@ -238,6 +238,8 @@ class RationalModel(Model):
         def row(state: int, action: str, shown: Any) -> Scaled:
             spend(5 * len(edges := self.rows[state].items()))
             taken = [(t, p) for ((a, y), t), p in edges if a == action and shown in (y, None)]
+            if len(taken) == 1 and hasattr(p := taken[0][1], "denominator"):
+                return stored(scaled({taken[0][0]: p.numerator}, p.denominator))
             return stored(added_up(in_integers(p for _, p in taken), [Scaled({t: 1}) for t, _ in taken]))
 
         word = list(word)
@@ -246,7 +248,11 @@ class RationalModel(Model):
             tops = dict(zip(self.start, starts, strict=True))
             for letter in word:
                 rows = [row(state, *letter) for state, top in tops.items() if top]
-                tops, further, bits = added_up(Scaled(list(filter(None, tops.values())), 1, bits), rows)
+                if list(tops.values()) == [1]:  # one sure state, as along a corridor
+                    spend(len(rows[0].tops))
+                    tops, further, bits = rows[0]
+                else:
+                    tops, further, bits = added_up(Scaled(list(filter(None, tops.values())), 1, bits), rows)
                 spend(TERM + ((bottom.bit_length() + 128) * (further.bit_length() + 128) >> 15))
                 bottom *= further
                 if bottom.bit_length() < 2048:  # while that is cheap, so that a sure word's numbers stay short

@@ -91,7 +91,7 @@ def _split_at_commas(text: str) -> list[str]:
 def _literal(text: str) -> Any:
     """As Python or JSON writes a value, or else the bare text."""
     for parse in (ast.literal_eval, json.loads):
-        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):  # too deeply nested
             return parse(text.strip())
     if text.strip().startswith(("(", "[", "{", "'", '"')):
         raise InputError(f"{quoted(text)} is not a literal; put text inside it in quotes")

@@ -15,6 +15,8 @@ from exactvat.theory.core import caveats
 
 SMALL_ADVANTAGE, ROUNDING = fmpq(1, 100), Fraction(1, 10**5)
 """`ROUNDING` is the relative error in a step that float32, or six printed digits, can cause."""
+MOST_DRIFT = Fraction(1, 100)
+"""Without this cap, any difference at the end of a very long witness would look like rounding."""
 
 
 def steps_despite_rounding(pair: Pair, witness: Witness) -> int | Literal["infinite"] | None:
@@ -24,7 +26,8 @@ def steps_despite_rounding(pair: Pair, witness: Witness) -> int | Literal["infin
         return None
     if not all(isinstance(x, Transducer) and not x.provenance.unexplored for x in pair.models):
         return None
-    if gap > steps * ROUNDING * witness.left and not any(caveats.rounding_note(pair, witness.word, gap, {})):
+    drift = min(steps * ROUNDING, MOST_DRIFT)
+    if gap > drift * witness.left and not any(caveats.rounding_note(pair, witness.word, gap, {})):
         return None
     from exactvat.exact.advantage.search import quick_safe_steps  # most failures never get here, and start sooner
     from exactvat.theory.agents.advantages import game_of

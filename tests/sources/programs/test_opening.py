@@ -26,6 +26,7 @@ from exactvat import testing
         ("py:coin.py:Coin,p=1,p=0", "given twice"),
         ("py:coin.py:Coin,p=[1", "brackets do not match"),
         ("py:coin.py:Coin,p=[x]", "not a literal"),
+        pytest.param(f"py:coin.py:Coin,p=[{'-' * 9000}1]", "not a literal", id="too deep"),
         ("py:collections:OrderedDict", "has no attribute actions"),
         ("gym:Absent-v0", "gym:MODULE:ID"),
         ("gym:FrozenLake-v1,3", "expected gym:ID"),

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import exactvat as xv
+from benchmarks import families
 from benchmarks.distance import dense_and_float32
 from exactvat import zoo
 from tests.exact.advantage.test_routes import hidden_pair
@@ -126,3 +127,10 @@ def test_a_count_of_episodes_stops_short_of_thousands_of_digits():
 def test_a_real_difference_is_not_put_down_to_rounding():
     decision = xv.equivalent(zoo.tiger(), zoo.tiger("849/1000"))
     assert decision.safe_steps is None and "rounding" not in str(decision)
+
+
+def test_a_large_difference_after_very_many_steps_does_not_look_like_rounding(monkeypatch):
+    monkeypatch.setattr("exactvat.theory.agents.rounded_copies.ROUNDING", Fraction(1, 10))
+    monkeypatch.setattr("exactvat.exact.advantage.search.quick_safe_steps", lambda *_: pytest.fail("it searched"))
+    left, right = (xv.from_document(families.corridor(10, last)) for last in ("1/2", "1/3"))
+    assert xv.equivalent(left, right).safe_steps is None

@@ -154,7 +154,7 @@ def _ideal(name: str, style: type) -> Callable[..., Any]:
 
     def draw(run: Run, *arguments: Any, **keywords: Any) -> Any:
         # A real generator goes first. It raises what the code would really meet, and shows the form of the result.
-        is_tried = real and (keywords or (arguments and not _is_simple_range(name, arguments)))
+        is_tried = real and (keywords or (arguments and not _is_plainly_right(name, arguments)))
         sample = real(*arguments, **keywords) if real and is_tried else None
         try:
             result = ideal(run, *arguments, **keywords)
@@ -165,8 +165,10 @@ def _ideal(name: str, style: type) -> Callable[..., Any]:
     return draw
 
 
-def _is_simple_range(name: str, arguments: tuple[Any, ...]) -> bool:
-    """These are so common that to try them would be slow."""
+def _is_plainly_right(name: str, arguments: tuple[Any, ...]) -> bool:
+    """A range, or a list of integers to choose from. These are so common that to try them would be slow."""
+    if name == "choice" and len(arguments) == 1 and type(options := arguments[0]) is list:
+        return bool(options) and _WHOLE.issuperset(map(type, options))
     if name != "integers" or len(arguments) > 2 or not _WHOLE.issuperset(map(type, arguments)):
         return False
     low, high = (0, *arguments)[-2:]
