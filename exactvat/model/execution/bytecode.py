@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}
+_SET_TYPES = {"set", "frozenset"}
 _SEEING_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 _SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -75,6 +76,40 @@ def may_catch_type_errors(code: CodeType, names: Names) -> bool:
         return True
     operations = [x.opname for x in dis.get_instructions(code)]
     return ("PUSH_EXC_INFO", "POP_TOP") in itertools.pairwise(operations)  # a bare `except`
+
+
+def may_make_sets(code: CodeType, names: Names) -> bool:
+    """Apart from one that is written out only to be asked what is `in` it."""
+    if _SET_TYPES & (names.globals - names.passed_globals if "isinstance" in names.globals else names.globals):
+        return True
+    instructions = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "PRECALL")]
+    for this, following in itertools.pairwise(instructions):
+        if (this.opname == "BUILD_SET" or type(this.argval) is frozenset) and following.opname != "CONTAINS_OP":
+            return True
+    has_views = bool({"keys", "items"} & names.attributes)
+    return has_views and any(_may_combine_views(instructions, i) for i in range(len(instructions)))
+
+
+def _may_combine_views(instructions: list[dis.Instruction], i: int) -> bool:
+    """Whether this is `x.keys()` or `x.items()` within an expression such as `x.keys() - y`."""
+    if instructions[i].argval not in ("keys", "items") or not _loads_method(instructions[i]):
+        return False
+    height = 1  # of the stack, from the view up
+    for instruction in instructions[i + 2 :]:
+        if instruction.opname == "BINARY_OP" and height <= 2:
+            return True
+        if instruction.opname in ("GET_ITER", "CONTAINS_OP") and height == 1:
+            break
+        if (height := height + _growth(instruction)) < 1:
+            break
+    return False
+
+
+def _growth(instruction: dis.Instruction) -> int:
+    """Python 3.11 counts a call's arguments at the instruction before it."""
+    if instruction.opname == "CALL":
+        return -1 - int(instruction.argval)
+    return dis.stack_effect(instruction.opcode, instruction.arg, jump=False)
 
 
 def stores_through_names(code: CodeType) -> Iterator[list[str]]:

@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import compares_identities, may_catch_type_errors, names_in
+from exactvat.model.execution.bytecode import compares_identities, may_catch_type_errors, may_make_sets, names_in
 from exactvat.model.execution.draws.uniform import as_python_number
+from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.memory.unread import shows_no_attributes
 from exactvat.model.execution.run import THREAD, Run, is_trusted, user_line
 from exactvat.model.execution.strays.guard import Guard
@@ -45,6 +46,8 @@ _CHANGES_A_LIBRARY = re.compile(
     r"|singledispatch\.<locals>\.register|ABCMeta\.register|finalize\.__init__"
 )
 """Functions that reach a setting or a registry which the whole process shares, such as `locale.setlocale`."""
+_GYMNASIUM_MAKE = "gymnasium.envs.registration"
+"""Its one set is of render modes, and is never listed."""
 _PARSERS = {"unpack", "unpack_from", "frombuffer"}
 
 
@@ -133,6 +136,8 @@ class Watch:
             self.forces_attributes = places[min(forcing)]
         if parsing := used & _PARSERS | ({"int"} & names.globals if 16 in code.co_consts else set()):
             self.parses_digits = places[min(parsing)]
+        if module.get("__name__") != _GYMNASIUM_MAKE and may_make_sets(code, names):
+            machine.remarks[SET_ORDER] = None
         self.may_ask_for_floats |= {"type", "float"} <= names.globals
         if seeing := used & _SEE_TRACEBACKS:
             self.sees_tracebacks = places[min(seeing)]

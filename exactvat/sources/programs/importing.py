@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 
 from exactvat.errors import ExactvatError, InputError
-from exactvat.model.execution.bytecode import names_in
+from exactvat.model.execution.bytecode import may_make_sets, names_in
+from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.run import is_installed
 from exactvat.model.execution.strays.guard import Guard
 from exactvat.model.names import unknown_name
@@ -108,6 +109,8 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
             guard.refuse_draws_on_import(name.place)
             if setters := _shared_settings(guard.own_codes):
                 imports.remarks.append(f"taking no other program as affected by its {', '.join(setters)} on import")
+            if any(may_make_sets(code, names_in(code)) for code in guard.own_codes):
+                imports.remarks.append(SET_ORDER)
             if guard.first_clock:
                 imports.remarks.append("taking the time that it read when it was imported as fixed")
             modules = [(x, vars(sys.modules[x])) for x in guard.modules if x in sys.modules]

@@ -314,7 +314,7 @@ class Program:
     def remarks(self) -> list[str]:
         assumed = ["assuming that its summary of the state loses nothing"] if self._recipe.state else []
         assumed += ["assuming that its summary inside loops loses nothing"] if self._recipe.loop_state else []
-        return sorted(self._machine.remarks) + assumed + (self._imports.remarks if self._imports else [])
+        return sorted({*self._machine.remarks, *(self._imports.remarks if self._imports else ())}) + assumed
 
     @property
     def files(self) -> dict[str, str | None]:

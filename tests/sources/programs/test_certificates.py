@@ -34,12 +34,14 @@ LATE_SET = """
 class Program:
     actions = ["go"]
     def __init__(self):
-        self.trail, self.met = "", set()
+        self.trail, self.met = "", ()
     def step(self, action):
         self.trail += str(random.randrange(4))
         if len(self.trail) == 30:
-            self.met = {1, 2}
+            self.meet()
         return int(self.trail[-1]), len(self.met)
+    def meet(self):
+        self.met = {1, 2}
 """
 
 

@@ -39,6 +39,8 @@ from exactvat.model.execution.run import is_trusted, is_trusted_class
 
 Terms: TypeAlias = tuple[int, ...]
 
+SET_ORDER = "taking the order inside its sets as unimportant"
+"""It depends on a set's past, and for most members on a secret that each process draws when it starts."""
 _PLAIN_KEYS = {str, int}
 
 
@@ -161,6 +163,8 @@ class Memory:
             raise SeededGeneratorKeptError
         if hasattr(type(thing), "__del__") and not is_trusted_class(type(thing)):
             self.remarks[f"taking its {type(thing).__name__} objects as never freed"] = None
+        if issubclass(type(thing), set | frozenset) and len(thing) > 1 and set(map(type, thing)) != {int}:
+            self.remarks[SET_ORDER] = None
         self.has_exceptions |= issubclass(type(thing), BaseException)
         return self._stand_ins(thing)
 
@@ -392,7 +396,7 @@ class _Writer:
                 return ()
             raise
         if kind is SET and len(parts) > 1:
-            self.memory.remarks["taking the order inside its sets as unimportant"] = None
+            self.memory.remarks[SET_ORDER] = None
             return sorted(parts, key=lambda member: max(self.terms([member])[0], -1))
         return parts
 
