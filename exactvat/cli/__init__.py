@@ -18,7 +18,9 @@ def main() -> NoReturn:
     import numpy  # noqa: F401
 
     from exactvat.cli.running import run
+    from exactvat.sources.programs.sharing import keep_programs_apart
 
+    keep_programs_apart()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -66,7 +66,7 @@ def read_all(sources: Sequence[FilePath | Snapshot], reading: Reading, pythons: 
 
 def for_each_model(pythons: Sequence[str], models: Sequence[object]) -> list[str | None]:
     if pythons and len(pythons) != len(models):
-        raise InputError(f"give {option_name('python')} once for each model, in their order; - means this process")
+        raise InputError(f"give {option_name('python')} once for each model, in their order; - means this interpreter")
     return [None if python == "-" else python for python in pythons or ["-"] * len(models)]
 
 
@@ -86,7 +86,8 @@ def _read(source: Snapshot, reading: Reading, systems: SystemReader | None = Non
         if source.program:
             from exactvat.sources.programs import opening
 
-            model = opening.read(source.name, source.data if source.program.file else None, reading)
+            data = source.data if source.program.file else None
+            model = opening.read(source.name, data, reading, is_part=systems is not None)
             return model._with_provenance(file=recorded_name(source.name), format=source.program.scheme[:-1])
         with bounded_nesting(), one_file():
             model, format = _read_file(source, reading, systems)

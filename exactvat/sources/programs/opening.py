@@ -23,9 +23,11 @@ from exactvat.sources.programs.importing import attribute, imported
 from exactvat.sources.programs.interfaces import is_environment
 from exactvat.sources.programs.names import GYM, PY, ProgramName
 from exactvat.sources.programs.program import Program, Recipe
+from exactvat.sources.programs.sharing import needs_own_process
 from exactvat.sources.programs.views import Origin, ProgramWorld, View
 from exactvat.wording import option_name
 
+SAME_INTERPRETER = "-"
 OPTIONS = ("tick", "time_limit", "ignore_time_limit", "ignore_info", "ignore_rewards", "no_first_observation")
 
 
@@ -175,11 +177,13 @@ def made_environment(identifier: str) -> Any:
     return _maker(name.name, name.keywords)()
 
 
-def read(source: str, data: bytes | None, reading: Reading) -> Transducer:
-    """`data` is the text of the file that `source` names, if it names one."""
-    name = ProgramName.of(source)
+def read(source: str, data: bytes | None, reading: Reading, is_part: bool) -> Transducer:
+    """`data` is the text of the file that `source` names, if it names one. The parts of a system share a process."""
+    name, python = ProgramName.of(source), _located(reading.python)
+    if python is None and not is_part and needs_own_process(name):
+        python = SAME_INTERPRETER
     source = source.replace(name.place, str(Path(name.place).absolute()), 1) if name.file else source
-    opener = functools.partial(_open, source, data, _tick(reading), _located(reading.python), Path.cwd())
+    opener = functools.partial(_open, source, data, _tick(reading), python, Path.cwd())
     origin = Origin(opener, source, name.written_arguments)
     return _model(origin, replace(reading, **origin.facts.options | dict(reading.stated(*OPTIONS))))
 
@@ -191,7 +195,9 @@ def _open(source: str, data: bytes | None, tick: Fraction | None, python: str | 
             return open_program(source, data, tick)
         from exactvat.sources.programs.remote import RemoteProgram
 
-        return cast(Program, RemoteProgram(source, data, tick, python))
+        return cast(
+            Program, RemoteProgram(source, data, tick, sys.executable if python == SAME_INTERPRETER else python)
+        )
 
 
 def open_program(source: str, data: bytes | None, tick: Fraction | None) -> Program:
@@ -214,7 +220,7 @@ def open_program(source: str, data: bytes | None, tick: Fraction | None) -> Prog
 
 def _located(python: str | None) -> str | None:
     """A name such as python3.12 is left for the system to find."""
-    if python is None or python == "-":
+    if python is None or python == SAME_INTERPRETER:
         return None
     return str(Path(python).absolute()) if Path(python).exists() else python
 

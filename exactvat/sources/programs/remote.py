@@ -64,7 +64,8 @@ class RemoteProgram:
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             process.kill()  # if it still runs, it is no Python
             advice = "it must be Python 3.11 or later, and another version than this one needs exactvat installed"
-            raise InputError(f"the process of {self._python} ended with the code {process.wait()}; {advice}") from None
+            ending = f"the process of {self._python} ended with the code {process.wait()}"
+            raise InputError(ending if self._python == sys.executable else f"{ending}; {advice}") from None
         except BaseException:  # an answer that is half read would be taken for the next one
             process.kill()
             raise

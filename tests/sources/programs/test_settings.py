@@ -1,6 +1,8 @@
 """What a file sets for the whole process when it is imported holds for its own program alone."""
 
+import os
 import string
+import subprocess
 import sys
 import urllib.parse
 import warnings
@@ -9,6 +11,7 @@ import numpy as np
 import pytest
 
 import exactvat as xv
+from tests.conftest import ROOT
 
 PROGRAM = """
 import string, time, urllib.parse, warnings
@@ -170,3 +173,50 @@ def test_a_changed_specification_of_an_environment_is_not_the_original(tmp_path)
 def test_a_setting_that_cannot_be_undone_is_stated(tmp_path):
     model = xv.load(source(tmp_path, "limited", "import csv; csv.field_size_limit(csv.field_size_limit())"))
     assert "affected by its csv.field_size_limit on import" in str(xv.equivalent(model, model))
+
+
+HIDING_LIBRARY = """
+import functools
+ODDS = 0.5
+@functools.singledispatch
+def label(thing):
+    return "plain"
+def show():
+    return ODDS, label(1)
+"""
+
+
+@pytest.mark.parametrize("setting", ["import patches", "library.label.register(int, lambda _: 'number')"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_command_keeps_even_a_library_s_hidden_changes_from_the_other_program(tmp_path, setting, order):
+    (installed := tmp_path / "site-packages").mkdir()
+    (installed / "library.py").write_text(HIDING_LIBRARY)
+    (installed / "patches.py").write_text("import library\nlibrary.ODDS = 0.25")
+    changed = source(tmp_path, "changed", f"import library\n{setting}", "library.show()")
+    plain = source(tmp_path, "plain", "import library", "library.show()")
+    path = os.pathsep.join([str(ROOT), str(installed)])
+    command = [sys.executable, "-m", "exactvat", "equiv", *[changed, plain][::order]]
+    result = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True, text=True, check=False)
+    assert result.returncode == 1 and "(0.5, 'plain')" in result.stdout
+
+
+@pytest.mark.parametrize(
+    "setting, shown, is_assumed",
+    [
+        ("NAMES = list({'a', 'b'})", "NAMES", True),
+        ("from keyword import iskeyword; WORDS = iskeyword.__self__", "next(iter(WORDS))", True),
+        ("", "list({'a', 'b'})", True),
+        ("", "[x for x in {'a', 'b', 'c'}]", True),
+        ("", "list({x for x in 'ab'})", True),
+        ("", "''.join(set('ab'))", True),
+        ("", "list(map(list, map(frozenset, ['ab'])))", True),
+        ("D = {'a': 1, 'b': 2}", "list(D.keys() - [])", True),
+        ("D = {'a': 1, 'b': 2}", "list(D.keys() & dict(D).keys())", True),
+        ("D = {'a': 1, 'b': 2}", "list([] ^ D.items())", True),
+        ("D = {'a': 1, 'b': 2}", "[k + 'x' for k, _ in D.items()], len(D.keys())", False),
+        ("", "action in {'a', 'b'}, isinstance(action, set)", False),
+    ],
+)
+def test_the_order_of_a_set_differs_between_processes_and_so_is_an_assumption(tmp_path, setting, shown, is_assumed):
+    model = xv.load(source(tmp_path, "sets", setting, shown))
+    assert ("the order inside its sets" in str(xv.equivalent(model, model))) == is_assumed
