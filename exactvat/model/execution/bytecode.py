@@ -6,6 +6,7 @@ import dis
 import enum
 import inspect
 import itertools
+import re
 from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, NamedTuple
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}
+_DOTTED = re.compile(r"\w+(\.\w+)+")
 _SET_TYPES = {"set", "frozenset"}
 _SEEING_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 _SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
@@ -62,6 +64,9 @@ def names_in(code: CodeType) -> Names:
                 names.passed_globals.add(name)
         else:
             names.attributes.add(name)
+            if "patch" in code.co_names and _DOTTED.fullmatch(name):  # as in `mock.patch("store.config.RATE")`
+                names.attributes.update(parts := name.split("."))
+                names.imports.update(".".join(parts[:length]) for length in range(1, len(parts)))
             if operation != "LOAD_CONST" and instruction.offset not in additions:
                 (names.stored_attributes if operation == "STORE_ATTR" else names.read_attributes).add(name)
         if name not in names.lines or operation.startswith("STORE"):

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 from exactvat.errors import ExactvatError, InputError
 from exactvat.exact.numbers.weights import Weight
 from exactvat.model.execution.draws import identifiers
-from exactvat.model.execution.draws.patches import Patches
+from exactvat.model.execution.draws.patches import Patches, find_stubs
 from exactvat.model.execution.loops import Loops, LoopTracer, RangeEnded, StepAgain, Visit
 from exactvat.model.execution.memory.heap import Variable, name_holding
 from exactvat.model.execution.memory.kinds import UnreadableError
@@ -135,6 +135,8 @@ class Machine:
         memory.heap.enter()
         memory.unread.set_traps()
         memory.heap.adopt((self.held, self._used), "the program")
+        for module, name in self.patches.stubs:
+            memory.namespaces.track_variable(Variable(vars(module), name, None))
 
     def _explained(self, error: UnreadableError) -> InputError:
         thing = error.args[0]
@@ -165,6 +167,7 @@ class Machine:
                 raise InputError(f"{result.place}: making the program raised {result.error!r}") from result.error
             builder.notice_changes()
             builder.namespaces.refuse_unanswered_draws()
+            find_stubs()  # for its refusal
             if run.taken:
                 builder.restore(BASELINE)
             builder.heap.let_go()
@@ -179,7 +182,7 @@ class Machine:
             self.memory.seeded = {}
             for changed in builder.heap.changing:
                 if isinstance(changed.thing, Variable):
-                    self.memory.namespaces.track_again(changed.thing)
+                    self.memory.namespaces.track_variable(changed.thing)
                 else:
                     self.memory.heap.adopt(changed.thing, changed.label)
             if run.taken:

@@ -12,7 +12,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from types import FrameType
+from types import FrameType, FunctionType, MethodType, MethodWrapperType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from exactvat.errors import ExactvatError, InputError, UndecidedError
@@ -33,6 +33,8 @@ MAX_DRAWS = 1_000
 DRAWS_OF_A_SUSPECTED_LOOP = 24
 MAX_STOPS = 3
 _TRUSTED = {"exactvat", "numpy", "sympy", "flint"}
+_BINDING = functools.partial, MethodWrapperType
+"""These are trusted classes, but hold whatever they were given."""
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -188,6 +190,17 @@ def is_installed(namespace: Mapping[str, Any]) -> bool:
 
 def is_trusted_class(kind: type) -> bool:
     return (module := sys.modules.get(kind.__module__)) is not None and is_trusted(vars(module))
+
+
+def is_of_a_library(thing: Any) -> bool:
+    """Whether a trusted library may have defined it. If it has another value, someone has put that there."""
+    if type(thing) is MethodType:
+        return is_of_a_library(thing.__func__)
+    if type(thing) is FunctionType:
+        return is_trusted(thing.__globals__)
+    kind = thing if isinstance(thing, type) else type(thing)
+    is_compiled = "cython_function" in kind.__name__
+    return is_compiled or (is_trusted_class(kind) and kind.__module__ != "unittest.mock" and kind not in _BINDING)
 
 
 def user_frames() -> Iterator[FrameType]:

@@ -20,7 +20,7 @@ from exactvat.model.execution.bytecode import compares_identities, may_catch_typ
 from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.memory.unread import shows_no_attributes
-from exactvat.model.execution.run import THREAD, Run, is_trusted, user_line
+from exactvat.model.execution.run import THREAD, Run, is_installed, is_trusted, user_frames, user_line
 from exactvat.model.execution.strays.guard import Guard
 from exactvat.model.world.base import StartAgain
 from exactvat.wording import option
@@ -43,6 +43,7 @@ _DIFFERS = "differs from run to run; use a counter or a key of your own"
 _SEE_TRACEBACKS = {"__traceback__", "format_exception", "print_exception", "from_exception"}
 _CHANGES_A_LIBRARY = re.compile(
     r"(set(?!attr|item|diff1d|xor1d|recursionlimit)|add_|install_|register|unregister)\w*|getcontext|__subclasses__"
+    r"|addLevelName|field_size_limit"
     r"|singledispatch\.<locals>\.register|ABCMeta\.register|finalize\.__init__"
 )
 """Functions that reach a setting or a registry which the whole process shares, such as `locale.setlocale`."""
@@ -174,7 +175,7 @@ class Watch:
             sys.setprofile(self.listen)
 
         THREAD.run = None
-        self.machine.patches.remove()
+        self.machine.patches.remove(keeping_stubs=True)
         watching.enter_context(guard.watching())
         sys.setprofile(until_it_ends)
 
@@ -194,7 +195,7 @@ class Watch:
         module, what = module.partition(".")[0], f"{module}.{name}()".removeprefix("builtins.").lstrip("_")
         if module == "builtins" and name in _SEE_EVERY_CALL:
             if is_own_code and frame.f_code.co_name not in ("__hash__", "__deepcopy__"):
-                run.refuse(f"{what} {_DIFFERS}")
+                run.refuse(f"{what} {_DIFFERS}{_way_into_a_library()}")
         elif module == "_random":
             if id(owner) not in run.seeded:
                 run.refuse(f"{what} is reached by a way that exactvat cannot answer; call it as random.{name}()")
@@ -237,6 +238,14 @@ class Watch:
         is_console = name in ("write", "flush") and any(owner is x for x in (sys.stdout, sys.stderr))
         in_memory = isinstance(owner, io.StringIO | io.BytesIO)
         return name == "fspath" or is_console or in_memory or (self.may_read_files and module in _FILES)
+
+
+def _way_into_a_library() -> str:
+    """For a refusal within an installed library, whose code the user cannot change."""
+    frames = list(user_frames())
+    caller = next((frame for frame in frames if not is_installed(frame.f_globals)), frames[0])
+    place = f"{caller.f_code.co_filename}, line {caller.f_lineno}"
+    return "" if caller is frames[0] else f", or do without this library at {place}"
 
 
 def _is_shared_setting(module: str, name: str) -> bool:

@@ -93,11 +93,17 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     def watch_libraries(frame: types.FrameType) -> None:
         """Those that the user's own code imports, and those whose code it causes to run."""
         if not is_installed(frame.f_globals):
-            settings.libraries.use(names_in(frame.f_code).imports, frame.f_code.co_names)
+            modules = {*names_in(frame.f_code).imports, str(frame.f_globals.get("__name__"))}
+            settings.libraries.use(modules, frame.f_code.co_names)
         elif guard.own_codes:
             settings.libraries.use([str(frame.f_globals.get("__name__"))], ())
 
-    guard = Guard(package=package, around_library=settings.not_recording, before_new_code=watch_libraries)
+    guard = Guard(
+        package=package,
+        around_library=settings.not_recording,
+        before_new_code=watch_libraries,
+        after_import=settings.watch_module,
+    )
     importlib.invalidate_caches()
     try:
         with imports.active(), _keeping_decimal_settings(name.place), guard.watching():
@@ -117,7 +123,7 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
             imports.files = {own["__file__"]: x for x, own in modules if own.get("__file__") and not is_installed(own)}
             if not file and is_installed(vars(module)):
                 settings.share()
-            elif settings.own or _may_patch_each_other(guard):
+            elif settings.own:
                 # Another program that imports these modules must get their settings too.
                 imports.also_private = {x for x in guard.modules if x in sys.modules}
     except ExactvatError:
@@ -142,11 +148,6 @@ def _shared_settings(codes: list[types.CodeType]) -> list[str]:
     modules = sorted({name.partition(".")[0] for code in codes for name in names_in(code).imports})
     named = {name for code in codes for name in code.co_names}
     return [f"{module}.{name}" for module in modules for name in _SETTERS.get(module, "").split() if name in named]
-
-
-def _may_patch_each_other(guard: Guard) -> bool:
-    tops = [code for code in guard.own_codes if code.co_name == "<module>"]
-    return len(tops) > 1 and any(names_in(x).stored_attributes or {"patch", "setattr"} & set(x.co_names) for x in tops)
 
 
 @contextmanager

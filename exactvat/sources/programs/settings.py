@@ -67,6 +67,11 @@ class Settings:
         self.libraries.accept_changes()
         self._look()
 
+    def watch_module(self, module: dict[str, Any]) -> None:
+        """One of the user's own that has just been imported. Another program may import it too."""
+        self._just_imported = module
+        self.libraries.look_at_modules()
+
     def _is_finished(self, module: ModuleType) -> bool:
         """A file that is run by its path has no spec to tell by."""
         spec = vars(module).get("__spec__")

@@ -14,7 +14,7 @@ import numpy as np
 
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING, class_entry
-from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
+from exactvat.model.execution.run import is_trusted, is_trusted_class
 
 _LARGEST_ARRAY = 2**20
 _RUNNING_THE_PROCESS = {"sys", "os", "logging", "warnings", "threading", "exactvat"}
@@ -97,7 +97,7 @@ class Libraries:
         if not (self._packages.issuperset(packages) and self._names.issuperset(names)):
             self._packages |= packages
             self._names.update(names)
-            self._look_at_modules()
+            self.look_at_modules()
 
     def take_changes(self) -> None:
         for table in self._tables:
@@ -113,14 +113,14 @@ class Libraries:
             if type(before := changes.get(WHOLE)) is list and (table, WHOLE) in self.entries:
                 old = set(map(id, before))
                 self.entries[table, WHOLE] += [item for item in table.contents() if id(item) not in old]
-        self._look_at_modules()
+        self.look_at_modules()
 
-    def _look_at_modules(self) -> None:
+    def look_at_modules(self) -> None:
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in self._packages and type(module) is ModuleType and self._is_finished(module):
                 if is_trusted(names := vars(module)):
                     self._walk([x for x in map(names.get, self._names & names.keys()) if type(x) in (list, dict, set)])
-                elif is_installed(names) and id(names) not in self._seen:
+                elif id(names) not in self._seen:
                     self._walk(self._add(names, module).contents())
 
     def _add(self, table: Any, owner: type | ModuleType | None = None) -> Table:
@@ -134,8 +134,7 @@ class Libraries:
                 continue
             self._seen[id(thing)] = thing
             if issubclass(kind, type):
-                module = sys.modules.get(thing.__module__)
-                if module and not is_trusted_class(thing) and is_installed(vars(module)):
+                if thing.__module__ in sys.modules and not is_trusted_class(thing):
                     queue += self._add(gc.get_referents(vars(thing))[0], thing).contents()
             elif issubclass(kind, dict | list | set | deque):
                 queue += [] if issubclass(kind, dict) and _is_a_module(thing) else self._add(thing).contents()

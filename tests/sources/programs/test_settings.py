@@ -1,11 +1,13 @@
 """What a file sets for the whole process when it is imported holds for its own program alone."""
 
+import importlib
 import os
 import string
 import subprocess
 import sys
 import urllib.parse
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -220,3 +222,21 @@ def test_a_command_keeps_even_a_library_s_hidden_changes_from_the_other_program(
 def test_the_order_of_a_set_differs_between_processes_and_so_is_an_assumption(tmp_path, setting, shown, is_assumed):
     model = xv.load(source(tmp_path, "sets", setting, shown))
     assert ("the order inside its sets" in str(xv.equivalent(model, model))) == is_assumed
+
+
+@pytest.mark.parametrize("setting", ["SETTINGS['rate'] = 0", "configure(0)", "PLUGINS.append(1)", "Rules.rate = 0"])
+@pytest.mark.parametrize("is_imported_already", [False, True])
+def test_a_change_to_a_package_of_the_user_s_own_is_private_too(tmp_path, monkeypatch, setting, is_imported_already):
+    (package := tmp_path / "elsewhere" / "shop").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    (package / "config.py").write_text(
+        "SETTINGS, PLUGINS, RATE = {'rate': 1}, [], 1\nclass Rules: rate = 1\ndef configure(x): global RATE; RATE = x"
+    )
+    monkeypatch.syspath_prepend(package.parent)
+    shown = "config.SETTINGS, config.PLUGINS, config.RATE, config.Rules.rate"
+    with mock.patch.dict(sys.modules):
+        if is_imported_already:
+            importlib.import_module("shop.config")
+        changed = xv.load(source(tmp_path, "changed", f"from shop import config\nconfig.{setting}", shown))
+        plain = xv.load(source(tmp_path, "plain", "from shop import config", shown))
+        assert not xv.equivalent(changed, plain) and plain.observations == ("({'rate': 1}, [], 1, 1)",)

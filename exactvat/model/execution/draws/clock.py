@@ -102,7 +102,9 @@ _DATETIME_MODULE = types.ModuleType("datetime")
 vars(_DATETIME_MODULE).update(vars(datetime), datetime=_DATETIME)
 
 
-def stand_in(thing: object) -> Any:
+def stand_in(thing: Any) -> Any:
+    if type(thing) is types.BuiltinFunctionType and thing.__self__ is datetime.datetime:
+        return vars(_DATETIME).get(thing.__name__, thing)
     return _DATETIME if thing is datetime.datetime else _DATETIME_MODULE if thing is datetime else thing
 
 

@@ -6,6 +6,7 @@ import contextlib
 import gc
 import itertools
 import logging
+import operator
 import sys
 import types
 from dataclasses import dataclass, field
@@ -14,16 +15,19 @@ from typing import Any
 from exactvat.model.execution.bytecode import Names, names_in, stores_through_names
 from exactvat.model.execution.memory.heap import Heap, Variable
 from exactvat.model.execution.memory.kinds import MISSING, UnreadableError
-from exactvat.model.execution.run import is_installed, is_trusted, is_trusted_class
+from exactvat.model.execution.run import is_installed, is_of_a_library, is_trusted, is_trusted_class
 from exactvat.model.execution.strays.generators import Generators, state_of
 from exactvat.model.values import Absent
 
 _BOOKKEEPING = {"__warningregistry__", "__slotnames__", "__annotations__", "__builtins__", "__dict__", "__weakref__"}
 _BOOKKEEPING |= {"__spec__", "__loader__", "__orig_bases__", "__parameters__", "__dataclass_fields__", "__pyx_vtable__"}
+_IMMUTABLE = 1 << 8
+"""The flag of a class from C whose attributes cannot be set."""
 _SETTINGS_OF_LOGGING = {"level", "disabled", "propagate", "_disable"}
 _WIRING_OF_LOGGING = {"manager", *vars(logging.Logger("")), *vars(logging.root.manager)} - _SETTINGS_OF_LOGGING
 _ANY_OWN_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__", "f_globals"}
-_ANY_ATTRIBUTE = {"getattr", "setattr", "delattr", "vars", "__dict__"}
+_SETTING_ANY = {"setattr", "delattr", "vars", "__dict__"}
+_ANY_ATTRIBUTE = {"getattr", *_SETTING_ANY}
 
 
 @dataclass(eq=False)
@@ -32,7 +36,35 @@ class _Namespace:
     owner: type | None
     at_first: set[str]
     """The names that it had when it was met. Any other was added by a run."""
+    is_library: bool
     tracked: set[str] = field(default_factory=set)
+    untouched: set[str] = field(default_factory=set)
+    """A library's names that the code uses. What they hold is trusted, until a run gives them another value."""
+
+
+class _Bindings:
+    """Some names of libraries, and what each held at the last look."""
+
+    def __init__(self) -> None:
+        self._places: list[_Namespace] = []
+        self._dictionaries: list[dict[str, Any]] = []
+        self._names: list[str] = []
+        self._values: list[Any] = []
+
+    def add(self, namespace: _Namespace, name: str) -> None:
+        namespace.untouched.add(name)
+        self._places.append(namespace)
+        self._dictionaries.append(namespace.names)
+        self._names.append(name)
+        self._values.append(namespace.names[name])
+
+    def take_changes(self) -> list[tuple[_Namespace, str, Any]]:
+        """Each with the value that it had."""
+        now = list(map(dict.get, self._dictionaries, self._names, itertools.repeat(MISSING)))
+        if all(map(operator.is_, now, self._values)):
+            return []
+        entries, self._values = zip(self._places, self._names, self._values, now, strict=True), now
+        return [(namespace, name, old) for namespace, name, old, new in entries if old is not new]
 
 
 class Namespaces:
@@ -47,6 +79,7 @@ class Namespaces:
         self._learnt_ahead = set[int]()
         self._dictionaries: list[dict[str, Any]] = []
         self._ends: list[Any] = []
+        self._untouched = _Bindings()
         self._has_new_names, self._is_constructing = False, lenient
         self._unanswered: list[tuple[object, object, UnreadableError]] = []
 
@@ -64,21 +97,19 @@ class Namespaces:
             for other in [*map(module.get, names.globals), *map(sys.modules.get, names.imports)]:
                 if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
                     self.track(self._namespace(vars(other)), set(vars(other)))
+                elif isinstance(other, types.ModuleType) and used & _SETTING_ANY and is_trusted(vars(other)):
+                    self._hear_of_stores(self._namespace(vars(other)), set(vars(other)))
+        if "patch" in used and "start" in self._attributes and (mock := sys.modules.get("unittest.mock")):
+            self._heap.adopt(mock._patch._active_patches, "the patches that were started")
 
     def learn_stores(self, code: types.CodeType, names: Names, module: dict[str, Any]) -> None:
-        """What a trusted library has is otherwise taken as constant, but this code may set it."""
-        for first, *between, last in stores_through_names(code):
+        """A trusted library's objects are otherwise taken as constant, but this code may set their attributes."""
+        for first, *between, _ in stores_through_names(code):
             holder = sys.modules.get(first) if first in names.imports else module.get(first)
             for name in between:
-                holder = vars(holder).get(name) if isinstance(holder, types.ModuleType | type) else None
-            if isinstance(holder, types.ModuleType) and is_trusted(vars(holder)):
-                namespace = self._namespace(vars(holder))
-            elif isinstance(holder, type) and is_trusted_class(holder):
-                namespace = self._namespace(gc.get_referents(vars(holder))[0], holder)
-            else:
-                continue
-            with contextlib.suppress(UnreadableError):  # such as `sys.stdout`, which has a check of its own
-                self.track(namespace, {last}, even_constants=True)
+                holder = vars(holder).get(name) if isinstance(holder, types.ModuleType | type) else holder
+            if between and holder is not None:
+                self.adopt(holder, first)
 
     def meet_imports(self, names: set[str] | None = None) -> None:
         """By default, all that the code so far has named. A relative import gives only the end of a module's name."""
@@ -97,11 +128,12 @@ class Namespaces:
         elif isinstance(thing, logging.Logger | logging.Manager):
             self.track(self._namespace(vars(thing)), vars(thing).keys() - _WIRING_OF_LOGGING)
             self.meet(getattr(thing, "parent", None))
-        elif isinstance(thing, type) and id(thing) not in self._with_attributes and not is_trusted_class(thing):
+        elif isinstance(thing, type) and id(thing) not in self._with_attributes and not thing.__flags__ & _IMMUTABLE:
             (names,) = gc.get_referents(vars(thing))  # the dictionary behind the read-only view
             self._with_attributes[id(thing)] = namespace = self._namespace(names, thing)
             # Python and libraries use a class's entries without the code naming them.
-            for name in [name for name, value in names.items() if name[:2] == "__" or not _is_bare_function(value)]:
+            entries = () if namespace.is_library else names.items()
+            for name in [name for name, value in entries if name[:2] == "__" or not _is_bare_function(value)]:
                 with contextlib.suppress(UnreadableError):
                     self.track(namespace, {name})
             self.track(namespace, self._attributes)
@@ -110,29 +142,42 @@ class Namespaces:
 
     def _namespace(self, names: dict[str, Any], owner: type | None = None) -> _Namespace:
         if id(names) not in self._known:
-            self._known[id(names)] = _Namespace(names, owner, set(names))
+            is_library = is_trusted(names) if owner is None else is_trusted_class(owner)
+            self._known[id(names)] = _Namespace(names, owner, set(names), is_library)
             self._keep(names)
             self._dictionaries.append(names)
             self._ends += _ends([names])
         return self._known[id(names)]
 
-    def track(self, namespace: _Namespace, names: set[str], even_constants: bool = False) -> None:
-        is_library = namespace.owner is None and is_trusted(namespace.names) and not even_constants
-        for name in sorted(namespace.names.keys() & names - namespace.tracked - _BOOKKEEPING):
+    def track(self, namespace: _Namespace, names: set[str]) -> None:
+        for name in sorted(namespace.names.keys() & names - namespace.tracked - namespace.untouched - _BOOKKEEPING):
             value, is_new = namespace.names[name], name not in namespace.at_first
             if name in namespace.tracked or isinstance(value, Absent):
                 continue
             if is_new and isinstance(value, types.ModuleType):  # a submodule that was imported meanwhile
                 is_new = False
-            if is_library and not is_new and (type(value) not in (list, dict, set, int, bool) or name == "modules"):
+            if namespace.is_library and not is_new and not _may_hold_state(namespace, name):
+                self._hear_of_stores(namespace, {name})
+                if isinstance(value, types.ModuleType | type):
+                    self.meet(value)
                 continue
-            namespace.tracked.add(name)
             self._has_new_names |= is_new
-            try:
-                self._heap.adopt(Variable(namespace.names, name, namespace.owner), name, [MISSING] if is_new else None)
-            except UnreadableError as error:
-                namespace.tracked.remove(name)
-                self._skip(value, error)
+            self._track_name(namespace, name, [MISSING] if is_new else None)
+
+    def _hear_of_stores(self, namespace: _Namespace, names: set[str]) -> None:
+        for name in sorted(names - namespace.tracked - namespace.untouched - _BOOKKEEPING):
+            if not _may_hold_state(namespace, name):
+                self._untouched.add(namespace, name)
+
+    def _track_name(self, namespace: _Namespace, name: str, baseline: list[Any] | None = None) -> None:
+        if name in namespace.tracked:
+            return
+        namespace.tracked.add(name)
+        try:
+            self._heap.adopt(Variable(namespace.names, name, namespace.owner), name, baseline)
+        except UnreadableError as error:
+            namespace.tracked.remove(name)
+            self._skip(namespace.names.get(name), error)
 
     def adopt(self, thing: object, label: str) -> None:
         try:
@@ -152,8 +197,8 @@ class Namespaces:
             if state_of(generator) != state:
                 raise error
 
-    def track_again(self, variable: Variable) -> None:
-        self.track(self._namespace(variable.namespace, variable.owner), {variable.name})
+    def track_variable(self, variable: Variable) -> None:
+        self._track_name(self._namespace(variable.namespace, variable.owner), variable.name)
 
     def has_several_new_names(self) -> bool:
         return self._has_new_names and any(len(x.tracked - x.at_first) > 1 for x in self._known.values())
@@ -163,6 +208,9 @@ class Namespaces:
             self._ends = _ends(self._dictionaries)
 
     def notice_new_names(self) -> None:
+        """And the names of libraries that have new values."""
+        for namespace, name, before in self._untouched.take_changes():
+            self._track_name(namespace, name, [before])
         if _ends(self._dictionaries) != self._ends:
             for namespace in list(self._known.values()):
                 self.track(namespace, namespace.names.keys() - namespace.at_first)
@@ -172,6 +220,7 @@ class Namespaces:
         """Names that the user has added since the last time are not the doing of a run."""
         for namespace in self._known.values():
             namespace.at_first |= namespace.names.keys()
+        self._untouched.take_changes()
         self._ends = _ends(self._dictionaries)
 
     def learn_ahead(self) -> None:
@@ -186,6 +235,13 @@ class Namespaces:
                     self.learn(names_in(code), function.__globals__)
             done |= pending
         self.lenient, self._attributes = was_lenient, attributes
+
+
+def _may_hold_state(library: _Namespace, name: str) -> bool:
+    """A table may, and so may what the user has put in the place of something. `sys` has the process's own."""
+    if type(value := library.names[name]) in (list, dict, set, int, bool):
+        return name != "modules"
+    return library.names is not vars(sys) and not is_of_a_library(value)
 
 
 def _ends(dictionaries: list[dict[str, Any]]) -> list[Any]:

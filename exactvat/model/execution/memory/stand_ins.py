@@ -17,6 +17,7 @@ from typing import Any, NoReturn
 from exactvat.model.execution.draws import clock
 from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES, ideal_generator
 from exactvat.model.execution.draws.patches import Patches
+from exactvat.model.execution.memory.kinds import UnreadableError
 from exactvat.model.execution.run import active_run
 
 _CACHE = type(functools.cache(len))
@@ -208,4 +209,22 @@ class StandIns:
             return _cached(thing.__wrapped__, **thing.cache_parameters())
         if kind is functools.partial and self(parts := (thing.func, *thing.args)) is not parts:
             return functools.partial(*self(parts), **thing.keywords)
+        if kind.__module__.startswith("pydantic_core.") and self._calls_what_is_replaced(thing):
+            return self._rebuilt_validator(thing)
         return clock.stand_in(thing)
+
+    def _calls_what_is_replaced(self, validator: object) -> bool:
+        """It holds each `default_factory` in compiled code, and calls it unheard."""
+        return any(self(part) is not part for part in gc.get_referents(validator))
+
+    def _rebuilt_validator(self, validator: Any) -> Any:
+        def replaced(part: Any) -> Any:
+            if type(part) is dict:
+                return {key: replaced(value) for key, value in part.items()}
+            return list(map(replaced, part)) if type(part) is list else self(part)
+
+        make, arguments = validator.__reduce__()
+        rebuilt = make(*map(replaced, arguments))
+        if self._calls_what_is_replaced(rebuilt):
+            raise UnreadableError(validator)
+        return rebuilt

@@ -58,10 +58,11 @@ class Guard:
         package: str | None = None,
         around_library: Callable[[Any], contextlib.AbstractContextManager[object]] = contextlib.nullcontext,
         before_new_code: Callable[[FrameType], None] = lambda frame: None,
+        after_import: Callable[[dict[str, Any]], None] | None = None,
     ) -> None:
         """What an installed library does while it is imported is its own affair, unless it is `package`."""
         self._generators, self._package, self._around_library = Generators(roots), package, around_library
-        self._before_new_code = before_new_code
+        self._before_new_code, self._after_import = before_new_code, after_import
         self.drawn_at: str | None = None
         """The place of the first draw. It is empty if only a generator's state has told of it."""
         self.modules: list[str] = []
@@ -142,10 +143,11 @@ class Guard:
                 self._python_call(frame)
         elif event == "c_call" and function.__name__ in _TELLING:
             self._native_call(frame, function.__name__, function.__self__)
+        elif self._after_import and event == "return" and _is_import(frame):
+            self._after_import(frame.f_globals)
 
     def _python_call(self, frame: FrameType) -> None:
-        code, module = frame.f_code, frame.f_globals
-        is_import = code.co_name == "<module>" and code.co_filename == module.get("__file__")
+        code, module, is_import = frame.f_code, frame.f_globals, _is_import(frame)
         if code is _SEED:
             self._skip(frame, self.seeding(frame.f_locals["self"], frame.f_locals["a"]))
         elif code is _SYSTEM_BITS:
@@ -233,6 +235,10 @@ class Guard:
     def _note_draw(self, place: str | None) -> None:
         if self.drawn_at is None:
             self.drawn_at = place
+
+
+def _is_import(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "<module>" and frame.f_code.co_filename == frame.f_globals.get("__file__")
 
 
 def _blamed(frame: FrameType | None) -> str | None:

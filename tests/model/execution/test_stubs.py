@@ -1,0 +1,138 @@
+"""A program that replaces something in a library has that, and nobody else does."""
+
+import json
+import random
+import reprlib
+import string
+import time
+import urllib.parse
+from fractions import Fraction
+from unittest import mock
+
+import pytest
+
+import exactvat as xv
+from exactvat.model.execution.draws.patches import find_stubs
+from tests.model.execution.support import module_of
+from tests.model.execution.test_libraries import program, showing
+
+MODULE = """
+import reprlib, string, urllib.parse
+from unittest import mock
+def put(module): module.digits = '01'
+"""
+DIGITS, FAILS = "string.digits", "random.random() < 0.25"
+CHANGES = [
+    ("string.digits = '01'", DIGITS, string.digits, "01"),
+    ("module = string; module.digits = '01'", DIGITS, string.digits, "01"),
+    ("put(string)", DIGITS, string.digits, "01"),
+    ("setattr(string, 'DIGITS'.lower(), '01')", DIGITS, string.digits, "01"),
+    ("mock.patch('string.digits', '01').start()", DIGITS, string.digits, "01"),
+    ("mock.patch.object(string, 'digits', '01').start()", DIGITS, string.digits, "01"),
+    ("mock.patch('json.dumps', lambda _: '').start()", "json.dumps(1)", "1", ""),
+    ("kind = json.JSONEncoder; kind.item_separator = ';'", "json.dumps([1, 2])", "[1, 2]", "[1;2]"),
+    ("urllib.parse.uses_netloc[:] = []", "'ftp' in urllib.parse.uses_netloc", True, False),
+    ("reprlib.aRepr.maxlist = 1", "reprlib.repr([1, 2])", "[1, 2]", "[1, ...]"),
+    ("setattr(random, 'choice', lambda _: 7)", "random.choice([1])", 1, 7),
+    ("mock.patch('random.randrange', lambda _: 7).start()", "random.randrange(1)", 0, 7),
+]
+
+
+def libraries():
+    changeable = string.digits, json.dumps, json.JSONEncoder.item_separator, random.choice, random.randrange
+    return *changeable, list(urllib.parse.uses_netloc), reprlib.aRepr.maxlist, list(mock._patch._active_patches)
+
+
+@pytest.mark.parametrize("change, shown, before, after", CHANGES)
+def test_a_change_to_a_library_in_a_step_is_state(change, shown, before, after):
+    at_first = libraries()
+    assert xv.equivalent(program(MODULE, change=change, look=f"return {shown}"), showing(before, after), horizon=3)
+    assert libraries() == at_first
+
+
+@pytest.mark.parametrize("change, shown, before, after", CHANGES)
+def test_a_change_to_a_library_in_a_constructor_is_for_that_program_alone(change, shown, before, after):
+    at_first = libraries()
+    changed, plain = (program(MODULE, make=make, look=f"return {shown}") for make in (change, "pass"))
+    assert xv.equivalent(changed, showing(after, after)) and xv.equivalent(plain, showing(before, before))
+    assert libraries() == at_first
+
+
+def test_stopping_all_patches_stops_those_of_this_history():
+    start = "if string.digits != '01': mock.patch('string.digits', '01').start()"
+    model = program(MODULE, change=start, look="shown = len(string.digits); mock.patch.stopall(); return shown")
+    assert model.probability([("change", "None"), ("look", "2"), ("look", "10")]) == 1
+
+
+def test_nothing_is_taken_for_a_stub_in_a_clean_process():
+    assert find_stubs() == []
+
+
+@pytest.mark.parametrize(
+    "target, stub, shown, outputs",
+    [
+        ("random.random", lambda: 0.5, FAILS, ["False"] * 3),
+        ("random.random", float, FAILS, ["True"] * 3),
+        ("random.random", iter([0.1, 0.5, 0.2]).__next__, FAILS, ["True", "False", "True"]),
+        ("random.choice", min, "random.choice([2, 1])", ["1"] * 3),
+        ("numpy.random.randint", lambda n: n, "np.random.randint(2)", ["2"] * 3),
+        ("time.time", lambda: 5, "time.time()", ["5"] * 3),
+        ("uuid.uuid4", lambda: "fixed", "uuid.uuid4()", ["fixed"] * 3),
+    ],
+)
+def test_a_stub_of_chance_or_time_is_run_as_it_is_even_after_it_has_gone(target, stub, shown, outputs):
+    look = f"self.looks += 1\nreturn {shown} if self.looks <= 3 else None"
+    with mock.patch(target, stub), mock.patch("exactvat.sources.programs.views.CHECKED_AT_ONCE", 0):
+        model = program(make="self.looks = 0", look=look)
+    assert model.probability([("look", output) for output in outputs]) == 1
+    assert find_stubs() == [] and time.time() > 5
+
+
+def test_a_stub_that_comes_later_is_not_the_program_s(monkeypatch):
+    monkeypatch.setattr("exactvat.sources.programs.views.CHECKED_AT_ONCE", 0)
+    model = program(look=f"return {FAILS}")
+    with mock.patch("random.random", lambda: 0.5):
+        assert model.probability([("look", "True")]) == Fraction(1, 4)
+
+
+@pytest.mark.parametrize("stub", ["random.Random.getrandbits = lambda self, k: 0", "os.urandom = lambda n: bytes(n)"])
+def test_a_stub_beneath_other_draws_is_refused(stub):
+    with pytest.raises(xv.InputError, match="has been replaced, and other draws are made from it"):
+        program(make=stub)
+    assert find_stubs() == []
+
+
+VALIDATED = """
+import pydantic
+class Job(pydantic.BaseModel):
+    field: object = pydantic.Field(default_factory={factory})
+class Batch(pydantic.BaseModel):
+    jobs: list[Job]
+class Plain:
+    actions, make = ["go"], staticmethod({factory})
+    def step(self, action):
+        field = self.make()
+        return {shown}
+class Direct(Plain):
+    def make(self): return Job().field
+class Nested(Plain):
+    def make(self): return Batch(jobs=[{{}}]).jobs[0].field
+"""
+
+
+@pytest.mark.parametrize(
+    "factory, shown",
+    [
+        ("random.random", "field < 0.999"),
+        ("functools.partial(np.random.randint, 2)", "field"),
+        ("time.time", "field"),
+        ("datetime.datetime.now", "field.second"),
+        ("uuid.uuid4", "field"),
+        ("itertools.count(1).__next__", "field"),
+    ],
+)
+@pytest.mark.parametrize("kind", ["Direct", "Nested"])
+def test_a_factory_that_pydantic_calls_from_compiled_code_is_answered(factory, shown, kind):
+    module = module_of(VALIDATED.format(factory=factory, shown=shown))
+    plain, validated = (xv.from_program(x, tick=1) for x in (module.Plain, getattr(module, kind)))
+    assert xv.equivalent(plain, validated, horizon=3)
