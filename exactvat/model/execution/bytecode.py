@@ -8,7 +8,7 @@ import inspect
 import itertools
 import re
 from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
@@ -115,6 +115,12 @@ def _growth(instruction: dis.Instruction) -> int:
     if instruction.opname == "CALL":
         return -1 - int(instruction.argval)
     return dis.stack_effect(instruction.opcode, instruction.arg, jump=False)
+
+
+def drops_result(frame: FrameType) -> bool:
+    """Of the call that it is making, as `hash(x)` does where it only tests that x can be hashed."""
+    operations = frame.f_code.co_code[frame.f_lasti + 2 :: 2]
+    return next(dis.opname[x] for x in operations if dis.opname[x] != "CACHE") == "POP_TOP"
 
 
 def stores_through_names(code: CodeType) -> Iterator[list[str]]:

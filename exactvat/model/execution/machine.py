@@ -261,6 +261,9 @@ class Machine:
         if self.watch.sees_tracebacks and self.memory.has_exceptions:
             problem = "a kept exception loses its traceback; keep what you need of that as text"
             raise InputError(f"{self.watch.sees_tracebacks}: {problem}")
+        if self.watch.takes_addresses and self.memory.keeps_a_passing_address():
+            problem = "the id() of an object that a run made may be kept, and is another when that is put back"
+            raise InputError(f"{self.watch.takes_addresses}: {problem}; make it in a constructor that does not draw")
         if self.watch.parses_digits and self.held.identifiers:
             problem = "this could look into a random identifier; draw the number that you need by itself"
             raise InputError(f"{self.watch.parses_digits}: {problem}")

@@ -16,7 +16,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import compares_identities, may_catch_type_errors, may_make_sets, names_in
+from exactvat.model.execution.bytecode import (
+    compares_identities,
+    drops_result,
+    may_catch_type_errors,
+    may_make_sets,
+    names_in,
+)
 from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.memory.unread import shows_no_attributes
@@ -57,7 +63,7 @@ class Watch:
         """A constructor may read files, since it runs once."""
         self.machine, self.may_read_files = machine, has_constructor
         self.calls = 0
-        self.forces_attributes = self.parses_digits = self.sees_tracebacks = ""
+        self.forces_attributes = self.parses_digits = self.sees_tracebacks = self.takes_addresses = ""
         """A place where the code does so."""
         self.may_ask_for_floats = False
         """Whether some function names both `type` and `float`."""
@@ -183,6 +189,11 @@ class Watch:
         name, owner, is_own_code = function.__name__, function.__self__, not is_trusted(frame.f_globals)
         if function is id and not is_own_code:
             return
+        if function is id and is_installed(frame.f_globals):  # mostly as a key, which the user cannot change
+            package = frame.f_globals["__name__"].partition(".")[0]
+            self.machine.remarks[f"taking id() in {package} as only telling objects apart"] = None
+            self.takes_addresses = user_line()
+            return
         if name == "pop" and isinstance(owner, set):
             if len(owner) > 1 and self.machine.memory.is_from_before_the_run(owner) and not self.may_read_files:
                 run.popped_sets.append((owner, user_line()))
@@ -194,7 +205,7 @@ class Watch:
         module = _module_of(function)
         module, what = module.partition(".")[0], f"{module}.{name}()".removeprefix("builtins.").lstrip("_")
         if module == "builtins" and name in _SEE_EVERY_CALL:
-            if is_own_code and frame.f_code.co_name not in ("__hash__", "__deepcopy__"):
+            if is_own_code and frame.f_code.co_name not in ("__hash__", "__deepcopy__") and not drops_result(frame):
                 run.refuse(f"{what} {_DIFFERS}{_way_into_a_library()}")
         elif module == "_random":
             if id(owner) not in run.seeded:

@@ -40,6 +40,7 @@ READ = {
         {"look": "with contextlib.redirect_stdout(io.StringIO()) as f: print('a')\nreturn f.getvalue()"},
         ("a\n", "a\n"),
     ),
+    "a test for hashing": ({"look": "try: hash([])\nexcept TypeError: return 'no'"}, ("no", "no")),
     "recorded warning": ({"look": CATCHING.format("always") + "    warnings.warn('a')\nreturn len(seen)"}, (1, 1)),
     "raised warning": (
         {"look": CATCHING.format("error") + "    try: warnings.warn('a')\n    except UserWarning: return 1"},
@@ -130,3 +131,37 @@ def test_a_file_may_not_change_the_decimal_context_of_the_other(tmp_path):
 def test_a_finaliser_in_code_that_never_runs_is_no_obstacle():
     module = "class Lease:\n    def __del__(self): pass\ndef unused(): return Lease()"
     assert xv.equivalent(program(module, change="self.unread, self.spare = 1, unused"), showing(0, 0))
+
+
+REGISTRY = """
+class Registry:
+    def __init__(self): self.known = {}
+    def add(self, thing): self.known[id(thing)] = thing
+    def has(self, thing): return id(thing) in self.known
+    def key(self, thing): return hash(thing)
+"""
+
+
+def with_a_registry(**parts):
+    library = module_of(REGISTRY)
+    library.__file__ = "site-packages/registry.py"
+    make = "self.registry, self.item = Registry(), []"
+    return program(f"from {library.__name__} import Registry", make, **parts)
+
+
+def test_a_library_may_know_shared_objects_by_their_ids():
+    model = with_a_registry(change="self.registry.add(self.item)", look="return self.registry.has(self.item)")
+    decision = xv.equivalent(model, showing(False, True))
+    assert decision and "as only telling objects apart" in str(decision)
+
+
+def test_but_not_objects_that_a_step_made():
+    with pytest.raises(xv.InputError, match=r"line \d+: the id\(\) of an object that a run made may be kept"):
+        with_a_registry(
+            change="self.item = []; self.registry.add(self.item)", look="return self.registry.has(self.item)"
+        )
+
+
+def test_a_refusal_inside_a_library_names_the_line_that_led_there():
+    with pytest.raises(xv.InputError, match=r"hash\(\) differs .* without this library at program_\d+.py, line 12"):
+        with_a_registry(look="return self.registry.key('a')")

@@ -42,6 +42,7 @@ Terms: TypeAlias = tuple[int, ...]
 SET_ORDER = "taking the order inside its sets as unimportant"
 """It depends on a set's past, and for most members on a secret that each process draws when it starts."""
 _PLAIN_KEYS = {str, int}
+_LOWEST_ADDRESS, _ALIGNMENT = 2**22, 8
 
 
 class Made(NamedTuple):
@@ -135,6 +136,7 @@ class Memory:
         self.merges_frozen_values = True
         """Whether equal frozen dataclasses are taken for one object."""
         self.constants: list[Any] = []
+        self._free_of_addresses = 0
         self.by_identity: dict[int, int] = {}
         self.by_value: dict[Hashable, int] = {}
         self._baselines: dict[Tracked, Any] = {}
@@ -172,6 +174,15 @@ class Memory:
         """Whether the state from which the run began has something that stands in for a float."""
         things = [x.thing for x in self.heap.tracked.values()] + (self._restored.objects if self._restored else [])
         return any(issubclass(kind, Placeholder) for kind in set(map(type, things)))
+
+    def keeps_a_passing_address(self) -> bool:
+        """Whether a number that states have gained since the last look could be the id of an unshared object."""
+        for x in self.constants[self._free_of_addresses :]:
+            is_address = type(x) is int and x >= _LOWEST_ADDRESS and x % _ALIGNMENT == 0
+            if is_address and x not in self.heap.tracked and x not in self.by_identity:
+                return True
+        self._free_of_addresses = len(self.constants)
+        return False
 
     def is_from_before_the_run(self, thing: object) -> bool:
         return id(thing) in self.heap.tracked or (self._restored is not None and id(thing) in self._restored.numbers)
