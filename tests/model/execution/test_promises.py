@@ -58,7 +58,7 @@ class P:
     "ending, error",
     [
         ("pass", None),
-        ("hash('a')", xv.InputError),
+        ("hash('a') % 2", xv.InputError),
         ("1 / 0", xv.InputError),
         ("random.shuffle(list(range(52)))", xv.UndecidedError),
         ("raise KeyboardInterrupt", KeyboardInterrupt),
