@@ -43,17 +43,23 @@ def span(graph: Graph, work: Work) -> Span:
             return None
         return {pivot: {pivot: ONE} | {s: -x for s, x in mixture.items()} for pivot, mixture in mixtures.items()}
 
-    exact, first = None, True
+    # The exact closure's numbers can swell although its result is short. So unless it ends at once, two primes get
+    # their turn before it, or one if the limit is too near for another.
+    exact, primes, waiting = None, 0, graph.rational
     while True:
-        modular = next(attempts)
+        modular, before, primes = next(attempts), work.left, primes + 1
         echelon, words = modular.span()
         if len(words) == graph.size:
             return Span({state: {state: ONE} for state in range(graph.size)}, words)
-        if first:
-            exact, first = work.attempt(exact_allowance(graph, work), closed) if graph.rational else closed(work), False
+        is_last = primes == 2 or work.left < 4 * (before - work.left)
+        if primes == 1:
+            exact = work.attempt(PASSES * graph.edge_count, closed) if graph.rational else closed(work)
         basis = exact
         if basis is None and (guess := lifts.basis(echelon)) is not None:
             basis = closed(work, *guess.values())
+        if basis is None and waiting and is_last:
+            basis = exact = work.attempt(exact_allowance(graph, work), closed)
+            waiting = False
         if basis is not None and len(basis) == len(words):
             return Span(dict(sorted(basis.items())), words)
 

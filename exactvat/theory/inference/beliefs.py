@@ -308,9 +308,14 @@ class _Search:
             if (count >= checkpoint and self.work.left <= resume) or count > max_states:
                 # A few of the oldest untried beliefs give short witnesses; the newest have the most loops in them.
                 numbers = [*range(tried, tried := min(tried + 2 * checkpoint.bit_length(), count)), count - 1]
-                allowance, before = 1000 * (graph.edge_count + len(orbit) + 1000), self.work.left
+                allowance, before = 200 * (graph.edge_count + count + 5000), self.work.left
                 for search, point in searches:
-                    if pump := self.work.attempt(allowance, partial(search.attempt, map(orbit.word, numbers))):
+                    pump = self.work.attempt(allowance, partial(search.attempt, map(orbit.word, numbers)))
+                    if pump is None and isinstance(search, PumpSearch):  # a long history has too many cuts to try
+                        pump = self.work.attempt(
+                            allowance, partial(search.among_returns, orbit, count // 2, len(numbers))
+                        )
+                    if pump:
                         self.pumped, values = (pump, point), {name: to_number(x) for name, x in point.items()}
                         witness = Pumping(model._word(pump.history), model._word(pump.loop), values)
                         return BeliefModel("infinite", witness=witness, _search=self)

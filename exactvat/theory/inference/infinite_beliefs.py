@@ -9,14 +9,16 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections import Counter
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
+from exactvat.exact.graphs.directions import Direction
 from exactvat.exact.graphs.graph import Graph
 from exactvat.exact.graphs.index_arrays import Ints
+from exactvat.exact.graphs.orbits import Orbit
 from exactvat.exact.linear.modular import ModularGraph, modular_graphs
 from exactvat.exact.numbers.residues import multiply
 from exactvat.exact.work import Work
@@ -54,6 +56,16 @@ class PumpSearch:
             for cut in reversed(range(len(word))):
                 if pump := self._pump(word[:cut], word[cut:], supports[cut]):
                     return pump
+        return None
+
+    def among_returns(self, orbit: Orbit, first: int, most: int, work: Work) -> Pump | None:
+        """Try loops that lead to a new belief, from `first` on, with the same possible states as the old one."""
+        self.work = self.modular.work = work
+        for number, length in itertools.islice(_returns(orbit, first), most):
+            word = orbit.word(number)
+            history, loop = word[:-length], word[-length:]
+            if pump := self._pump(history, loop, self._support_after(set(self.graph.start_vector()), history)):
+                return pump
         return None
 
     def _targets(self, state: int) -> dict[int, list[int]]:
@@ -109,6 +121,26 @@ class PumpSearch:
             )
         telling = (test for test in self.tests if modular.dot(after(change, test), modular.final))
         return next((Pump(history, loop, period, test, None, modular.prime) for test in telling), None)
+
+
+def _returns(orbit: Orbit, first: int) -> Iterator[tuple[int, int]]:
+    """For each set of states, one belief whose history has met that set before, and how many steps before."""
+    children = defaultdict(list)
+    for number, (parent, _) in enumerate(orbit.parents[1:], 1):
+        children[parent].append(number)
+    path: list[Direction] = []
+    depths, offered, stack = defaultdict[Direction, list[int]](list), set(), [(0, 0)]
+    while stack:
+        number, depth = stack.pop()
+        while len(path) > depth:
+            depths[path.pop()].pop()
+        direction = orbit.directions[number]
+        path.append(states := direction[: len(direction) // 2])
+        if number >= first and depths[states] and states not in offered:
+            offered.add(states)
+            yield number, depth - depths[states][-1]
+        depths[states].append(depth)
+        stack += ((child, depth + 1) for child in reversed(children.get(number, ())))
 
 
 def _settles(successors: dict[int, set[int]]) -> bool:

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 import exactvat as xv
 from benchmarks import families
 from exactvat import zoo
+from exactvat.exact.linear import spans
+from exactvat.theory.inference.infinite_beliefs import PumpSearch
 from tests import oracle
 from tests.conftest import CASES
 from tests.strategies import documents, drawn_early, generalised
@@ -39,6 +41,21 @@ def test_rank_and_canonical_dimension(document):
     assert minimal.rank == rank == oracle.rank(minor) == len(minor)
     assert set(minimal.model.final.values()) == {1}
     assert xv.check(minimal.certificate).claim == "minimal"
+
+
+@pytest.mark.parametrize(("digits", "closures"), [(1, [True]), (8, [True]), (60, [False])])
+def test_two_primes_get_their_turn_before_a_long_exact_closure(monkeypatch, digits, closures):
+    """The third state is a mixture of the others, with a share that takes one prime, two or many to recognise."""
+    share, seeded, close = Fraction(1, 10**digits + 1), [], spans.close
+    heads = Fraction(1, 2), Fraction(1, 3)
+    rows = [(s, "-", y, s, x) for s, p in enumerate(heads) for y, x in (("H", p), ("T", 1 - p))]
+    rows += [(2, a, y, t, x * (share, 1 - share)[s]) for s, a, y, t, x in rows]
+    monkeypatch.setattr(spans, "PASSES", 0)
+    monkeypatch.setattr(spans, "exact_allowance", lambda graph, work: work.left)
+    monkeypatch.setattr(spans, "close", lambda *given: (close(*given), seeded.append(bool(given[2])))[0])
+    dimension = xv.canonical_dimension(xv.Transducer(rows, 2))
+    assert (dimension.dimension, seeded) == (2, closures)
+    assert xv.check(dimension.certificate)
 
 
 @given(SMALL)
@@ -78,6 +95,29 @@ def test_beliefs_and_epsilon_states():
 
     run()
     assert set(seen) == {("finite", "finite"), ("infinite", "finite"), ("infinite", "infinite")}
+
+
+@pytest.fixture
+def only_returns(monkeypatch):
+    """As when histories are too long for each of their cuts to be tried."""
+    monkeypatch.setattr(PumpSearch, "attempt", lambda *arguments: None)
+
+
+@pytest.mark.usefixtures("only_returns")
+@pytest.mark.parametrize("question", [xv.belief_transducer, xv.epsilon_transducer])
+def test_a_long_loop_is_found_where_the_possible_states_return(question):
+    """After three steps, a ring of forty that is left unseen with one chance in two at each turn."""
+    rows = [(i, "-", "0", i + 1, 1) for i in range(-3, 39)] + [(39, "-", "0", t, "1/2") for t in (0, "out")]
+    rows += [("out", "-", "0", "out", 1), *((s, "ask", str(s == "out"), "out", 1) for s in [*range(-3, 40), "out"])]
+    result = question(xv.Transducer(rows, -3))
+    assert (result.states, len(result.witness.loop)) == ("infinite", 40)
+    assert xv.check(result.certificate)
+
+
+@pytest.mark.usefixtures("only_returns")
+def test_a_belief_that_returns_to_the_same_states_is_not_pumped_if_it_cycles():
+    rows = [(i, "-", "0", (i + 1) % 9, 1) for i in range(9)]
+    assert xv.belief_transducer(xv.Transducer(rows, {i: Fraction(i + 1, 45) for i in range(9)})).states == 9
 
 
 def test_a_belief_that_only_cycles_is_not_pumped():
