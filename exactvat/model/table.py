@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -10,10 +11,12 @@ from typing import Any, TypeAlias
 from flint import fmpq
 
 from exactvat.errors import InputError, located, quoted
-from exactvat.exact.graphs.graph import Masses, without_zeros
+from exactvat.exact.graphs.graph import Masses, Vector
 from exactvat.exact.graphs.index_arrays import indices
+from exactvat.exact.graphs.walks import word_counts
+from exactvat.exact.linear.dense import combinations
 from exactvat.exact.numbers.weight_table import ONE_ID, WeightTable
-from exactvat.exact.numbers.weights import ZERO, Number, Weight, to_number, total
+from exactvat.exact.numbers.weights import ONE, ZERO, Number, Weight, to_number, total
 from exactvat.model.base import Model, checked_model
 from exactvat.model.building.from_python import Names, named
 from exactvat.model.building.python_numbers import to_row
@@ -77,6 +80,9 @@ class InterfaceTable(Model):
         whole_number("horizon", horizon)
         if isinstance(checked_model(model), InterfaceTable):
             raise InputError("this is a table already")
+        if not model._signed and model._graph.rational:  # nothing cancels, so a refusal needs no arithmetic
+            most = max(MAX_ENTRIES, model._graph.size)
+            _refuse_beyond(most, max(itertools.islice(word_counts(model._graph, most), min(horizon + 1, most))))
         return cls._from_parts(replace(model._parts(), horizon=horizon, provenance=model.provenance.derived()))
 
     def _assemble(self, parts: Parts) -> None:
@@ -91,17 +97,28 @@ class InterfaceTable(Model):
 
     def _entries(self) -> Iterator[tuple[Steps, Weight]]:
         graph, steps = self._graph, list(zip(self._letter_action.tolist(), self._letter_output.tolist(), strict=True))
-        layer: list[tuple[Steps, dict[int, Weight]]] = [((), graph.start_vector())]
-        for _ in range(self.horizon + 1):
-            images = (
-                ((*word, steps[letter]), vector)
-                for word, before in layer
-                for letter, image in sorted(graph.images(before).items())
-                if (vector := without_zeros(image))
-            )
-            if len(layer := list(itertools.islice(images, limit := max(MAX_ENTRIES, graph.size) + 1))) == limit:
-                raise InputError(f"the table has more than {MAX_ENTRIES:,} entries; choose a shorter horizon")
-        return ((word, value) for word, vector in layer if (value := graph.value(vector)))
+        size, rational, most = graph.size, graph.rational, max(MAX_ENTRIES, graph.size)
+
+        def successors(state: int) -> Vector:
+            return {letter * size + target: weight for letter, target, weight in graph.row(state)}
+
+        def values(state: int) -> Vector:
+            """By letter. The last step has by far the most words, and needs no vector for each."""
+            return {letter: graph.value(image) for letter, image in graph.images({state: ONE}).items()}
+
+        words: list[Steps] = [()]
+        vectors = [graph.start_vector()]
+        for _ in range(self.horizon):
+            following: defaultdict[Steps, Vector] = defaultdict(dict)
+            for word, images in zip(words, combinations(vectors, successors, rational), strict=True):
+                for column in sorted(images):
+                    following[*word, steps[column // size]][column % size] = images[column]
+                _refuse_beyond(most, len(following))
+            words, vectors = list(following), list(following.values())
+        count = 0
+        for word, last in zip(words, combinations(vectors, values, rational), strict=True):
+            _refuse_beyond(most, count := count + len(last))
+            yield from (((*word, steps[letter]), last[letter]) for letter in sorted(last))
 
     def _check_laws(self, entries: list[tuple[Steps, Weight]]) -> None:
         laws: dict[tuple[int, ...], list[Weight]] = {}
@@ -145,6 +162,11 @@ class InterfaceTable(Model):
     def sizes(self) -> str:
         counts = map(counted, (len(self.actions), len(self.outputs)), ("action", "output"))
         return f"horizon {self.horizon}, {', '.join(counts)}"
+
+
+def _refuse_beyond(most: int, count: int) -> None:
+    if count > most:
+        raise InputError(f"the table has more than {MAX_ENTRIES:,} entries; choose a shorter horizon")
 
 
 def tree_parts(

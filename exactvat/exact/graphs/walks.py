@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import itertools
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 
 from exactvat.exact.graphs.graph import Graph, Vector
 from exactvat.exact.work import Work
@@ -52,3 +54,20 @@ class Walks:
                     found[target] = self.extended(found[state], [letter])
                     queue.append(target)
         return found
+
+
+def word_counts(graph: Graph, most: int) -> Iterator[int]:
+    """How many words of 1, 2, ... letters have a path. It ends at the first count past `most`, and cuts that short."""
+    layer = Counter([frozenset(graph.start_vector())])  # words, by the states that they leave possible
+    while True:
+        before, layer, count = layer, Counter(), 0
+        for states, words in before.items():
+            targets = defaultdict(set)
+            for letter, target, _ in itertools.chain.from_iterable(map(graph.row, states)):
+                targets[letter].add(target)
+            if (count := count + words * len(targets)) > most:
+                yield count
+                return
+            for reached in targets.values():
+                layer[frozenset(reached)] += words
+        yield count

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from flint import fmpq_mat
 
-from exactvat.exact.graphs.graph import Graph, Vector
+from exactvat.exact.graphs.graph import Graph, Vector, combination
 from exactvat.exact.numbers.weights import ONE
 from exactvat.exact.work import Work
 
 TERMS_PER_ENTRY = 8
 """Making and reading one entry of a matrix takes about as long as so many terms of a sparse sum."""
+BATCH = 512
 
 
 def suits_matrices(graph: Graph, vectors: Sequence[Vector]) -> bool:
@@ -36,6 +39,20 @@ def rewritten_images(
     for (i, letter), image in zip(images, rewritten, strict=True):
         result[i][letter] = image
     return result
+
+
+def combinations(vectors: Sequence[Vector], row_of: Callable[[int], Vector], rational: bool) -> Iterator[Vector]:
+    """Each vector with its states replaced by their rows, through matrices wherever that is quicker."""
+    row_of = cache(row_of)
+    for low in range(0, len(vectors), BATCH):
+        batch = vectors[low : low + BATCH]
+        rows = {state: row_of(state) for vector in batch for state in vector}
+        columns = len({column for row in rows.values() for column in row})
+        entries = len(rows) * (len(batch) + columns) + len(batch) * columns
+        if rational and TERMS_PER_ENTRY * entries < sum(len(rows[state]) for vector in batch for state in vector):
+            yield from _products(batch, row_of, Work(sys.maxsize))
+        else:
+            yield from (combination(vector, rows) for vector in batch)
 
 
 def _products(

@@ -7,7 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import exactvat as xv
+from benchmarks import families
 from exactvat import zoo
+from exactvat.exact.linear import dense
 from tests import oracle
 from tests.strategies import STILL, deterministic, documents, generalised, tables
 
@@ -221,6 +223,29 @@ def test_a_table_with_rewards_parameters_and_other_names():
 def test_bad_tables(laws, message):
     with pytest.raises(xv.InputError, match=message):
         xv.InterfaceTable(laws)
+
+
+@pytest.mark.parametrize("horizon", [0, 1, 3])
+def test_the_table_of_a_dense_model(monkeypatch, horizon):
+    """Its vectors go through matrices, in several batches."""
+    monkeypatch.setattr(dense, "BATCH", 12)
+    monkeypatch.setattr(dense, "TERMS_PER_ENTRY", 1)
+    document = families.mixing(6, 0)
+    words = product(oracle.letters(document), repeat=horizon + 1)
+    expected = {word: p for word in words if (p := oracle.value(document, word))}
+    assert xv.InterfaceTable.of(xv.from_document(document), horizon).entries == expected
+
+
+def test_the_limit_on_a_table_counts_exactly_its_entries(monkeypatch):
+    """A path does not make an entry where signs cancel."""
+    twins = [(s, "-", y, s, "1/2") for s in "AB" for y in "01"]
+    cancelling = xv.GeneralisedTransducer([*twins, ("C", "-", "0", "C", 1)], {"A": 1, "B": -1, "C": 1})
+    monkeypatch.setattr("exactvat.model.table.MAX_ENTRIES", 21)
+    assert len(xv.InterfaceTable.of(zoo.golden_mean(), 5).entries) == 21
+    assert len(xv.InterfaceTable.of(cancelling, 3).entries) == 1
+    for model, horizon in (zoo.golden_mean(), 6), (zoo.golden_mean(), 10**30), (cancelling, 9):
+        with pytest.raises(xv.InputError, match="more than 21 entries"):
+            xv.InterfaceTable.of(model, horizon)
 
 
 def test_questions_that_need_states_say_so():
