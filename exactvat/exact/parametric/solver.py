@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, NamedTuple, TypeAlias
 
 from flint import arb, ctx, fmpq, fmpz_poly
@@ -25,6 +25,7 @@ from exactvat.wording import option, whole_number
 
 DEFAULT_SOLVER_LIMIT = 5_000_000
 """In z3's own units of work for one question: a few seconds."""
+RESTARTS = 6
 
 RELATIONS = {
     "<=": operator.le,
@@ -107,7 +108,22 @@ def solve(
     return first
 
 
-def _solve(names: Sequence[str], clauses: Sequence[Clause], effort: int) -> Solution | None:
+def search(names: Sequence[str], clauses: Sequence[Clause]) -> Solution | None:
+    """A rational solution in many unknowns, if one turns up. None proves nothing.
+
+    z3's complete method succeeds early or hardly ever, and its later steps can take minutes that it does not count.
+    So it gets short runs on the clauses in several orders. Then come linear approximations, whose steps stay short.
+    """
+    cuts = [len(clauses) * i // RESTARTS for i in range(RESTARTS)]
+    for cut, effort, complete in [*((cut, 1, True) for cut in cuts), (0, 20, False)]:
+        with suppress(UndecidedError):
+            found = _solve(names, [*clauses[cut:], *clauses[:cut]], effort, complete)
+            if found is None or is_rational(found):
+                return found
+    return None
+
+
+def _solve(names: Sequence[str], clauses: Sequence[Clause], effort: int, complete: bool = True) -> Solution | None:
     import z3
 
     context = z3.Context()  # its own, so that the answer does not depend on earlier questions
@@ -130,7 +146,9 @@ def _solve(names: Sequence[str], clauses: Sequence[Clause], effort: int) -> Solu
             term(bottom) != 0, RELATIONS[relation](top if relation in ("==", "!=") else top * term(bottom), 0)
         )
 
-    solver = z3.SolverFor("QF_NRA", ctx=context)
+    solver = z3.SolverFor("QF_NRA", ctx=context) if complete else z3.SimpleSolver(ctx=context)
+    if not complete:
+        solver.set("arith.nl.nra", False)
     solver.set("rlimit", min(max(_EFFORT.left(DEFAULT_SOLVER_LIMIT) * effort // 100, 1), 2**32 - 1))
     solver.add(*(z3.Or(*(atom(*constraint) for constraint in clause), context) for clause in clauses))
     if (answer := solver.check()) == z3.unsat:

@@ -12,7 +12,7 @@ from exactvat.exact.graphs.graph import Graph, Vector, add_multiple, combination
 from exactvat.exact.linear.closure import Mixtures
 from exactvat.exact.linear.spans import relations, restated
 from exactvat.exact.numbers.weights import ONE, ZERO, RationalFunction
-from exactvat.exact.parametric.solver import Clause, is_rational, solve
+from exactvat.exact.parametric.solver import Clause, is_rational, search, solve
 from exactvat.exact.work import Work
 from exactvat.model.base import Model
 from exactvat.model.transducer import Transducer
@@ -87,9 +87,8 @@ def cone_model(minimal: Model, size: int) -> Transducer | None:
         mixed = combination(shares, rays)
         clauses += [[(x, ">=")] for x in shares.values()]
         clauses += [[(mixed[state] - goal.get(state, ZERO), "==")] for state in range(graph.size)]
-    with contextlib.suppress(UndecidedError):
-        if (found := solve(names, clauses, effort=20, prefer_rational=False)) and is_rational(found):
-            edges = ((s, letter, t, x) for (s, letter), row in rows.items() for t, x in row.items())
-            cone = Graph.of(graph.letters, edges, start, [ONE] * size).at(found).reachable_part()[0]
-            return Transducer._from_parts(minimal._parts_for(cone, [f"c{i}" for i in range(cone.size)]))
-    return None
+    if (found := search(names, clauses)) is None:
+        return None
+    edges = ((s, letter, t, x) for (s, letter), row in rows.items() for t, x in row.items())
+    cone = Graph.of(graph.letters, edges, start, [ONE] * size).at(found).reachable_part()[0]
+    return Transducer._from_parts(minimal._parts_for(cone, [f"c{i}" for i in range(cone.size)]))

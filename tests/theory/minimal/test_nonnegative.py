@@ -15,6 +15,7 @@ from exactvat import zoo
 from exactvat.exact.work import Work
 from exactvat.theory.minimal import nonnegative
 from exactvat.theory.minimal.nonnegative_lower_bounds import _most_that_fit
+from exactvat.theory.minimal.nonnegative_search import cone_model
 from tests import oracle
 from tests.certificate.support import rejected
 from tests.conftest import CASES
@@ -109,6 +110,13 @@ def test_validity_against_enumeration():
 
     run()
     assert set(seen) == {True, False}
+
+
+def test_a_cone_that_the_first_run_of_z3_misses():
+    rows = ["A0C6/7", "A1A1/7", "B1A2/9", "B1B7/9", "C0A62/189", "C0B4/27", "C1A1/7", "C1C8/21"]
+    model = xv.GeneralisedTransducer([(row[0], "-", row[1], row[2], row[3:]) for row in rows], "A")
+    found = cone_model(model, 3)
+    assert isinstance(found, xv.Transducer) and xv.equivalent(found, model)
 
 
 def test_a_negative_word_beyond_the_length_is_unknown():
