@@ -87,7 +87,7 @@ def in_full(number: object) -> str:
     """As `str`, which for a fraction stops at 4,300 digits."""
     if not isinstance(number, Fraction):
         return str(number)
-    return f"{Decimal(number.numerator)}/{Decimal(number.denominator)}".removesuffix("/1")
+    return f"{Decimal(int(number.numerator))}/{Decimal(int(number.denominator))}".removesuffix("/1")
 
 
 def written_point(point: Mapping[str, object]) -> str:

@@ -17,11 +17,14 @@ import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from decimal import Decimal
+from fractions import Fraction
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from exactvat.errors import InputError, abridged, quoted
+from exactvat.exact.numbers.weights import LongFraction
+from exactvat.wording import in_full
 
 LONGEST_NAME = 120
 _WHOLLY_PRINTED = numbers.Number, datetime.date, datetime.time, datetime.timedelta, pathlib.PurePath, uuid.UUID, range
@@ -107,7 +110,7 @@ def _plain_name(thing: Any, contents: Contents) -> str | None:
     """The print of a scalar, or of an object that only wraps one: those lose nothing."""
     if isinstance(contents, str):
         scalar = thing.item() if hasattr(thing, "detach") else thing
-        return "0.0" if contents == "0.0" else str.__str__(str(scalar))
+        return "0.0" if contents == "0.0" else str.__str__(in_full(scalar) if type(scalar) is Fraction else str(scalar))
     wraps_text = isinstance(contents, Group) and len(contents.parts) == 1 and contents.opening[0].isalpha()
     if wraps_text and not isinstance(thing, np.ndarray) and contents.parts == (repr(text := str(thing)),):  # type: ignore
         return text if not isinstance(thing, BaseException) else None
@@ -175,6 +178,8 @@ def _scalar_contents(thing: Any, masked: Callable[[str], str]) -> Contents | Non
         return f"<class {thing.__name__}>"
     if isinstance(thing, Decimal):
         return f"Decimal({thing.as_integer_ratio() if thing.is_finite() else thing})"
+    if type(thing) in (Fraction, LongFraction):
+        return masked(repr(LongFraction(thing)))
     sympy = sys.modules.get("sympy")
     if isinstance(thing, (*_WHOLLY_PRINTED, np.generic)):
         return masked(repr(thing))

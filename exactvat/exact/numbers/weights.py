@@ -10,14 +10,14 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any, TypeAlias, TypeVar, cast
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx, fmpz
 
 from exactvat.errors import UndecidedError
-from exactvat.wording import model_option
+from exactvat.wording import in_full, model_option
 
 ZERO, ONE = fmpq(0), fmpq(1)
 MAX_TERM_PRODUCTS = 4_000_000
-_SHORT_BITS = 62
+_SHORT_BITS, _PRINTABLE_BITS = 62, 14_000
 
 Operation = TypeVar("Operation", bound=Callable[..., Any])
 
@@ -276,8 +276,20 @@ def total(weights: Iterable[Weight]) -> Weight:
     return result
 
 
+class LongFraction(Fraction):
+    """One that can still be printed. Python's own refuses beyond 4,300 digits."""
+
+    __slots__ = ()
+
+    def __str__(self) -> str:
+        return in_full(self)
+
+    def __repr__(self) -> str:
+        return f"Fraction({fmpz(int(self.numerator))}, {fmpz(int(self.denominator))})"
+
+
 def to_fraction(weight: fmpq) -> Fraction:
-    return Fraction(int(weight.p), int(weight.q))
+    return (LongFraction if weight.height_bits() > _PRINTABLE_BITS else Fraction)(int(weight.p), int(weight.q))
 
 
 def to_number(weight: Weight) -> Number:
