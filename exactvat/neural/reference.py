@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import itertools
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from torch import Tensor
 
 from exactvat.errors import InputError
 from exactvat.exact.graphs.graph import Graph, Vector
+from exactvat.exact.graphs.walks import word_counts
 from exactvat.exact.work import Work
 from exactvat.model.base import Model
 from exactvat.model.names import Word, parts_of
@@ -77,18 +78,18 @@ class Reference:
 
     def laws(self, beliefs: Tensor) -> Tensor:
         """Indexed by belief, action and output."""
-        return (self._emissions @ beliefs.T).T.reshape(-1, *self.shape)
+        return (self._emissions @ beliefs.T.contiguous()).T.reshape(-1, *self.shape)
 
     def after(self, beliefs: Tensor, action: Tensor, output: Tensor | None = None) -> Tensor:
         """Each belief after its action, and its output if that was seen."""
         taken, result = action if output is None else action * self.shape[1] + output, beliefs.new_empty(beliefs.shape)
         for step in taken.unique().tolist():
             rows = (taken == step).nonzero()[:, 0]
-            result[rows] = (self._kernel(step, output is not None) @ beliefs[rows].T.contiguous()).T
+            result.index_copy_(0, rows, (self._kernel(step, output is not None) @ beliefs[rows].T.contiguous()).T)
         if self.signed:
             return result / (result @ self._final)[:, None]
         result /= result.sum(1, keepdim=True)
-        return result.clamp(min=LEAST).mul_(result > 0)
+        return result.clamp_(min=result.sign().mul_(LEAST))  # in place, since fresh arrays cost more than the sums
 
     def exactly(self, histories: Tensor) -> tuple[Tensor, Tensor]:
         """Of a generalised transducer: the beliefs after rows of steps, and their laws, rounded only at the end.
@@ -152,19 +153,8 @@ class Reference:
 
     def deepest(self, depth: int, most: int) -> int:
         """The most steps, up to `depth`, whose predictions need no more than `most` histories."""
-        graph, total = self.model._graph, 1
-        layer = Counter({frozenset(graph.start_vector()): 1})  # histories, by the states that they leave possible
-        for steps in range(1, depth):
-            previous, layer = layer, Counter()
-            for support, count in previous.items():
-                images: dict[int, set[int]] = {}
-                for letter, target, _ in (edge for state in support for edge in graph.row(state)):
-                    images.setdefault(letter, set()).add(target)
-                if (total := total + count * len(images)) > most:
-                    return steps
-                for image in images.values() if steps + 1 < depth else ():
-                    layer[frozenset(image)] += count
-        return depth
+        totals = itertools.accumulate(word_counts(self.model._graph, most))
+        return next((steps for steps, total in zip(range(1, depth), totals, strict=False) if 1 + total > most), depth)
 
 
 def _float(x: Any) -> float:

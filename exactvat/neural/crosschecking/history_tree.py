@@ -180,12 +180,9 @@ def _outliers(level: Level) -> Tensor:
     """
     network, count = level.network, len(level)
     latents = network.latent(level.batch) if network.has_latent else level.predicted.flatten(1)
-    rounded = (level.beliefs.abs().clamp(min=LEAST / 2).log() / BELIEF_STEP).round()
-    _, groups, sizes = (
-        (rounded.long() * torch.randint(2**31, rounded.shape[1:]))
-        .sum(1)
-        .unique(return_inverse=True, return_counts=True)
-    )
+    rounded = level.beliefs.abs().clamp_(min=LEAST / 2).log_().div_(BELIEF_STEP).round_().long()
+    keys = rounded.mul_(torch.randint(2**31, rounded.shape[1:])).sum(1)
+    _, groups, sizes = keys.unique(return_inverse=True, return_counts=True)
     turns, firsts = [], sizes.cumsum(0) - sizes
     for along in (latents @ torch.randn(latents.shape[1], 2, dtype=torch.float64)).T:
         order = along.argsort()
