@@ -25,6 +25,15 @@ def test_sampled_episodes_have_the_models_law():
     assert set(rewards.flatten().tolist()) == {-100, -1, 10}
 
 
+def test_a_belief_neither_underflows_nor_makes_a_state_possible():
+    rows = [(s, "-", y, s, x) for s, p in (("A", "1/1000"), ("B", 1)) for y, x in (("H", p), ("T", f"1 - {p}"))]
+    world = Reference(xv.Transducer([*rows, ("C", "-", "H", "C", 1)], {"A": "1/2", "B": "1/2"}))
+    beliefs, first = world.start[None], torch.zeros(1, dtype=torch.int64)
+    for _ in range(120):
+        beliefs = world.after(beliefs, first, first)
+    assert beliefs.tolist() == [[1e-150, 1, 0]]
+
+
 def test_training_is_seeded_and_learns():
     before, lines = torch.get_rng_state(), []
     with xv.reporting(lines.append):
