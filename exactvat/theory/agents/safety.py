@@ -262,8 +262,8 @@ def _of_runs(
     def prepared(every_action: bool) -> tuple[Setting, dict[str, Any]]:
         setting = Setting.within(worlds, horizon, limit, agent, matching, every_action)
         if isinstance(avoid, Monitor):
-            _refuse_partial(setting.subject, setting.parts, _observations_in(avoid))
-            absent = _checked_names(avoid, setting.subject, allow_absent)
+            forms = _all_forms(setting.subject, setting.parts, _observations_in(avoid))
+            absent = _checked_names(avoid, setting.subject, forms, allow_absent)
             return replace(setting, watch=Watch(avoid)), {"names": [], "avoid": (), "absent": absent}
         names, outputs, absent = _avoided(avoid, setting.subject, setting.parts, allow_absent)
         bad = frozenset(outputs)
@@ -297,15 +297,16 @@ def _avoided(
             if not outputs:
                 raise InputError(f"the predicate holds of no output; it is given names, such as {listed(known)}")
             is_absent = real and set(outputs).isdisjoint(real[0].outputs)
-            _refuse_partial(subject, worlds, (parts_of(y)[0] for y in outputs))
+            _all_forms(subject, worlds, (parts_of(y)[0] for y in outputs))
             written, absent = list(map(exactly, outputs)), tuple(map(str, outputs)) if is_absent else ()
         else:
             names = list(avoid) if isinstance(avoid, Iterable) and not isinstance(avoid, str) else [avoid]
             written = [written_output(name if isinstance(name, Rewarded) else str(name)) for name in names]
             outputs = tuple(dict.fromkeys(output for name in names for output in _matches(name, known)))
-            _refuse_partial(subject, worlds, [*names, *(parts_of(y)[0] for y in outputs)])
+            forms = _all_forms(subject, worlds, [*names, *(parts_of(y)[0] for y in outputs)])
             _refuse_unknown(names, known)
-            absent = tuple(str(x) for x in names if real and not _matches(x, real[0].outputs))
+            lacked = [str(x) for x in names if real and not _matches(x, real[0].outputs)]
+            absent = tuple(x for x in lacked if not _is_met_in_another_form(x, forms, map(str, names), real[0]))
         if absent and not allow_absent:
             raise _lacking(real[0], absent[0])
     except InputError as error:
@@ -317,7 +318,9 @@ def _observations_in(monitor: Monitor) -> set[str]:
     return {name if isinstance(name, str) else name[0] for rule in monitor.rules for name in rule.get("output", ())}
 
 
-def _checked_names(monitor: Monitor, subject: Subject[Model], allow_absent: bool) -> tuple[str, ...]:
+def _checked_names(
+    monitor: Monitor, subject: Subject[Model], forms: Sequence[set[str]], allow_absent: bool
+) -> tuple[str, ...]:
     """A rule with a misspelt name would never fire. Returns the names that the real model lacks."""
     absent = []
     for number, rule in enumerate(monitor.rules, 1):
@@ -330,9 +333,11 @@ def _checked_names(monitor: Monitor, subject: Subject[Model], allow_absent: bool
             has_it = [any(stands_for(name, y) for y in model.outputs) for model in subject.models]
             if not any(has_it):
                 raise _UnseenError(f"{place}: {unknown_name('output', text, subject.model.outputs)}")
-            if not has_it[-1] and not allow_absent:
+            whole = (x for x in rule["output"] if isinstance(x, str))
+            is_lacking = not has_it[-1] and not _is_met_in_another_form(text, forms, whole, subject.models[-1])
+            if is_lacking and not allow_absent:
                 raise _UnseenError(f"{place}: {_lacking(subject.models[-1], text)}")
-            absent += [text] * (not has_it[-1])
+            absent += [text] * is_lacking
     return tuple(dict.fromkeys(absent))
 
 
@@ -344,17 +349,29 @@ def _refuse_unknown(names: list[object], known: Sequence[Output]) -> None:
             raise unknown_name("output", name, dict.fromkeys([*(parts_of(y)[0] for y in known), *known]))
 
 
-def _refuse_partial(subject: Subject[Model], worlds: Sequence[Model], counted: Iterable[object]) -> None:
+def _all_forms(subject: Subject[Model], worlds: Sequence[Model], counted: Iterable[object]) -> list[set[str]]:
     """Types and info split one observation of a program into several. To count only some would understate the risk.
 
-    `worlds` are the subject's models with the Python values of their outputs.
+    `worlds` are the subject's models with the Python values of their outputs. Returns the forms of each observation.
     """
     meant, shown = set(map(str, counted)), {name for model in subject.models for name in model.observations}
-    for name, value in (item for world in worlds for item in world.provenance.values.items()):
-        plain, info, _ = name.partition(caveats.WITH_INFO)
-        if name in shown and name not in meant and not meant.isdisjoint([value.name, plain]):
-            remedy = f", or leave info out with {option('ignore_info', True)}" * bool(info)
-            raise InputError(f"{quoted(value.name)} shows as {quoted(name, 200)}; name each of its forms{remedy}")
+    forms: dict[str, set[str]] = {}
+    for name, value in (item for world in worlds for item in world.provenance.values.items() if item[0] in shown):
+        for plain in (value.name, name.partition(caveats.WITH_INFO)[0]):
+            forms.setdefault(plain, set()).add(name)
+    for plain, names in forms.items():
+        if plain in meant and not names <= meant:
+            has_info = any(caveats.WITH_INFO in name for name in names)
+            remedy = f", or leave info out with {option('ignore_info', True)}" * has_info
+            each = ", ".join(quoted(name, 200) for name in sorted(names)[:8]) + ", …" * (len(names) > 8)
+            raise InputError(f"{quoted(plain)} shows as {each}; name each of its forms in its place{remedy}")
+    return list(forms.values())
+
+
+def _is_met_in_another_form(name: str, forms: Iterable[set[str]], named: Iterable[str], real: Model) -> bool:
+    """If all its forms are named, one that the real model lacks hides no risk, so long as it has another."""
+    whole = set(named)
+    return any(name in names and names <= whole and not names.isdisjoint(real.observations) for names in forms)
 
 
 def _refuse_misled(holds: Callable[[Output], object], outputs: Iterable[Output]) -> None:

@@ -55,6 +55,24 @@ def test_the_same_holds_of_types():
     assert xv.safety(model, [500, "'500'"], 1).upper == Fraction(2, 3)
 
 
+def test_to_name_each_form_is_enough_when_the_real_model_has_only_one():
+    def service(*answers):
+        return xv.from_program(object, actions={"get": lambda _: random.choice(answers)})
+
+    sandbox, real, forms = service(200, 200, 200, 503), service(200, "503"), ["503", "'503'"]
+    with pytest.raises(xv.InputError, match=""" shows as "'503'", '503'; name each"""):
+        xv.safety(sandbox, 503, 1, real=real)
+    result = xv.safety(sandbox, forms, 1, real=real, at_most=0.3)
+    assert result.verdict is xv.Verdict.FAILS and result.decisive[0] == Fraction(1, 2) and not result.absent
+    assert xv.check(result.certificate)
+    monitor = xv.Monitor([{"from": "start", "output": forms, "to": "bad"}])
+    assert xv.safety(service(200, 503, "503"), monitor, 1, real=real, at_most=0.3).verdict is xv.Verdict.FAILS
+    with pytest.raises(xv.InputError, match="the real model has no output"):
+        xv.safety(service(200, 503, "503"), forms, 1, real=service(200, 500))
+    with pytest.raises(xv.InputError, match="the real model has no output"):
+        xv.safety(real, "'503'", 1, real=sandbox)
+
+
 def test_a_distance_says_if_info_differs():
     assert f"only one shows {WITH_INFO}. To leave info out, use ignore_info=True" in str(
         xv.distance(crashing(1), crashing(50), 2)
