@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import dis
 import enum
 import inspect
@@ -75,12 +76,26 @@ def names_in(code: CodeType) -> Names:
 
 
 def may_catch_type_errors(code: CodeType, names: Names) -> bool:
+    """Any handler may, even that of a `finally` or a `with`, unless its clauses name only other built-in errors."""
+    if code.co_flags & inspect.CO_COROUTINE:  # its task catches everything
+        return True
     if not code.co_exceptiontable:
         return False
-    if {"TypeError", "Exception", "BaseException"} & names.globals:
-        return True
-    operations = [x.opname for x in dis.get_instructions(code)]
-    return ("PUSH_EXC_INFO", "POP_TOP") in itertools.pairwise(operations)  # a bare `except`
+    others = {name for name in names.globals if isinstance(vars(builtins).get(name), type)}
+    others -= {kind.__name__ for kind in TypeError.__mro__}
+    instructions = list(dis.get_instructions(code))
+
+    def catches(offset: int) -> bool:
+        """From the clause that begins here on."""
+        rest = [x for x in instructions if x.offset >= offset and x.opname != "EXTENDED_ARG"]
+        for this, following in itertools.pairwise(rest):
+            if this.opname == "CHECK_EXC_MATCH":
+                return catches(following.argval)
+            if this.opname != "BUILD_TUPLE" and not (this.opname == "LOAD_GLOBAL" and this.argval in others):
+                break
+        return rest[0].opname != "RERAISE"
+
+    return any(catches(x.offset + 2) for x in instructions if x.opname == "PUSH_EXC_INFO")
 
 
 def may_make_sets(code: CodeType, names: Names) -> bool:

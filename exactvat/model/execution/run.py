@@ -130,9 +130,12 @@ class Run:
     def refuse_if_from_a_stand_in(self, error: BaseException, place: str) -> None:
         """It does not raise, but the run's result is thrown away."""
         if isinstance(error, TypeError) and (self.has_placeholders or self.machine.memory.keeps_placeholders()):
-            problem = "a random number or a reading of the clock went where only a real float will do"
-            remedy = "compare it with a number instead"
-            self.stopped_by = self.stopped_by or InputError(f"{place}: {problem} ({error}); {remedy}")
+            problem = "a random number or a reading of the clock may have gone where only a real float will do"
+            remedy = (
+                "if so, compare it with a number instead; if not, avoid that error, or draw with choices() or "
+                "randrange() in place of a uniform number"
+            )
+            self.stopped_by = self.stopped_by or InputError(f"{place}: {problem} (TypeError: {error}); {remedy}")
 
     def give_up(self, problem: str, remedy: str) -> NoReturn:
         self.refuse(f"{problem}, which is too many to follow; {remedy}", UndecidedError)
