@@ -135,7 +135,7 @@ def test_the_results_and_errors_are_the_real_ones(call):
 @pytest.mark.parametrize("make, draw", [("pass", "random.random()"), ("self.kept = random.random()", "self.kept")])
 def test_a_type_error_that_a_stand_in_causes_cannot_be_caught(clause, make, draw):
     with pytest.raises(xv.InputError, match=r"line \d+: a random number .* only a real float"):
-        program(make=make, look=f"try:\n    return np.isfinite({draw})\n{clause}\n    return 'error'")
+        program(make=make, look=f"try:\n    return datetime.timedelta({draw})\n{clause}\n    return 'error'")
 
 
 @pytest.mark.parametrize(

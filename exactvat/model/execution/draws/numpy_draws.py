@@ -14,8 +14,9 @@ from exactvat.errors import InputError
 from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.model.building.python_numbers import to_probability, to_row
 from exactvat.model.execution.draws import choices, identifiers
+from exactvat.model.execution.draws.rounding import Uniforms, floats
 from exactvat.model.execution.draws.standard import COPY_PROBLEM, REAL, takes_seed
-from exactvat.model.execution.draws.uniform import as_python_number, uniform
+from exactvat.model.execution.draws.uniform import DTYPE_REMARK, as_python_number, uniform
 from exactvat.model.execution.run import MAX_RUNS, THREAD, Run
 
 Generator, RandomState, BitGenerator = np.random.Generator, np.random.RandomState, np.random.BitGenerator
@@ -28,7 +29,7 @@ def _filled(run: Run, draw: Callable[..., Any], size: Any, dtype: Any, *argument
         value = draw(*arguments)
         return value if dtype is object or type(value) is identifiers.OpaqueNumber else dtype(value)
     if dtype is object:
-        run.machine.remarks["taking the dtype of its arrays of uniform numbers as unimportant"] = None
+        run.machine.remarks[DTYPE_REMARK] = None
     result = np.empty(np.broadcast_shapes(*map(np.shape, arguments)) if size is None else size, dtype)
     arrays = [np.broadcast_to(argument, result.shape) for argument in arguments]
     for index in np.ndindex(result.shape):
@@ -39,11 +40,16 @@ def _filled(run: Run, draw: Callable[..., Any], size: Any, dtype: Any, *argument
 
 
 def _random(run: Run, size: Any = None, dtype: Any = None) -> Any:
-    return uniform(run) if size is None else _filled(run, lambda: uniform(run, np.dtype(dtype).type), size, object)
+    if size is None:
+        return uniform(run)
+    kind = np.dtype(dtype).type
+    return floats(_filled(run, lambda: uniform(run, kind), size, object), kind)
 
 
 def _uniform(run: Run, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
     drawn = _filled(run, lambda low, high: uniform(run, np.float64) * (high - low) + low, size, object, low, high)
+    if type(drawn) is np.ndarray:
+        return floats(drawn, np.float64) if drawn.ndim or size is not None else as_python_number(drawn[()])
     return float(drawn) if type(drawn) is np.float64 else as_python_number(drawn)
 
 
@@ -83,7 +89,7 @@ def _choice(run: Run, a: Any, size: Any = None, replace: bool = True, p: Any = N
 
 def _comparable(array: Any) -> list[Any]:
     """Its rows, in a form in which equal ones are merged."""
-    return array.tolist() if array.ndim == 1 else [row.tobytes() for row in array]
+    return array.tolist() if array.ndim == 1 else [np.ndarray.tobytes(row) for row in array]
 
 
 def _permutation(run: Run, x: Any) -> Any:
@@ -92,6 +98,8 @@ def _permutation(run: Run, x: Any) -> Any:
 
 
 def _shuffle(run: Run, x: Any) -> None:
+    if isinstance(x, np.ndarray) and type(x) not in (np.ndarray, Uniforms):
+        run.refuse(f"a {type(x).__name__} may hold more than its entries; index it with permutation(len(x)) instead")
     x[:] = _permutation(run, x) if isinstance(x, np.ndarray) else [x[i] for i in choices.shuffled_positions(run, x)]
 
 
@@ -106,7 +114,13 @@ def _binomial(run: Run, n: Any, p: Any, size: Any = None) -> Any:
     return _filled(run, lambda n, p: _successes(run, n, to_row([p, 1 - p])[0][0]), size, int, n, p)
 
 
-def _multinomial(run: Run, n: int, pvals: Any) -> Any:
+def _multinomial(run: Run, n: int, pvals: Any, size: Any = None) -> Any:
+    if np.ndim(n) or np.ndim(pvals) != 1:
+        run.refuse("a multinomial draw with several n or rows of pvals is not supported; draw once for each")
+    if size is not None:
+        shape = np.broadcast_shapes(size)
+        rows = [_multinomial(run, n, pvals) for _ in range(math.prod(shape))]
+        return np.array(rows, np.int64).reshape(*shape, len(pvals))
     counts, rest = list[int](), ONE
     for p in map(to_probability, pvals[:-1]):  # numpy gives the last whatever the others leave
         counts.append(_successes(run, n - sum(counts), min(p / rest, ONE)) if rest > 0 else 0)  # type: ignore
@@ -177,7 +191,7 @@ def _is_plainly_right(name: str, arguments: tuple[Any, ...]) -> bool:
 
 def _in_the_form_of(sample: Any, result: Any) -> Any:
     """An array without axes and a number are easily confused."""
-    if type(sample) is np.ndarray and not sample.ndim and type(result) is not np.ndarray:
+    if type(sample) is np.ndarray and not sample.ndim and not isinstance(result, np.ndarray):
         return np.array(result, sample.dtype)
     if type(result) is np.ndarray and not result.ndim and type(sample) is not np.ndarray:
         return type(sample)(result[()]) if result.dtype != object else result[()]
@@ -197,6 +211,8 @@ def _ideal_class(base: type) -> Any:
         def call(self: Any, *arguments: Any, **keywords: Any) -> Any:
             if (run := THREAD.run) and self in _COPIES.values():
                 _copied(run)
+            if run and name == "random" and not arguments and not keywords:  # the commonest draw of all
+                return uniform(run)
             return ideal(run, *arguments, **keywords) if run else getattr(self.real, name)(*arguments, **keywords)
 
         return call
