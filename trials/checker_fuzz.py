@@ -69,16 +69,16 @@ def edit(document: Any, source: Any) -> None:
     if not (found := list(slots(part))):
         return
     (parent, key), kind = pick(found), source.ConsumeIntInRange(0, 9)
-    old = parent[key]
+    old, junk = parent[key], copy.deepcopy(JUNK)  # a later edit may change what is taken from it
     if kind < 2:
-        parent[key] = pick(NUMBERS if type(old) is int else TEXTS if isinstance(old, str) else JUNK)
+        parent[key] = pick(NUMBERS if type(old) is int else TEXTS if isinstance(old, str) else junk)
     elif kind < 5:
         alike = [holder[name] for holder, name in found if type(holder[name]) is type(old)]
         parent[key] = copy.deepcopy(pick(alike))
     elif kind == 5:
         del parent[key]
     elif kind == 6:
-        parent[key] = old * pick([2, 3, 50]) if isinstance(old, list | str) and len(repr(old)) < 2000 else pick(JUNK)
+        parent[key] = old * pick([2, 3, 50]) if isinstance(old, list | str) and len(repr(old)) < 2000 else pick(junk)
     elif kind == 7:
         parent[key] = source.ConsumeUnicode(8) if isinstance(old, str) else [old]
     elif kind == 8:
