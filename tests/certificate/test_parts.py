@@ -178,6 +178,8 @@ REFUSED = {
         "does not fit its system",
     ),
     "a system's source without parts": (itself(alone(FAIR)) | {"sources": [{"parts": {}}, {}]}, "only a system has"),
+    "a part whose assumptions are no list": (itself(alone(FAIR | {"assume": None})), "assumptions"),
+    "a part whose parameters are no list": (itself(alone(FAIR | {"parameters": 0})), "parameters"),
     "a key of a system": (itself(alone(FAIR) | {"assume": []}), "unknown key"),
     "a third part of a loop": (loop(channel(FITS), judge=FAIR), "unknown key"),
     "an agent that cannot start": (loop(channel({"0": "a", "1": "a"})), "lacks the action"),

@@ -219,7 +219,7 @@ def prove_by_parts(part: Any, certificate: Any) -> tuple[str, list[Theorem]]:
     _, models, origins = zip(
         *(leaf for pair in zip(documents, sources, strict=True) for leaf in leaves(*pair)), strict=True
     )
-    is_symbolic = part["point"] != {} or any(each.get("parameters") or each.get("assume") for each in models)
+    is_symbolic = part["point"] != {} or any(x.get(k, []) != [] for x in models for k in ("parameters", "assume"))
     shared = layer("parameters")(part, list(models)) if is_symbolic else None
     terms = [read_term(document, source, shared) for document, source in zip(documents, sources, strict=True)]
     theorem = derive(ABOUT_SYSTEMS[claim], claim, proof, terms)

@@ -31,7 +31,7 @@ def prove(part: Any, certificate: Any) -> tuple[str, list[Theorem]]:
     rule = CLAIMS.get(claim) or layer(f"claim {show(claim)}")
     fields(proof, "the proof", rule.keys)
     documents, models = items(certificate["models"], "list of models", len(rule.kinds)), list[Model]()
-    is_symbolic = part["point"] != {} or any(each.get("parameters") or each.get("assume") for each in documents)
+    is_symbolic = part["point"] != {} or any(x.get(k, []) != [] for x in documents for k in ("parameters", "assume"))
     parameters = layer("parameters")(part, documents) if is_symbolic else None
     for document, source, kinds in zip(documents, sources, rule.kinds, strict=True):
         need(document["format"] in kinds, f"the claim is not about the format {show(document['format'])}")
