@@ -136,3 +136,17 @@ def test_a_factory_that_pydantic_calls_from_compiled_code_is_answered(factory, s
     module = module_of(VALIDATED.format(factory=factory, shown=shown))
     plain, validated = (xv.from_program(x, tick=1) for x in (module.Plain, getattr(module, kind)))
     assert xv.equivalent(plain, validated, horizon=3)
+
+
+def test_a_patched_function_that_a_class_holds_is_not_handed_the_object():
+    module = module_of("""
+    class Program:
+        actions, sleep, now, draw, array = ["go"], time.sleep, time.time, random.randrange, np.array
+        def step(self, action):
+            class Inner:
+                pick = random.choice
+            before = self.now()
+            self.sleep(2)
+            return self.now() - before, self.draw(1), self.array([1]).tolist(), Inner().pick([3])
+    """)
+    assert xv.from_program(module.Program, tick=1).probability([("go", "(2.0, 0, [1], 3)")]) == 1

@@ -14,7 +14,7 @@ from exactvat.errors import InputError
 from exactvat.exact.numbers.weights import ONE, Weight
 from exactvat.model.building.python_numbers import to_probability, to_row
 from exactvat.model.execution.draws import choices, identifiers
-from exactvat.model.execution.draws.rounding import Uniforms, floats
+from exactvat.model.execution.draws.arrays import Uniforms, floats
 from exactvat.model.execution.draws.standard import COPY_PROBLEM, REAL, takes_seed
 from exactvat.model.execution.draws.uniform import DTYPE_REMARK, as_python_number, uniform
 from exactvat.model.execution.run import MAX_RUNS, THREAD, Run

@@ -9,13 +9,14 @@ import sys
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import MethodType
 from typing import Any
 
 import numpy as np
 
 from exactvat.errors import InputError
 from exactvat.model.execution import reporting
-from exactvat.model.execution.draws import clock, identifiers, numpy_draws, rounding, standard
+from exactvat.model.execution.draws import arrays, clock, identifiers, numpy_draws, standard
 from exactvat.model.execution.draws.standard import REAL
 from exactvat.model.execution.draws.uniform import Placeholder
 from exactvat.model.execution.run import THREAD, Run, is_of_a_library
@@ -30,11 +31,12 @@ def _dispatcher(real: Any, ideal: Callable[..., Any]) -> Any:
         result = REAL if (run := THREAD.run) is None else ideal(run, *arguments, **keywords)
         return real(*arguments, **keywords) if result is REAL else result
 
-    if not isinstance(real, type):
-        DISPATCHERS.add(dispatch)
-        return functools.update_wrapper(dispatch, real, updated=())
-
-    return clock.class_stand_in(real, dispatch)
+    if isinstance(real, type):
+        return clock.class_stand_in(real, dispatch)
+    DISPATCHERS.add(functools.update_wrapper(dispatch, real, updated=()))
+    # In a class, as in `now = time.time`, it must be handed `self` only if the real one would be.
+    takes_self = hasattr(type(real), "__get__") and not isinstance(real, MethodType | staticmethod)
+    return dispatch if takes_self else staticmethod(dispatch)
 
 
 def _placeholders_in_json(run: Run, encoder: object, thing: object) -> Any:
@@ -43,7 +45,7 @@ def _placeholders_in_json(run: Run, encoder: object, thing: object) -> Any:
 
 
 def _answered() -> Iterator[tuple[Any, str, Callable[..., Any]]]:
-    for module in standard, identifiers, numpy_draws, rounding, clock:
+    for module in standard, identifiers, numpy_draws, arrays, clock:
         yield from module.patches()
 
 

@@ -79,7 +79,7 @@ class _Interval:
 class Uniform(Placeholder):
     """The number `shift + scale * draw`. Ties have probability 0, so `<` and `<=` are the same.
 
-    What numpy's functions do with it is in `rounding`.
+    What numpy's functions do with it is in `arrays`.
     """
 
     __slots__ = "draw", "kind", "scale", "shift"
