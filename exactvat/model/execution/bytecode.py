@@ -16,7 +16,6 @@ _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETU
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}
 _DOTTED = re.compile(r"\w+(\.\w+)+")
-_SET_TYPES = {"set", "frozenset"}
 _SEEING_LOCALS = {"locals", "vars", "eval", "exec", "_getframe", "currentframe"}
 _SUSPENDING = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
@@ -100,10 +99,13 @@ def may_catch_type_errors(code: CodeType, names: Names) -> bool:
 
 def may_make_sets(code: CodeType, names: Names) -> bool:
     """Apart from one that is written out only to be asked what is `in` it."""
-    if _SET_TYPES & (names.globals - names.passed_globals if "isinstance" in names.globals else names.globals):
-        return True
     instructions = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "PRECALL")]
+    only_asks = False  # as within `isinstance(x, set)`
     for this, following in itertools.pairwise(instructions):
+        if this.opname.startswith("CALL") or this.argval == "isinstance":
+            only_asks = this.argval == "isinstance"
+        if this.opname in ("LOAD_GLOBAL", "LOAD_NAME") and this.argval in ("set", "frozenset") and not only_asks:
+            return True
         if (this.opname == "BUILD_SET" or type(this.argval) is frozenset) and following.opname != "CONTAINS_OP":
             return True
     has_views = bool({"keys", "items"} & names.attributes)
@@ -111,13 +113,15 @@ def may_make_sets(code: CodeType, names: Names) -> bool:
 
 
 def _may_combine_views(instructions: list[dis.Instruction], i: int) -> bool:
-    """Whether this is `x.keys()` or `x.items()` within an expression such as `x.keys() - y`."""
+    """Whether this is `x.keys()` or `x.items()` in an expression such as `x.keys() - y`, or kept for one."""
     if instructions[i].argval not in ("keys", "items") or not _loads_method(instructions[i]):
         return False
     height = 1  # of the stack, from the view up
     for instruction in instructions[i + 2 :]:
         if instruction.opname == "BINARY_OP" and height <= 2:
             return True
+        if instruction.opname.startswith(("STORE_", "RETURN_VALUE")):
+            return height == 1
         if instruction.opname in ("GET_ITER", "CONTAINS_OP") and height == 1:
             break
         if (height := height + _growth(instruction)) < 1:

@@ -19,11 +19,12 @@ from exactvat.errors import ExactvatError, InputError
 from exactvat.exact.numbers.weights import Weight
 from exactvat.model.execution.draws import identifiers
 from exactvat.model.execution.draws.patches import Patches, find_stubs
+from exactvat.model.execution.environment import Environment
 from exactvat.model.execution.loops import Loops, LoopTracer, RangeEnded, StepAgain, Visit
 from exactvat.model.execution.memory.heap import Variable, name_holding
 from exactvat.model.execution.memory.kinds import UnreadableError
 from exactvat.model.execution.memory.stand_ins import StandIns
-from exactvat.model.execution.memory.states import BASELINE, Memory, SeededGeneratorKeptError, State
+from exactvat.model.execution.memory.states import BASELINE, COMPILED_CODE, Memory, SeededGeneratorKeptError, State
 from exactvat.model.execution.memory.unread import Unread
 from exactvat.model.execution.paths import Paths
 from exactvat.model.execution.run import (
@@ -86,7 +87,7 @@ class Machine:
         self.files: dict[str, str | None] = {}
         """The source files that have run, each with its module."""
         self.ignores_seeds = self._has_clock = False
-        self.patches = Patches()
+        self.patches, self._environment = Patches(), Environment()
         self._used, self._drops_unread, self._stand_ins = used, drops_unread, StandIns(self.patches, self.remarks)
         self._new_memory()
         self._states, self._numbers = [BASELINE], {BASELINE: 0}
@@ -118,6 +119,7 @@ class Machine:
                 if self._session is None:
                     self._session = stack
                     stack.callback(setattr, self, "_session", None)
+                    stack.enter_context(self._environment.in_force())
                     self.patches.refresh()
                     stack.enter_context(self.patches.installed())
                     self._enter_memory()
@@ -412,7 +414,7 @@ class Machine:
                 run.stop(StartAgain())
 
     def note_native_code(self, package: str) -> None:
-        self.remarks[f"trusting that the compiled code of {package} keeps no state of its own and draws nothing"] = None
+        self.remarks[COMPILED_CODE.format(package)] = None
 
     def mask(self, reveals: bool = True) -> Callable[[str], str] | None:
         """For `value_of`: it names the identifiers in an output. Unless it `reveals`, they stay unseen afterwards."""

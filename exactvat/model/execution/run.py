@@ -17,6 +17,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from exactvat.errors import ExactvatError, InputError, UndecidedError
 from exactvat.exact.numbers.weights import Weight
+from exactvat.wording import option
 
 if TYPE_CHECKING:
     from exactvat.model.execution.machine import Machine
@@ -35,6 +36,11 @@ MAX_STOPS = 3
 _TRUSTED = {"exactvat", "numpy", "sympy", "flint"}
 _BINDING = functools.partial, MethodWrapperType
 """These are trusted classes, but hold whatever they were given."""
+_ERRORS_OF_STAND_INS = {
+    "OpaqueUUID": "a library takes only a real UUID, and exactvat's is a symbol; pass str() of it",
+    "UnknownTime": "a reading of the clock is shown; say how many seconds a step takes with {tick}",
+}
+"""By the name of the class that an error's message has."""
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -129,6 +135,9 @@ class Run:
 
     def refuse_if_from_a_stand_in(self, error: BaseException, place: str) -> None:
         """It does not raise, but the run's result is thrown away."""
+        for kind, problem in _ERRORS_OF_STAND_INS.items():
+            if any(type(text) is str and kind in text for text in error.args):
+                self.stopped_by = self.stopped_by or InputError(f"{place}: {problem.format(tick=option('tick'))}")
         if isinstance(error, TypeError) and (self.has_placeholders or self.machine.memory.keeps_placeholders()):
             problem = "a random number or a reading of the clock may have gone where only a real float will do"
             remedy = (

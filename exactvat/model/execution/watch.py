@@ -23,6 +23,7 @@ from exactvat.model.execution.bytecode import (
     may_make_sets,
     names_in,
 )
+from exactvat.model.execution.draws.clock import FROZEN_REMEDY
 from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.memory.unread import shows_no_attributes
@@ -198,6 +199,10 @@ class Watch:
             if len(owner) > 1 and self.machine.memory.is_from_before_the_run(owner) and not self.may_read_files:
                 run.popped_sets.append((owner, user_line()))
             return
+        if name in ("add", "update") and isinstance(owner, set):
+            if not is_own_code:  # as in the `repr` of a dataclass
+                return
+            self.machine.remarks[SET_ORDER] = None
         if name in ("tolist", "item") and type(owner) is np.ndarray:
             if owner.dtype == object and owner.flags.writeable:
                 self._with_python_numbers(owner)
@@ -214,6 +219,8 @@ class Watch:
             run.refuse(f"{what} is randomness that exactvat cannot answer; draw from random, numpy.random or secrets")
         elif module == "time" or (module == "datetime" and name in ("now", "utcnow", "today")):
             run.refuse(f"{what} reads the real clock; use time.time() or datetime.now(), with {option('tick')}")
+        elif module == "_time_machine":
+            run.refuse(f"time-machine replaces the clock; {FROZEN_REMEDY}")
         elif name in ("start_new_thread", "start_joinable_thread") or (module == "_contextvars" and is_own_code):
             run.refuse(f"{what} keeps state in a thread, which cannot be saved; use the object's own attributes")
         elif module == "_asyncio" and name == "get_name":

@@ -10,7 +10,7 @@ import traceback
 import types
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from exactvat.model.names import unknown_name
 from exactvat.model.native.files import read_bytes
 from exactvat.sources.programs.names import ProgramName
 from exactvat.sources.programs.settings import Settings
+from exactvat.wording import current_caller
 
 PREFERRED: list[str] = []
 """In a program's own process: the folder that it was asked to take its packages from, which stays first on the path."""
@@ -104,9 +105,10 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
         before_new_code=watch_libraries,
         after_import=settings.watch_module,
     )
+    console = sys.stdout if current_caller() == "python" else sys.stderr  # a command's own output may be JSON
     importlib.invalidate_caches()
     try:
-        with imports.active(), _keeping_decimal_settings(name.place), guard.watching():
+        with imports.active(), _keeping_decimal_settings(name.place), redirect_stdout(console), guard.watching():
             with settings.recording(lambda: _set_by(guard.own_codes)), _keeping_warnings(name.place, guard):
                 if file:
                     module = guard.call(_executed, file, read_bytes(name.place) if data is None else data)
@@ -133,7 +135,8 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
         ours = __file__, Guard.call.__code__.co_filename
         frames[:] = [frame for frame in frames if "importlib" not in frame.filename and frame.filename not in ours]
         place = f"{frames[-1].filename}, line {frames[-1].lineno}: " if frames else ""
-        raise InputError(f"{place}importing {name.place} raised {type(error).__name__}: {error}") from None
+        remedy = "; name a file of a package as py:PACKAGE.MODULE:NAME" * ("attempted relative import" in str(error))
+        raise InputError(f"{place}importing {name.place} raised {type(error).__name__}: {error}{remedy}") from None
     return module, imports
 
 

@@ -8,6 +8,7 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 import weakref
 from fractions import Fraction
 from pathlib import Path
@@ -88,6 +89,7 @@ def serve(folder: str, lent: list[str]) -> None:
 
     questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the program prints must not get among the answers
+    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     PREFERRED.extend(filter(None, [folder]))
     program: Program | None = None
     with contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError), contextlib.ExitStack() as stack:
@@ -105,6 +107,13 @@ def serve(folder: str, lent: list[str]) -> None:
                 answer = error
             pickle.dump(answer, answers)
             answers.flush()
+
+
+def _end_with(parent: int) -> None:
+    """A step without end would never find that the other end has closed."""
+    while os.getppid() == parent:
+        threading.Event().wait(1)
+    os._exit(1)
 
 
 def _check_its_origin(program: Program, folder: str, lent: list[str]) -> None:

@@ -1,5 +1,5 @@
-"""Settings of the whole process that an import changes: those of loggers and numpy, environment variables, patches
-and entries in the tables of libraries.
+"""Settings of the whole process that an import changes: those of loggers and numpy, environment variables, the path,
+the working folder, patches and entries in the tables of libraries.
 
 They are in force only while the program that made them runs, or the other program would have them too.
 """
@@ -11,6 +11,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeAlias
 
@@ -26,12 +27,18 @@ Setting: TypeAlias = tuple[Any, Any]
 _OF_A_NEW_LOGGER: dict[str, Any] = {"level": 0, "disabled": False, "propagate": True, "handlers": [], "filters": []}
 
 
-class _Numpy:
+def _set_path(_: object, path: list[str]) -> None:
+    sys.path[:] = path
+
+
+class _Process:
+    path = property(lambda _: sys.path, _set_path)
+    folder = property(lambda _: Path.cwd(), lambda _, folder: os.chdir(folder))
     errors = property(lambda _: np.geterr(), lambda _, settings: np.seterr(**settings))  # type: ignore[arg-type]
     printing = property(lambda _: np.get_printoptions(), lambda _, settings: np.set_printoptions(**settings))
 
 
-_NUMPY = _Numpy()
+_PROCESS = _Process()
 
 
 class Settings:
@@ -123,8 +130,7 @@ def _all() -> list[Setting]:
     of_loggers = [(logger, name) for logger in loggers for name in _OF_A_NEW_LOGGER]
     return [
         (manager, "disable"),
-        (_NUMPY, "errors"),
-        (_NUMPY, "printing"),
+        *((_PROCESS, name) for name in ("path", "folder", "errors", "printing")),
         *of_loggers,
         *((None, name) for name in os.environ),
     ]

@@ -1,18 +1,23 @@
 """A program that replaces something in a library has that, and nobody else does."""
 
 import json
+import os
 import random
 import reprlib
 import string
+import subprocess
+import sys
 import time
 import urllib.parse
 from fractions import Fraction
+from pathlib import Path
 from unittest import mock
 
 import pytest
 
 import exactvat as xv
 from exactvat.model.execution.draws.patches import find_stubs
+from tests.conftest import ROOT
 from tests.model.execution.support import module_of
 from tests.model.execution.test_libraries import program, showing
 
@@ -150,3 +155,57 @@ def test_a_patched_function_that_a_class_holds_is_not_handed_the_object():
             return self.now() - before, self.draw(1), self.array([1]).tolist(), Inner().pick([3])
     """)
     assert xv.from_program(module.Program, tick=1).probability([("go", "(2.0, 0, [1], 3)")]) == 1
+
+
+@pytest.fixture
+def _listed_only_when_asked(monkeypatch):
+    monkeypatch.setattr("exactvat.sources.programs.views.CHECKED_AT_ONCE", 0)
+
+
+@pytest.mark.usefixtures("_listed_only_when_asked")
+def test_a_constructor_s_variables_and_folder_are_its_own():
+    before = dict(os.environ), Path.cwd()
+    make = "os.environ.setdefault('SHOP_MODE', {!r}); os.chdir('..')"
+    strict, lax = (program(make=make.format(mode), look="return os.getenv('SHOP_MODE')") for mode in ("strict", "lax"))
+    assert strict.probability([("look", "strict")]) == lax.probability([("look", "lax")]) == 1
+    assert (dict(os.environ), Path.cwd()) == before
+
+
+@pytest.mark.usefixtures("_listed_only_when_asked")
+def test_what_was_patched_when_a_model_was_made_stays_in_it():
+    with mock.patch.dict(os.environ, SHOP_MODE="strict"), mock.patch("string.digits", "01"):
+        model = program(MODULE, look="return os.getenv('SHOP_MODE') + string.digits")
+    assert model.probability([("look", "strict01")]) == 1 and len(string.digits) == 10
+
+
+STRUCT = "import msgspec\nclass Job(msgspec.Struct):\n    field: object = msgspec.field(default_factory={})"
+
+
+@pytest.mark.parametrize("factory", ["random.random", "time.time", "itertools.count().__next__"])
+def test_a_factory_that_other_compiled_code_would_call_is_refused(factory):
+    with pytest.raises(xv.InputError, match=r"Job would call .* wrap that function in a lambda"):
+        program(STRUCT.format(factory), look="return Job().field < 0.25")
+
+
+def test_and_its_remedy_works():
+    model = program(STRUCT.format("lambda: random.random()"), look="return Job().field < 0.25")
+    assert model.probability([("look", "True")]) == Fraction(1, 4)
+    assert "compiled code of msgspec" in str(xv.equivalent(model, model))
+
+
+def test_an_error_that_only_the_stand_in_for_a_uuid_causes_is_no_behaviour():
+    with pytest.raises(xv.InputError, match="a library takes only a real UUID"):
+        program("import msgspec", look="try: msgspec.json.encode(uuid.uuid4())\nexcept Exception: return 500")
+
+
+@pytest.mark.parametrize("freezing", ["freezegun.freeze_time('2020-01-01')", "time_machine.travel(0)"])
+def test_a_frozen_clock_is_refused(freezing):
+    script = f"""import exactvat as xv, datetime, freezegun, time_machine
+class Clock:
+    actions = ["look"]
+    def step(self, action): return datetime.datetime.now().year
+with {freezing}:
+    xv.from_program(Clock, tick=1)"""
+    variables = os.environ | {"PYTHONPATH": str(ROOT)}
+    result = subprocess.run([sys.executable, "-c", script], env=variables, capture_output=True, text=True, check=False)
+    assert "InputError: the clock has been replaced" in result.stderr

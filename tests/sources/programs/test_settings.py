@@ -1,12 +1,14 @@
 """What a file sets for the whole process when it is imported holds for its own program alone."""
 
 import importlib
+import json
 import os
 import string
 import subprocess
 import sys
 import urllib.parse
 import warnings
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -216,6 +218,8 @@ def test_a_command_keeps_even_a_library_s_hidden_changes_from_the_other_program(
         ("D = {'a': 1, 'b': 2}", "list(D.keys() & dict(D).keys())", True),
         ("D = {'a': 1, 'b': 2}", "list([] ^ D.items())", True),
         ("D = {'a': 1, 'b': 2}", "[k + 'x' for k, _ in D.items()], len(D.keys())", False),
+        ("def missing(d): keys = d.keys(); return list(keys - [])", "missing({'a': 1, 'b': 2})", True),
+        ("import collections", "isinstance(action, str), list(collections.defaultdict(set))", True),
         ("", "action in {'a', 'b'}, isinstance(action, set)", False),
     ],
 )
@@ -240,3 +244,31 @@ def test_a_change_to_a_package_of_the_user_s_own_is_private_too(tmp_path, monkey
         changed = xv.load(source(tmp_path, "changed", f"from shop import config\nconfig.{setting}", shown))
         plain = xv.load(source(tmp_path, "plain", "from shop import config", shown))
         assert not xv.equivalent(changed, plain) and plain.observations == ("({'rate': 1}, [], 1, 1)",)
+
+
+def checkout(folder, setting, shown):
+    (folder / "src").mkdir(parents=True)
+    (folder / "src" / "prices.py").write_text(f"PRICE = {folder.name!r}")
+    return source(folder, "shop", f"import os, sys; HERE = os.path.dirname(__file__)\n{setting}", shown)
+
+
+@pytest.mark.parametrize(
+    "setting, shown",
+    [
+        ("sys.path.append(HERE + '/src'); import prices", "prices.PRICE"),
+        ("sys.path.insert(0, HERE + '/src'); import prices", "prices.PRICE"),
+        ("os.chdir(HERE)\nwith open('src/prices.py') as file: TEXT = file.read()", "TEXT"),
+    ],
+)
+def test_two_checkouts_keep_their_own_path_and_folder(tmp_path, setting, shown):
+    before = list(sys.path), Path.cwd()
+    real, fake = (xv.load(checkout(tmp_path / name, setting, shown)) for name in ("real", "mock"))
+    assert not xv.equivalent(real, fake) and (sys.path, Path.cwd()) == before
+
+
+def test_a_command_lists_a_set_alike_in_two_copies_and_keeps_their_prints_out_of_its_json(tmp_path):
+    copies = [source(tmp_path, name, "print('hello')", "list(set(string.ascii_letters))") for name in "ab"]
+    variables = {name: x for name, x in os.environ.items() if name != "PYTHONHASHSEED"} | {"PYTHONPATH": str(ROOT)}
+    command = [sys.executable, "-m", "exactvat", "equiv", *copies, "--json"]
+    result = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
+    assert "the order inside its sets" in json.loads(result.stdout)["summary"] and result.stderr.count("hello") == 2

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import datetime
 import functools
+import sys
 import time
 import types
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
+from exactvat.errors import InputError
 from exactvat.model.execution.draws.uniform import ARITHMETIC, Placeholder
 from exactvat.model.execution.run import THREAD, Run, user_line
+from exactvat.model.values import is_native
 from exactvat.wording import option
 
 START = 1_728_000_000
@@ -100,6 +103,16 @@ def _utc_now() -> Any:
 _DATETIME = class_stand_in(datetime.datetime, datetime.datetime, now=_now, today=_now, utcnow=_utc_now)
 _DATETIME_MODULE = types.ModuleType("datetime")
 vars(_DATETIME_MODULE).update(vars(datetime), datetime=_DATETIME)
+
+
+FROZEN_REMEDY = 'take it away and give a tick of 0, or stub the clock with mock.patch("time.time")'
+
+
+def refuse_if_frozen() -> None:
+    """These libraries reach deeper than a stub does, and our own clock would silently take their place."""
+    travel = sys.modules.get("time_machine")
+    if not is_native(datetime.datetime) or (travel and travel.escape_hatch.is_travelling()):
+        raise InputError(f"the clock has been replaced, as by freezegun or time-machine; {FROZEN_REMEDY}")
 
 
 def stand_in(thing: Any) -> Any:

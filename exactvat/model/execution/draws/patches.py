@@ -57,6 +57,7 @@ def _is_genuine(owner: Any, name: str) -> bool:
 
 def find_stubs() -> list[tuple[Any, str]]:
     """Where a source of chance or time has been replaced, as by `mock.patch("random.random")`."""
+    clock.refuse_if_frozen()
     stubs = [(owner, name) for owner, name, _ in _answered() if not _is_genuine(owner, name)]
     for owner, name in stubs:
         if isinstance(owner, type) or name in _DRAWN_FROM:

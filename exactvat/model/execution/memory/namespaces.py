@@ -175,8 +175,10 @@ class Namespaces:
         namespace.tracked.add(name)
         try:
             self._heap.adopt(Variable(namespace.names, name, namespace.owner), name, baseline)
-        except UnreadableError as error:
-            namespace.tracked.remove(name)
+        except Exception as error:
+            namespace.tracked.remove(name)  # so that the next attempt meets the error again
+            if not isinstance(error, UnreadableError):
+                raise
             self._skip(namespace.names.get(name), error)
 
     def adopt(self, thing: object, label: str) -> None:
@@ -220,7 +222,10 @@ class Namespaces:
         """Names that the user has added since the last time are not the doing of a run."""
         for namespace in self._known.values():
             namespace.at_first |= namespace.names.keys()
-        self._untouched.take_changes()
+        for namespace, name, before in self._untouched.take_changes():  # the world stays as it was made
+            if namespace.names is not vars(sys):
+                with contextlib.suppress(UnreadableError):
+                    self._track_name(namespace, name, [before])
         self._ends = _ends(self._dictionaries)
 
     def learn_ahead(self) -> None:

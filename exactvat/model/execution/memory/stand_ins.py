@@ -12,13 +12,14 @@ import operator
 import random
 import types
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
+from exactvat.errors import InputError
 from exactvat.model.execution.draws import clock
 from exactvat.model.execution.draws.numpy_draws import IDEAL_CLASSES, ideal_generator
 from exactvat.model.execution.draws.patches import Patches
-from exactvat.model.execution.memory.kinds import UnreadableError
-from exactvat.model.execution.run import active_run
+from exactvat.model.execution.run import active_run, is_trusted
+from exactvat.model.values import is_native
 
 _CACHE = type(functools.cache(len))
 _METHODS = types.MethodType, types.BuiltinFunctionType, types.MethodWrapperType
@@ -159,6 +160,13 @@ def _is_replaced(owner: object) -> bool:
     return isinstance(owner, random.Random) or type(owner) in (*IDEAL_CLASSES, *iterators)
 
 
+@functools.lru_cache(maxsize=4096)
+def compiled_package(kind: Any) -> str | None:
+    """The library, other than a trusted one, whose compiled code this class is built on."""
+    packages = (str(base.__module__).partition(".")[0] for base in kind.__mro__ if is_native(base))
+    return next((x for x in packages if not is_trusted({"__name__": x}) and not x.startswith("_cython")), None)
+
+
 class StandIns:
     def __init__(self, patches: Patches, remarks: dict[str, None]) -> None:
         self.patches, self._remarks = patches, remarks
@@ -182,7 +190,7 @@ class StandIns:
         return self._made.get(id(thing), (thing, thing))[1]
 
     def _make(self, thing: Any) -> Any:
-        kind = type(thing)
+        kind: Any = type(thing)
         if kind in IDEAL_CLASSES:
             return ideal_generator(thing)
         if kind is itertools.count and "(" not in (arguments := repr(thing)[len("count(") : -1]):
@@ -209,13 +217,31 @@ class StandIns:
             return _cached(thing.__wrapped__, **thing.cache_parameters())
         if kind is functools.partial and self(parts := (thing.func, *thing.args)) is not parts:
             return functools.partial(*self(parts), **thing.keywords)
-        if kind.__module__.startswith("pydantic_core.") and self._calls_what_is_replaced(thing):
+        if compiled_package(kind) == "pydantic_core" and self._replaced_callback(thing):
             return self._rebuilt_validator(thing)
+        if compiled_package(kind):
+            self._refuse_replaced_callback(thing)
         return clock.stand_in(thing)
 
-    def _calls_what_is_replaced(self, validator: object) -> bool:
-        """It holds each `default_factory` in compiled code, and calls it unheard."""
-        return any(self(part) is not part for part in gc.get_referents(validator))
+    def _replaced_callback(self, compiled: object) -> Any:
+        """One that it holds in compiled code, as it would a `default_factory`, and so could call unheard."""
+        seen = {id(compiled)}
+        for holder in (holders := [compiled]):
+            for part in gc.get_referents(holder):
+                if id(part) in seen or isinstance(part, type):
+                    continue
+                seen.add(id(part))
+                if type(part) is tuple or compiled_package(cast(Any, type(part))):
+                    holders.append(part)
+                elif callable(part) and self(part) is not part:
+                    return part
+        return None
+
+    def _refuse_replaced_callback(self, compiled: Any) -> None:
+        if (callback := self._replaced_callback(compiled)) is not None:
+            holder = compiled if isinstance(compiled, type) else type(compiled)
+            problem = f"would call {getattr(callback, '__qualname__', 'a function')}() from compiled code, unheard"
+            raise InputError(f"{holder.__module__}.{holder.__qualname__} {problem}; wrap that function in a lambda")
 
     def _rebuilt_validator(self, validator: Any) -> Any:
         def replaced(part: Any) -> Any:
@@ -225,6 +251,5 @@ class StandIns:
 
         make, arguments = validator.__reduce__()
         rebuilt = make(*map(replaced, arguments))
-        if self._calls_what_is_replaced(rebuilt):
-            raise UnreadableError(validator)
+        self._refuse_replaced_callback(rebuilt)
         return rebuilt

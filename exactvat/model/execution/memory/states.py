@@ -33,7 +33,7 @@ from exactvat.model.execution.memory.kinds import (
     kind_of,
 )
 from exactvat.model.execution.memory.namespaces import Namespaces
-from exactvat.model.execution.memory.stand_ins import StandIns
+from exactvat.model.execution.memory.stand_ins import StandIns, compiled_package
 from exactvat.model.execution.memory.unread import ORDER, Unread
 from exactvat.model.execution.run import is_trusted, is_trusted_class
 
@@ -41,6 +41,7 @@ Terms: TypeAlias = tuple[int, ...]
 
 SET_ORDER = "taking the order inside its sets as unimportant"
 """It depends on a set's past, and for most members on a secret that each process draws when it starts."""
+COMPILED_CODE = "trusting that the compiled code of {} keeps no state of its own, draws nothing and reads no clock"
 _PLAIN_KEYS = {str, int}
 _LOWEST_ADDRESS, _ALIGNMENT = 2**22, 8
 
@@ -150,6 +151,8 @@ class Memory:
 
     def _meet(self, thing: object) -> None:
         self.namespaces.meet(thing)
+        if isinstance(thing, type) and (package := compiled_package(thing) or compiled_package(type(thing))):
+            self.remarks[COMPILED_CODE.format(package)] = None
         self.has_finalisers |= isinstance(thing, type) and hasattr(thing, "__del__") and not is_trusted_class(thing)
 
     def constant(self, thing: object) -> int:
@@ -165,7 +168,7 @@ class Memory:
             raise SeededGeneratorKeptError
         if hasattr(type(thing), "__del__") and not is_trusted_class(type(thing)):
             self.remarks[f"taking its {type(thing).__name__} objects as never freed"] = None
-        if issubclass(type(thing), set | frozenset) and len(thing) > 1 and set(map(type, thing)) != {int}:
+        if thing is set or (issubclass(type(thing), set | frozenset) and len(thing)):
             self.remarks[SET_ORDER] = None
         self.has_exceptions |= issubclass(type(thing), BaseException)
         return self._stand_ins(thing)
