@@ -416,6 +416,10 @@ class Machine:
     def note_native_code(self, package: str) -> None:
         self.remarks[COMPILED_CODE.format(package)] = None
 
+    def uses_compiled_code(self) -> bool:
+        """Of a library other than the trusted ones. Such code often tells a class from its subclasses."""
+        return any(remark.startswith(COMPILED_CODE.partition("{}")[0]) for remark in self.remarks)
+
     def mask(self, reveals: bool = True) -> Callable[[str], str] | None:
         """For `value_of`: it names the identifiers in an output. Unless it `reveals`, they stay unseen afterwards."""
         if not self.held.identifiers:

@@ -36,8 +36,12 @@ MAX_STOPS = 3
 _TRUSTED = {"exactvat", "numpy", "sympy", "flint"}
 _BINDING = functools.partial, MethodWrapperType
 """These are trusted classes, but hold whatever they were given."""
+_REJECTED_IDENTIFIER = (
+    "a library may have rejected a random identifier, which exactvat keeps as a symbol; pass it text that is built "
+    "from the identifier, as with ''.join([str(x)])"
+)
 _ERRORS_OF_STAND_INS = {
-    "OpaqueUUID": "a library takes only a real UUID, and exactvat's is a symbol; pass str() of it",
+    "OpaqueUUID": _REJECTED_IDENTIFIER,
     "UnknownTime": "a reading of the clock is shown; say how many seconds a step takes with {tick}",
 }
 """By the name of the class that an error's message has."""
@@ -138,6 +142,8 @@ class Run:
         for kind, problem in _ERRORS_OF_STAND_INS.items():
             if any(type(text) is str and kind in text for text in error.args):
                 self.stopped_by = self.stopped_by or InputError(f"{place}: {problem.format(tick=option('tick'))}")
+        if isinstance(error, TypeError) and self.machine.held.identifiers and self.machine.uses_compiled_code():
+            self.stopped_by = self.stopped_by or InputError(f"{place}: {_REJECTED_IDENTIFIER} (TypeError: {error})")
         if isinstance(error, TypeError) and (self.has_placeholders or self.machine.memory.keeps_placeholders()):
             problem = "a random number or a reading of the clock may have gone where only a real float will do"
             remedy = (

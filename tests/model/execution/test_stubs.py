@@ -193,9 +193,16 @@ def test_and_its_remedy_works():
     assert "compiled code of msgspec" in str(xv.equivalent(model, model))
 
 
-def test_an_error_that_only_the_stand_in_for_a_uuid_causes_is_no_behaviour():
-    with pytest.raises(xv.InputError, match="a library takes only a real UUID"):
-        program("import msgspec", look="try: msgspec.json.encode(uuid.uuid4())\nexcept Exception: return 500")
+@pytest.mark.parametrize("identifier", ["uuid.uuid4()", "str(uuid.uuid4())", "secrets.token_hex()"])
+def test_an_error_that_only_the_stand_in_for_an_identifier_causes_is_no_behaviour(identifier):
+    def encoding(value):
+        look = f"try: return msgspec.json.encode({value}).decode()\nexcept Exception: return 500"
+        return program("import msgspec, secrets", look=look)
+
+    with pytest.raises(xv.InputError, match="a library may have rejected a random identifier"):
+        xv.equivalent(encoding(identifier), program(look="return 500"), horizon=2)
+    as_advised = encoding(f"''.join([str({identifier})])")
+    assert xv.equivalent(as_advised, program("import secrets", look=f"return json.dumps(str({identifier}))"), horizon=2)
 
 
 @pytest.mark.parametrize("freezing", ["freezegun.freeze_time('2020-01-01')", "time_machine.travel(0)"])
