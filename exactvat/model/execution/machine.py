@@ -10,7 +10,7 @@ import sys
 import threading
 import traceback
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from fractions import Fraction
 from types import FrameType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -20,6 +20,8 @@ from exactvat.exact.numbers.weights import Weight
 from exactvat.model.execution.draws import identifiers
 from exactvat.model.execution.draws.patches import Patches, find_stubs
 from exactvat.model.execution.environment import Environment
+from exactvat.model.execution.imports.late import LateImports
+from exactvat.model.execution.imports.watching import WatchedImport
 from exactvat.model.execution.loops import Loops, LoopTracer, RangeEnded, StepAgain, Visit
 from exactvat.model.execution.memory.heap import Variable, name_holding
 from exactvat.model.execution.memory.kinds import UnreadableError
@@ -88,6 +90,7 @@ class Machine:
         """The source files that have run, each with its module."""
         self.ignores_seeds = self._has_clock = False
         self.patches, self._environment = Patches(), Environment()
+        self._late_imports = LateImports(self.patches, self.remarks, self.files)
         self._used, self._drops_unread, self._stand_ins = used, drops_unread, StandIns(self.patches, self.remarks)
         self._new_memory()
         self._states, self._numbers = [BASELINE], {BASELINE: 0}
@@ -120,6 +123,7 @@ class Machine:
                     self._session = stack
                     stack.callback(setattr, self, "_session", None)
                     stack.enter_context(self._environment.in_force())
+                    stack.enter_context(self._late_imports.in_force())
                     self.patches.refresh()
                     stack.enter_context(self.patches.installed())
                     self._enter_memory()
@@ -171,6 +175,7 @@ class Machine:
             builder.namespaces.refuse_unanswered_draws()
             find_stubs()  # for its refusal
             if run.taken:
+                self._late_imports.refuse_changes()
                 builder.restore(BASELINE)
             builder.heap.let_go()
             self._new_memory()
@@ -178,6 +183,7 @@ class Machine:
             try:
                 self._enter_memory()
             except SeededGeneratorKeptError:
+                self._late_imports.refuse_changes()
                 builder.restore(BASELINE)
                 self.ignores_seeds = True
                 continue
@@ -190,6 +196,9 @@ class Machine:
             if run.taken:
                 self.memory.heap.adopt(make, "the factory")
             return not run.taken
+
+    def importing(self, name: str, constructing: bool) -> AbstractContextManager[WatchedImport]:
+        return self._late_imports.importing(name, self._session if constructing else None)
 
     def use(self, thing: object) -> None:
         """Track something more that the calls will use."""
@@ -313,6 +322,8 @@ class Machine:
                 run.stopped_by = InputError(f"{place}: {problem}; take min() of the set, or use a list")
         if run.has_placeholders and self.watch.may_ask_for_floats:
             self.remarks["taking type() as never asked of a drawn number"] = None
+        if self.held.identifiers and self.watch.may_ask_for_types:
+            self.remarks["taking type() as never asked of an identifier"] = None
         if self.memory.unread.restarts != restarts:  # a bare `except` may have swallowed the news
             run.stopped_by = run.stopped_by if isinstance(run.stopped_by, ExactvatError) else StartAgain()
         if self._has_clock and self.tick is not None and not setting_up:

@@ -36,15 +36,6 @@ MAX_STOPS = 3
 _TRUSTED = {"exactvat", "numpy", "sympy", "flint"}
 _BINDING = functools.partial, MethodWrapperType
 """These are trusted classes, but hold whatever they were given."""
-_REJECTED_IDENTIFIER = (
-    "a library may have rejected a random identifier, which exactvat keeps as a symbol; pass it text that is built "
-    "from the identifier, as with ''.join([str(x)])"
-)
-_ERRORS_OF_STAND_INS = {
-    "OpaqueUUID": _REJECTED_IDENTIFIER,
-    "UnknownTime": "a reading of the clock is shown; say how many seconds a step takes with {tick}",
-}
-"""By the name of the class that an error's message has."""
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 
 
@@ -139,11 +130,15 @@ class Run:
 
     def refuse_if_from_a_stand_in(self, error: BaseException, place: str) -> None:
         """It does not raise, but the run's result is thrown away."""
-        for kind, problem in _ERRORS_OF_STAND_INS.items():
-            if any(type(text) is str and kind in text for text in error.args):
-                self.stopped_by = self.stopped_by or InputError(f"{place}: {problem.format(tick=option('tick'))}")
+        if any(type(text) is str and "UnknownTime" in text for text in error.args):
+            problem = f"a reading of the clock is shown; say how many seconds a step takes with {option('tick')}"
+            self.stopped_by = self.stopped_by or InputError(f"{place}: {problem}")
         if isinstance(error, TypeError) and self.machine.held.identifiers and self.machine.uses_compiled_code():
-            self.stopped_by = self.stopped_by or InputError(f"{place}: {_REJECTED_IDENTIFIER} (TypeError: {error})")
+            problem = "a library may have rejected a random identifier, which exactvat keeps as a symbol"
+            remedy = (
+                "if so, pass it plain text, as from ''.join([str(x)]); if the real code fails too, avoid that error"
+            )
+            self.stopped_by = self.stopped_by or InputError(f"{place}: {problem} (TypeError: {error}); {remedy}")
         if isinstance(error, TypeError) and (self.has_placeholders or self.machine.memory.keeps_placeholders()):
             problem = "a random number or a reading of the clock may have gone where only a real float will do"
             remedy = (

@@ -28,7 +28,6 @@ from exactvat.model.execution.draws.uniform import as_python_number
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.memory.unread import shows_no_attributes
 from exactvat.model.execution.run import THREAD, Run, is_installed, is_trusted, user_frames, user_line
-from exactvat.model.execution.strays.guard import Guard
 from exactvat.model.world.base import StartAgain
 from exactvat.wording import option
 
@@ -68,6 +67,7 @@ class Watch:
         """A place where the code does so."""
         self.may_ask_for_floats = False
         """Whether some function names both `type` and `float`."""
+        self.may_ask_for_types = False
         self.catching: set[int] = set()
         """The ids of the code that may catch a `TypeError`. A stand-in for a float can cause one that is not real."""
         self._cleaning_up: set[int] = set()
@@ -128,6 +128,8 @@ class Watch:
         self._codes[id(code)] = code
 
     def _new_own_code(self, code: types.CodeType, module: dict[str, Any]) -> None:
+        if module.get("__package__") == "freezegun":
+            raise InputError(f"freezegun replaces the clock; {FROZEN_REMEDY}")
         machine, names = self.machine, names_in(code)
         used = names.globals | names.attributes
         places = {name: f"{code.co_filename}, line {line}" for name, line in names.lines.items()}
@@ -147,6 +149,7 @@ class Watch:
         if module.get("__name__") != _GYMNASIUM_MAKE and may_make_sets(code, names):
             machine.remarks[SET_ORDER] = None
         self.may_ask_for_floats |= {"type", "float"} <= names.globals
+        self.may_ask_for_types |= "type" in names.globals or "__class__" in names.attributes
         if seeing := used & _SEE_TRACEBACKS:
             self.sees_tracebacks = places[min(seeing)]
         if code.co_flags & inspect.CO_GENERATOR and code.co_exceptiontable and code.co_name != "<genexpr>":
@@ -167,23 +170,26 @@ class Watch:
 
     def _import_unwatched(self, run: Run, start: FrameType) -> None:
         """Importing is no part of the world, so it may not draw. Nor may it bind a patched function for good."""
-        guard, name, watching = Guard(), start.f_locals["name"], contextlib.ExitStack()
+        watching = contextlib.ExitStack()
 
         def until_it_ends(frame: FrameType, event: str, argument: object) -> None:
             if frame is not start or event != "return":
                 guard.listen(frame, event, argument)
                 return
-            with watching:
-                guard.finish()
-            self.machine.patches.install()
-            THREAD.run = run
-            self._guarded(lambda run: guard.refuse_draws_on_import(name))
+            try:
+                with watching:
+                    guard.finish()
+            except Exception as error:  # it must not pass for an exception of the code's own
+                run.stop(error)
+            finally:
+                self.machine.patches.install()
+                THREAD.run = run
             self._guarded(lambda run: self.machine.memory.namespaces.meet_imports())
             sys.setprofile(self.listen)
 
         THREAD.run = None
         self.machine.patches.remove(keeping_stubs=True)
-        watching.enter_context(guard.watching())
+        guard = watching.enter_context(self.machine.importing(start.f_locals["name"], self.may_read_files)).guard
         sys.setprofile(until_it_ends)
 
     def _native_call(self, run: Run, frame: FrameType, function: Any) -> None:

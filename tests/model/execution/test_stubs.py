@@ -205,6 +205,23 @@ def test_an_error_that_only_the_stand_in_for_an_identifier_causes_is_no_behaviou
     assert xv.equivalent(as_advised, program("import secrets", look=f"return json.dumps(str({identifier}))"), horizon=2)
 
 
+def test_an_error_that_a_real_uuid_causes_too_is_behaviour():
+    look = "try: json.dumps(uuid.uuid4())\nexcept TypeError as error: return str(error)"
+    real = program(look="return 'Object of type UUID is not JSON serializable'")
+    assert xv.equivalent(program(look=look), real, horizon=2)
+
+
+@pytest.mark.parametrize("asking", ["type(uuid.uuid4()) is uuid.UUID", "uuid.uuid4().hex.__class__ is str"])
+def test_the_type_of_an_identifier_is_assumed_not_to_be_asked(asking):
+    verdict = xv.equivalent(program(look=f"return {asking}"), program(look="return True"), horizon=1)
+    assert "taking type() as never asked of an identifier" in str(verdict)
+
+
+def test_a_clock_that_a_step_freezes_is_refused():
+    with pytest.raises(xv.InputError, match="freezegun replaces the clock"):
+        program("import freezegun", look="with freezegun.freeze_time('2020-01-01'): return time.time()")
+
+
 @pytest.mark.parametrize("freezing", ["freezegun.freeze_time('2020-01-01')", "time_machine.travel(0)"])
 def test_a_frozen_clock_is_refused(freezing):
     script = f"""import exactvat as xv, datetime, freezegun, time_machine

@@ -86,6 +86,9 @@ class OpaqueUUID(uuid.UUID):
         return self.bytes.hex()
 
 
+OpaqueUUID.__name__ = "UUID"  # error messages show it
+
+
 def _issue(run: Run, bits: int, shape: Callable[[int], int] = int) -> int:
     held = run.machine.held
     digits = hashlib.shake_128(b"%d" % len(held.identifiers)).digest(bits // 8 + 1)

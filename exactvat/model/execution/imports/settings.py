@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -17,9 +17,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from exactvat.model.execution.imports.tables import Libraries, Table
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
-from exactvat.sources.programs.tables import Libraries, Table
+from exactvat.model.execution.run import is_installed
 
 Setting: TypeAlias = tuple[Any, Any]
 """A logger or a class, say, and an attribute; a `Table` and a key; or None and the name of an environment variable."""
@@ -42,14 +43,16 @@ _PROCESS = _Process()
 
 
 class Settings:
-    def __init__(self) -> None:
+    def __init__(self, only_of: Container[str] | None = None) -> None:
+        """Of the user's own modules, changes count only in those named by `only_of`, if that is given."""
+        self._only_of = only_of
         self.own: dict[Setting, Any] = {}
         self._shared: dict[Setting, Any] = {}
         self._latest: dict[Setting, Any] = {}
         self._unpatched: dict[int, tuple[Any, dict[str, Any]]] = {}
         """Each module and each of its classes, with what that had when it was first seen."""
         self._just_imported: dict[str, Any] | None = None
-        self.libraries = Libraries(self._is_finished)
+        self.libraries = Libraries(self._is_watched)
 
     @contextmanager
     def recording(self, named: Callable[[], set[str]]) -> Iterator[None]:
@@ -62,7 +65,7 @@ class Settings:
             self._take_patches(named())
             for (table, key), before in self.libraries.entries.items():
                 self.own[table, key], self._shared[table, key] = table.read(key), before
-            self.libraries = Libraries(self._is_finished)
+            self.libraries = Libraries(self._is_watched)
             _write(self._shared)
 
     @contextmanager
@@ -79,15 +82,17 @@ class Settings:
         self._just_imported = module
         self.libraries.look_at_modules()
 
-    def _is_finished(self, module: ModuleType) -> bool:
-        """A file that is run by its path has no spec to tell by."""
+    def _is_watched(self, module: ModuleType) -> bool:
+        """Not while it is being imported. A file that is run by its path has no spec to tell that by."""
+        if self._only_of is not None and module.__name__ not in self._only_of and not is_installed(vars(module)):
+            return False
         spec = vars(module).get("__spec__")
         return vars(module) is self._just_imported or not (spec is None or getattr(spec, "_initializing", False))
 
     def _look(self) -> None:
         self._latest = _read(_all())
         for module in list(sys.modules.values()):
-            if type(module) is ModuleType and id(module) not in self._unpatched and self._is_finished(module):
+            if type(module) is ModuleType and id(module) not in self._unpatched and self._is_watched(module):
                 for holder in (module, *(x for x in vars(module).values() if issubclass(type(x), type))):
                     if id(holder) not in self._unpatched:
                         self._unpatched[id(holder)] = holder, vars(holder).copy()
@@ -121,6 +126,7 @@ class Settings:
             _write(self.own)
             yield
         finally:
+            self.own |= _read(shared)  # a constructor may have changed them again
             _write(shared)
 
 

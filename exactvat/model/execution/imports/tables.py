@@ -83,10 +83,10 @@ def _as_dictionary(parts: list[Any]) -> dict[Any, Any]:
 class Libraries:
     """Those that an import uses. Each is looked at from just before it is first used."""
 
-    def __init__(self, is_finished: Callable[[ModuleType], bool]) -> None:
+    def __init__(self, is_watched: Callable[[ModuleType], bool]) -> None:
         self.entries: dict[tuple[Table, Any], Any] = {}
         """Each that the import's own code has changed, with what it was at first."""
-        self._is_finished = is_finished
+        self._is_watched = is_watched
         self._tables: list[Table] = []
         self._seen: dict[int, object] = {}
         self._packages, self._names = set[str](), set[str]()
@@ -117,7 +117,7 @@ class Libraries:
 
     def look_at_modules(self) -> None:
         for name, module in list(sys.modules.items()):
-            if name.partition(".")[0] in self._packages and type(module) is ModuleType and self._is_finished(module):
+            if name.partition(".")[0] in self._packages and type(module) is ModuleType and self._is_watched(module):
                 if is_trusted(names := vars(module)):
                     self._walk([x for x in map(names.get, self._names & names.keys()) if type(x) in (list, dict, set)])
                 elif id(names) not in self._seen:
