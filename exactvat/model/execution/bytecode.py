@@ -74,6 +74,12 @@ def names_in(code: CodeType) -> Names:
     return names
 
 
+def imports_relatively(code: CodeType) -> bool:
+    """An import's number of dots is loaded two instructions before it."""
+    instructions = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
+    return any(x.opname == "IMPORT_NAME" and instructions[i - 2].argval for i, x in enumerate(instructions))
+
+
 def may_catch_type_errors(code: CodeType, names: Names) -> bool:
     """Any handler may, even that of a `finally` or a `with`, unless its clauses name only other built-in errors."""
     if code.co_flags & inspect.CO_COROUTINE:  # its task catches everything

@@ -20,7 +20,9 @@ FILES = {
     "shop/by_mode.py": "import os\nMODE = os.environ['SHOP_MODE']",
     "whole/__init__.py": "TABLE = {}\nfrom whole import part",
     "whole/part.py": "import logging, whole\nwhole.TABLE['part'] = logging.getLogger(__name__).name",
-    "reader.py": "import registry\nRATE = registry.RATE",
+    "shop/stock.py": "COUNT = 1",
+    "slotted.py": "import functools\nclass Box: __slots__ = 'n',\nBOX = Box()\nshow = functools.singledispatch(str)",
+    "unused.py": "PLUGINS = []",
 }
 CHANGES = [
     ("import registry; registry.PLUGINS.append(1)", "registry.PLUGINS", [], [1]),
@@ -43,7 +45,7 @@ def project(tmp_path, monkeypatch):
         Path(name).write_text(text)
     monkeypatch.syspath_prepend(tmp_path)
     yield
-    for name in "registry", "shop", "plugin":
+    for name in "registry", "shop", "shop.stock", "slotted", "plugin":
         sys.modules.pop(name, None)
 
 
@@ -113,9 +115,35 @@ def test_a_step_may_not_import_a_change_of_the_decimal_context():
 
 def test_a_step_may_import_a_package_that_changes_only_itself():
     verdict = xv.equivalent(program(look="import whole; return whole.TABLE"), constant({"part": "whole.part"}))
-    assert verdict and "taking" not in str(verdict)
+    assert verdict and "taking whole as imported from the start" in str(verdict).splitlines()[0]
 
 
-def test_a_late_reading_of_another_module_is_stated():
-    model = program(IMPORTS, look="import reader; return reader.RATE")
-    assert "taking reader as the same whenever it is first imported" in str(xv.equivalent(model, constant(1)))
+@pytest.mark.parametrize("where", ["change", "make"])
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("plugin", "import registry; RATE = registry.RATE"),
+        ("plugin", "import importlib; RATE = importlib.import_module('registry').RATE"),
+        ("plugin", "import sys; RATE = sys.modules['registry'].RATE"),
+        ("plugin", "import slotted; slotted.BOX.n = 1"),
+        ("plugin", "import slotted; slotted.show.register(int, hex)"),
+        ("plugin", "import unused; unused.PLUGINS.append(1)"),
+        ("shop.plugin", "from . import stock; COUNT = stock.COUNT"),
+        ("shop.plugin", "from .stock import COUNT"),
+        ("shop.plugin", "from shop.stock import COUNT"),
+    ],
+)
+def test_an_import_that_uses_another_own_module_is_refused_in_a_run_that_is_repeated(name, text, where):
+    Path(f"{name.replace('.', '/')}.py").write_text(text)
+    importlib.invalidate_caches()
+    for _ in range(2):
+        with pytest.raises(xv.InputError, match=f"line .*: importing {name} uses another module of yours"):
+            program(f"{IMPORTS}, shop.stock, slotted", **{where: f"random.randrange(2); import {name}"})
+    assert not {name, "unused"} & sys.modules.keys()
+
+
+@pytest.mark.parametrize("text, is_stated", [("import slotted; slotted.BOX.n = 1", True), ("import unused", False)])
+def test_a_constructor_s_import_that_may_reach_a_shared_module_is_stated(text, is_stated):
+    plugin(text)
+    verdict = xv.equivalent(program("import slotted", "import plugin"), constant(0))
+    assert verdict and ("taking no other program as affected by its import of plugin" in str(verdict)) == is_stated

@@ -1,7 +1,8 @@
 """The user's own modules that a constructor or a step imports.
 
 Python runs a module once for the whole process, but a run may be made many times, and by two programs. So each program
-has its own copies. An import that changes anything else is accepted only from a constructor that runs once.
+has its own copies. An import that changes anything else is accepted only from a constructor that runs once, and so is
+one that uses another of the user's modules: what it finds and leaves there would depend on which run came first.
 """
 
 from __future__ import annotations
@@ -9,16 +10,17 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from types import ModuleType
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import names_in
+from exactvat.model.execution.bytecode import imports_relatively, names_in
 from exactvat.model.execution.draws.patches import Patches, find_stubs
 from exactvat.model.execution.imports.settings import Settings
 from exactvat.model.execution.imports.watching import WatchedImport
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
 from exactvat.model.execution.run import is_installed, user_line
+
+_FINDING_MODULES = {"import_module", "__import__", "modules"}
 
 
 class LateImports:
@@ -46,18 +48,25 @@ class LateImports:
     @contextmanager
     def importing(self, name: str, constructing: ExitStack | None) -> Iterator[WatchedImport]:
         """A constructor's import has its changes undone when the stack `constructing` is closed."""
-        earlier, place = dict(sys.modules), user_line()
+        earlier, place = set(sys.modules), user_line()
         watched = WatchedImport(name, Settings(only_of=earlier))
+
+        def refusal(problem: str) -> InputError:
+            remedy = "import it beforehand, as at the top of the file"
+            return InputError(f"{place}: importing {name} {problem}, and cannot be repeated with each run; {remedy}")
+
         try:
             with watched.recording():
                 yield watched
             if watched.settings.own:
-                problem = f"importing {name} changes something outside itself, and cannot be repeated with each run"
-                refusal = InputError(f"{place}: {problem}; import it at the top of the file")
+                changing = refusal("changes something outside itself")
                 if constructing is None or self._replaces_a_patch(watched.settings):
-                    raise refusal
+                    raise changing
                 constructing.enter_context(watched.settings.in_force())
-                self._changes.append((watched.settings, refusal))
+                self._changes.append((watched.settings, changing))
+            used = _own_packages_used(watched)
+            if constructing is None and used - {name}:
+                raise refusal("uses another module of yours")
         except InputError:
             for variable in _places(watched):  # or the next attempt would find it imported already
                 variable.assign([MISSING])
@@ -65,8 +74,10 @@ class LateImports:
         self._modules |= _places(watched)
         self._files |= watched.files()
         self._remarks |= dict.fromkeys(watched.remarks())
-        if constructing is None and _uses_own_modules(watched, earlier):
-            self._remarks[f"taking {name} as the same whenever it is first imported"] = None
+        if constructing is None and watched.guard.own_codes:
+            self._remarks[f"taking {name} as imported from the start"] = None
+        elif used & {"", *earlier}:
+            self._remarks[f"taking no other program as affected by its import of {name}"] = None
 
     def _replaces_a_patch(self, settings: Settings) -> bool:
         with settings.in_force():
@@ -77,11 +88,16 @@ class LateImports:
             raise refusal
 
 
-def _uses_own_modules(watched: WatchedImport, earlier: dict[str, ModuleType]) -> bool:
-    """Steps may change what it reads there. A relative import gives only the end of a module's name."""
-    used = {name for code in watched.guard.own_codes for name in names_in(code).imports}
-    named = (module for name, module in earlier.items() if name in used or name.rpartition(".")[2] in used)
-    return not all(is_installed(getattr(module, "__dict__", {})) for module in named)
+def _own_packages_used(watched: WatchedImport) -> set[str]:
+    """The outermost names of the user's modules that its code imports. "" stands for any that it finds by a text."""
+    package = watched.name.partition(".")[0]
+    used = {name for name in watched.files().values() if name.partition(".")[0] != package}
+    for code in watched.guard.own_codes:
+        loaded = names_in(code).imports & sys.modules.keys()
+        used |= {name for name in loaded if not is_installed(getattr(sys.modules[name], "__dict__", {}))}
+        used |= {package} if imports_relatively(code) else set()
+        used |= {""} if _FINDING_MODULES.intersection(code.co_names) else set()
+    return {name.partition(".")[0] for name in used}
 
 
 def _places(watched: WatchedImport) -> dict[Variable, object]:
