@@ -41,13 +41,14 @@ class Names(NamedTuple):
     passed_globals: set[str]
     """Those that it loads for anything but calling them."""
     imports: set[str]
+    relative_imports: set[str]
     lines: dict[str, int]
     """Where each name is first set, or else first used."""
 
 
 def names_in(code: CodeType) -> Names:
     instructions = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
-    names = Names(set(), set(), set(), dict(_uses(instructions)), set(), set(), set(), set(), {})
+    names = Names(set(), set(), set(), dict(_uses(instructions)), set(), set(), set(), set(), set(), {})
     additions = {offset for offset, (_, use) in names.uses.items() if use is not Use.COMPARE}
     for i, instruction in enumerate(instructions):
         operation, name = instruction.opname, instruction.argval
@@ -58,6 +59,8 @@ def names_in(code: CodeType) -> Names:
             names.uses[instruction.offset] = name, Use.ASK
         elif operation == "IMPORT_NAME":
             names.imports.add(name)
+            if instructions[i - 2].argval:  # its number of dots
+                names.relative_imports.add(name)
         elif operation.endswith(("_GLOBAL", "_NAME", "_GLOBALS")):
             names.globals.add(name)
             if operation == "LOAD_GLOBAL" and dis.stack_effect(instruction.opcode, instruction.arg) == 1:
@@ -72,12 +75,6 @@ def names_in(code: CodeType) -> Names:
         if name not in names.lines or operation.startswith("STORE"):
             names.lines[name] = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
     return names
-
-
-def imports_relatively(code: CodeType) -> bool:
-    """An import's number of dots is loaded two instructions before it."""
-    instructions = [x for x in dis.get_instructions(code) if x.opname != "EXTENDED_ARG"]
-    return any(x.opname == "IMPORT_NAME" and instructions[i - 2].argval for i, x in enumerate(instructions))
 
 
 def may_catch_type_errors(code: CodeType, names: Names) -> bool:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import imports_relatively, names_in
+from exactvat.model.execution.bytecode import names_in
 from exactvat.model.execution.draws.patches import Patches, find_stubs
 from exactvat.model.execution.imports.settings import Settings
 from exactvat.model.execution.imports.watching import WatchedImport
@@ -93,9 +93,10 @@ def _own_packages_used(watched: WatchedImport) -> set[str]:
     package = watched.name.partition(".")[0]
     used = {name for name in watched.files().values() if name.partition(".")[0] != package}
     for code in watched.guard.own_codes:
-        loaded = names_in(code).imports & sys.modules.keys()
+        names = names_in(code)
+        loaded = names.imports & sys.modules.keys()
         used |= {name for name in loaded if not is_installed(getattr(sys.modules[name], "__dict__", {}))}
-        used |= {package} if imports_relatively(code) else set()
+        used |= {package} if names.relative_imports else set()
         used |= {""} if _FINDING_MODULES.intersection(code.co_names) else set()
     return {name.partition(".")[0] for name in used}
 
