@@ -12,6 +12,8 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
+FINDING_MODULES = {"import_module", "__import__", "modules"}
+"""The names by which code gets a module from a text."""
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}
@@ -75,6 +77,17 @@ def names_in(code: CodeType) -> Names:
         if name not in names.lines or operation.startswith("STORE"):
             names.lines[name] = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
     return names
+
+
+def computes_a_module_name(code: CodeType) -> bool:
+    """Whether it gives `__import__` or `modules` anything but a plain text, or its own `__name__`."""
+    steps = [x for x in dis.get_instructions(code) if x.opname not in ("EXTENDED_ARG", "PRECALL", "PUSH_NULL")]
+    for this, argument, use in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
+        if this.argval in ("__import__", "modules") and argument.opname != "CONTAINS_OP":
+            is_own_name = (this.argval, argument.opname, argument.argval) == ("modules", "LOAD_GLOBAL", "__name__")
+            if not (argument.opname == "LOAD_CONST" or is_own_name) or use.opname not in ("BINARY_SUBSCR", "CALL"):
+                return True
+    return False
 
 
 def may_catch_type_errors(code: CodeType, names: Names) -> bool:

@@ -55,6 +55,8 @@ _CHANGES_A_LIBRARY = re.compile(
 """Functions that reach a setting or a registry which the whole process shares, such as `locale.setlocale`."""
 _GYMNASIUM_MAKE = "gymnasium.envs.registration"
 """Its one set is of render modes, and is never listed."""
+_FINDING_BY_PATH = {("pkgutil", "resolve_name"), ("pydoc", "locate")}
+"""They turn a text such as "shop.stock.COUNT" into the object."""
 _PARSERS = {"unpack", "unpack_from", "frombuffer"}
 
 
@@ -123,6 +125,10 @@ class Watch:
             if frame.f_back and not is_trusted(frame.f_back.f_globals):
                 _refuse_shared_setting(run, f"{frame.f_globals['__name__']}.{code.co_qualname}()")
             return  # the next caller may be the program
+        elif (frame.f_globals.get("__name__"), code.co_name) in _FINDING_BY_PATH:
+            self.machine.memory.namespaces.reach_any_attribute()
+            if code.co_name == "locate":  # it imports by `__import__`, whose result is not heard
+                self.machine.memory.namespaces.reach_any_module()
         elif "__dict__" in code.co_names and not shows_no_attributes(frame):
             self.machine.memory.unread.note_reflection()
         self._codes[id(code)] = code
@@ -138,6 +144,7 @@ class Watch:
         machine.files[code.co_filename] = module.get("__name__")
         machine.memory.namespaces.learn(names, module)
         machine.memory.namespaces.learn_stores(code, names, module)
+        machine.memory.namespaces.learn_computed_names(code, names, module)
         for name in sorted(names.passed_globals & _SEE_EVERY_CALL - module.keys()):  # C would call it unheard
             raise InputError(f"{places[name]}: {name}() {_DIFFERS}")
         for name in sorted(used & {"random_raw", "generate_state"}):
@@ -184,12 +191,17 @@ class Watch:
             finally:
                 self.machine.patches.install()
                 THREAD.run = run
-            self._guarded(lambda run: self.machine.memory.namespaces.meet_imports())
+            self._guarded(meet_modules)
             sys.setprofile(self.listen)
 
-        THREAD.run = None
+        def meet_modules(run: Run) -> None:
+            namespaces = self.machine.memory.namespaces
+            namespaces.meet_imports()
+            namespaces.meet_own(sys.modules.get(name))  # the name may have been worked out, as for `import_module`
+
+        THREAD.run, name = None, start.f_locals["name"]
         self.machine.patches.remove(keeping_stubs=True)
-        guard = watching.enter_context(self.machine.importing(start.f_locals["name"], self.may_read_files)).guard
+        guard = watching.enter_context(self.machine.importing(name, self.may_read_files)).guard
         sys.setprofile(until_it_ends)
 
     def _native_call(self, run: Run, frame: FrameType, function: Any) -> None:

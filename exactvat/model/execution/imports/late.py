@@ -12,15 +12,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import names_in
+from exactvat.model.execution.bytecode import FINDING_MODULES, names_in
 from exactvat.model.execution.draws.patches import Patches, find_stubs
 from exactvat.model.execution.imports.settings import Settings
 from exactvat.model.execution.imports.watching import WatchedImport
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
 from exactvat.model.execution.run import is_installed, user_line
-
-_FINDING_MODULES = {"import_module", "__import__", "modules"}
 
 
 class LateImports:
@@ -97,7 +95,7 @@ def _own_packages_used(watched: WatchedImport) -> set[str]:
         loaded = names.imports & sys.modules.keys()
         used |= {name for name in loaded if not is_installed(getattr(sys.modules[name], "__dict__", {}))}
         used |= {package} if names.relative_imports else set()
-        used |= {""} if _FINDING_MODULES.intersection(code.co_names) else set()
+        used |= {""} if FINDING_MODULES.intersection(code.co_names) else set()
     return {name.partition(".")[0] for name in used}
 
 

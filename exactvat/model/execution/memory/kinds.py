@@ -235,7 +235,7 @@ def _reduced(thing: Any) -> list[Any]:
         raise UnreadableError(thing)
     try:
         parts: list[Any] = list(thing.__reduce_ex__(4))
-    except (TypeError, ValueError, NotImplementedError):
+    except (TypeError, ValueError, RuntimeError):
         raise UnreadableError(thing) from None
     function, arguments, state, *items = parts + [None] * (3 - len(parts))
     if any(items) or not callable(function):

@@ -12,7 +12,13 @@ import types
 from dataclasses import dataclass, field
 from typing import Any
 
-from exactvat.model.execution.bytecode import Names, names_in, stores_through_names
+from exactvat.model.execution.bytecode import (
+    FINDING_MODULES,
+    Names,
+    computes_a_module_name,
+    names_in,
+    stores_through_names,
+)
 from exactvat.model.execution.memory.heap import Heap, Variable
 from exactvat.model.execution.memory.kinds import MISSING, UnreadableError
 from exactvat.model.execution.run import is_installed, is_of_a_library, is_trusted, is_trusted_class
@@ -27,7 +33,7 @@ _SETTINGS_OF_LOGGING = {"level", "disabled", "propagate", "_disable"}
 _WIRING_OF_LOGGING = {"manager", *vars(logging.Logger("")), *vars(logging.root.manager)} - _SETTINGS_OF_LOGGING
 _ANY_OWN_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__", "f_globals"}
 _SETTING_ANY = {"setattr", "delattr", "vars", "__dict__"}
-_ANY_ATTRIBUTE = {"getattr", *_SETTING_ANY}
+_ANY_ATTRIBUTE = {"getattr", "__getattribute__", "attrgetter", "getmembers", *_SETTING_ANY}
 
 
 @dataclass(eq=False)
@@ -75,6 +81,10 @@ class Namespaces:
         self._with_attributes: dict[int, _Namespace] = {}
         """Classes, and modules that the code holds as objects."""
         self._attributes, self._imports = set[str](), set[str]()
+        self._reaches_any_attribute = self._reaches_any_module = False
+        """Whether code may work a name out as it runs, so that its bytecode does not show it."""
+        self.has_skipped_unnamed = False
+        self._refusal: UnreadableError | None = None
         self._functions: dict[int, types.FunctionType] = {}
         self._learnt_ahead = set[int]()
         self._dictionaries: list[dict[str, Any]] = []
@@ -87,12 +97,12 @@ class Namespaces:
         """Of code that is about to run for the first time, with these globals."""
         own, used = self._namespace(module), names.globals | names.attributes
         self.track(own, set(module) if used & _ANY_OWN_GLOBAL else names.globals)
-        if imports := names.imports | (names.attributes if used & {"modules", "import_module"} else set()):
+        if imports := names.imports | (names.attributes if used & FINDING_MODULES else set()):
             self._imports |= imports
             self.meet_imports(imports)
-        fresh, self._attributes = names.attributes - self._attributes, self._attributes | names.attributes
+        self._attributes = self._attributes | names.attributes
         for namespace in list(self._with_attributes.values()):
-            self.track(namespace, fresh)
+            self.track(namespace, names.attributes)  # not only the new ones: an earlier attempt may have been refused
         if used & _ANY_ATTRIBUTE:
             for other in [*map(module.get, names.globals), *map(sys.modules.get, names.imports)]:
                 if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
@@ -101,6 +111,48 @@ class Namespaces:
                     self._hear_of_stores(self._namespace(vars(other)), set(vars(other)))
         if "patch" in used and "start" in self._attributes and (mock := sys.modules.get("unittest.mock")):
             self._heap.adopt(mock._patch._active_patches, "the patches that were started")
+
+    def learn_computed_names(self, code: types.CodeType, names: Names, module: dict[str, Any]) -> None:
+        """This can bring in much, so it is only for code that really runs."""
+        used = names.globals | names.attributes
+        names_sys = "sys" in used | names.imports or any(module.get(x) is sys for x in names.globals)
+        if not is_installed(module) and (names_sys or "__import__" in used) and computes_a_module_name(code):
+            self.reach_any_module()
+        if used & _ANY_ATTRIBUTE:
+            self.reach_any_attribute()
+
+    def reach_any_attribute(self) -> None:
+        """A module can be handed on, as to a helper that calls `getattr`, so this holds for all that are met."""
+        self._reaches_any_attribute = True
+        for namespace in [x for x in self._with_attributes.values() if x.owner is None]:
+            self._track_unnamed(namespace)
+
+    def reach_any_module(self) -> None:
+        self._reaches_any_module = True
+        self.meet_imports()
+
+    def meet_own(self, module: object) -> None:
+        if isinstance(module, types.ModuleType) and _is_own(vars(module)):
+            self.meet(module)
+
+    def _track_named(self, namespace: _Namespace) -> None:
+        """A module or class is met only once, so a refusal is kept for every later run."""
+        try:
+            self.track(namespace, self._attributes)
+        except UnreadableError as error:
+            self._refusal = error
+            raise
+
+    def _track_unnamed(self, module: _Namespace) -> None:
+        """Most of these names are never used, so one that cannot be read is no reason to refuse the program."""
+        for name, value in list(module.names.items()) if _is_own(module.names) else ():
+            if isinstance(value, types.ModuleType):
+                self.meet_own(value)
+                continue
+            try:
+                self.track(module, {name})
+            except UnreadableError:
+                self.has_skipped_unnamed = True
 
     def learn_stores(self, code: types.CodeType, names: Names, module: dict[str, Any]) -> None:
         """A trusted library's objects are otherwise taken as constant, but this code may set their attributes."""
@@ -117,6 +169,8 @@ class Namespaces:
             for module in (name, name.partition(".")[0], *(x for x in list(sys.modules) if x.endswith(f".{name}"))):
                 if module in sys.modules and (module == name or not is_installed(vars(sys.modules[module]))):
                     self.meet(sys.modules[module])
+        for other in list(sys.modules.values()) if self._reaches_any_module else ():
+            self.meet_own(other)
 
     def meet(self, thing: Any) -> None:
         if isinstance(thing, types.FunctionType):
@@ -124,7 +178,9 @@ class Namespaces:
             self._functions[id(thing)] = thing
         elif isinstance(thing, types.ModuleType) and id(thing) not in self._with_attributes:
             self._with_attributes[id(thing)] = namespace = self._namespace(vars(thing))
-            self.track(namespace, self._attributes)
+            self._track_named(namespace)
+            if self._reaches_any_attribute:
+                self._track_unnamed(namespace)
         elif isinstance(thing, logging.Logger | logging.Manager):
             self.track(self._namespace(vars(thing)), vars(thing).keys() - _WIRING_OF_LOGGING)
             self.meet(getattr(thing, "parent", None))
@@ -136,7 +192,7 @@ class Namespaces:
             for name in [name for name, value in entries if name[:2] == "__" or not _is_bare_function(value)]:
                 with contextlib.suppress(UnreadableError):
                     self.track(namespace, {name})
-            self.track(namespace, self._attributes)
+            self._track_named(namespace)
             for other in (*thing.__bases__, type(thing)):
                 self.meet(other)
 
@@ -206,6 +262,8 @@ class Namespaces:
         return self._has_new_names and any(len(x.tracked - x.at_first) > 1 for x in self._known.values())
 
     def before_run(self) -> None:
+        if self._refusal:
+            raise self._refusal
         if self._has_new_names:  # restoring a state may have taken them away
             self._ends = _ends(self._dictionaries)
 
@@ -240,6 +298,11 @@ class Namespaces:
                     self.learn(names_in(code), function.__globals__)
             done |= pending
         self.lenient, self._attributes = was_lenient, attributes
+
+
+def _is_own(module: dict[str, Any]) -> bool:
+    """Libraries make modules that have no file."""
+    return "__file__" in module and not is_installed(module)
 
 
 def _may_hold_state(library: _Namespace, name: str) -> bool:

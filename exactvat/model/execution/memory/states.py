@@ -199,6 +199,8 @@ class Memory:
         self.unread.check_traps()
         if self.namespaces.has_several_new_names():
             self.remarks["taking the order of the globals and class attributes that steps add as unimportant"] = None
+        if self.namespaces.has_skipped_unnamed:
+            self.remarks["taking globals that it never names and that cannot be saved as unused"] = None
         if self.merges_frozen_values and self.compares_identities:
             self.merges_frozen_values = False
             self.remarks["taking its `is` not to tell equal tuples, texts or numbers apart"] = None
