@@ -14,6 +14,9 @@ from typing import Any, NamedTuple
 
 FINDING_MODULES = {"import_module", "__import__", "modules"}
 """The names by which code gets a module from a text."""
+SETTING_ANY = {"setattr", "delattr", "vars", "__dict__"}
+ANY_ATTRIBUTE = {"getattr", "__getattribute__", "attrgetter", "getmembers", *SETTING_ANY}
+"""Those by which it sets, or reaches, an attribute whose name it works out."""
 _NO_NEXT = {"JUMP_FORWARD", "JUMP_BACKWARD", "JUMP_BACKWARD_NO_INTERRUPT", "RETURN_VALUE", "RETURN_CONST"}
 _NO_NEXT |= {"RAISE_VARARGS", "RERAISE"}
 _COLLECTING = {"LIST_APPEND", "SET_ADD", "MAP_ADD"}

@@ -272,3 +272,64 @@ def test_a_command_lists_a_set_alike_in_two_copies_and_keeps_their_prints_out_of
     command = [sys.executable, "-m", "exactvat", "equiv", *copies, "--json"]
     result = subprocess.run(command, env=variables, capture_output=True, text=True, check=True)
     assert "the order inside its sets" in json.loads(result.stdout)["summary"] and result.stderr.count("hello") == 2
+
+
+BUSY_LIBRARY = """
+import threading
+class Exporter:
+    def __init__(self):
+        self.sent, self.filters, self.asked, self.answered = [], [], threading.Event(), threading.Event()
+    def work(self):
+        self.asked.wait()
+        self.sent.append("span")
+        self.last = "span"
+        self.answered.set()
+    def add(self, name):
+        self.filters.append(name)
+    def wait_for_the_thread(self):
+        self.asked.set()
+        self.answered.wait()
+_EXPORTER = Exporter()
+add, pause = _EXPORTER.add, _EXPORTER.wait_for_the_thread
+def shown():
+    return FILTERS, LEVEL
+FILTERS, LEVEL = _EXPORTER.filters, 0
+threading.Thread(target=_EXPORTER.work, daemon=True).start()
+"""
+
+
+@pytest.fixture
+def exporter(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "exporter.py").write_text(BUSY_LIBRARY)
+    monkeypatch.syspath_prepend(folder)
+    yield (module := importlib.import_module("exporter"))
+    module.pause()
+    del sys.modules["exporter"]
+
+
+def test_what_another_thread_does_during_an_import_is_not_undone(exporter, tmp_path):
+    model = xv.load(source(tmp_path, "slow", "import exporter; exporter.add('x'); exporter.pause()"))
+    assert (exporter._EXPORTER.sent, exporter._EXPORTER.last, exporter.FILTERS) == (["span"], "span", [])
+    assert "another thread" in str(xv.equivalent(model, model)).splitlines()[0]
+
+
+@pytest.mark.parametrize("change", ["exporter.add('x')", "exporter.LEVEL = 1", "setattr(exporter, 'level'.upper(), 1)"])
+def test_beside_another_thread_an_import_s_changes_are_still_its_own(change, exporter, tmp_path):
+    changed, plain = (
+        xv.load(source(tmp_path, name, f"import exporter; {setting}", "exporter.shown()"))
+        for name, setting in [("changed", change), ("plain", "")]
+    )
+    assert not (verdict := xv.equivalent(changed, plain)) and "another thread" not in str(verdict)
+    assert exporter.shown() == ([], 0)
+
+
+def test_what_an_import_hook_keeps_is_no_part_of_a_program(tmp_path, monkeypatch):
+    """pytest has such a hook, and all of its objects would be looked at with every import."""
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "finder.py").write_text("ASKED = []\ndef find_spec(name, *_): ASKED.append(name)")
+    (tmp_path / "neighbour.py").touch()
+    monkeypatch.syspath_prepend(folder)
+    monkeypatch.setattr(sys, "meta_path", [importlib.import_module("finder"), *sys.meta_path])
+    xv.load(source(tmp_path, "importing", "import neighbour"))
+    assert "neighbour" in sys.modules.pop("finder").ASKED

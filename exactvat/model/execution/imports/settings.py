@@ -52,11 +52,13 @@ class Settings:
         self._unpatched: dict[int, tuple[Any, dict[str, Any]]] = {}
         """Each module and each of its classes, with what that had when it was first seen."""
         self._just_imported: dict[str, Any] | None = None
-        self.libraries = Libraries(self._is_watched)
+        self.libraries = Libraries(self._is_watched, set)
+        self.has_left_changes = False
 
     @contextmanager
-    def recording(self, named: Callable[[], set[str]]) -> Iterator[None]:
+    def recording(self, named: Callable[[], set[str]], names_used: Callable[[], set[str] | None]) -> Iterator[None]:
         """What changes inside this becomes its own, and is undone. A patch is a change of what the code has `named`."""
+        self.libraries = Libraries(self._is_watched, names_used)
         self._look()
         try:
             yield
@@ -65,7 +67,8 @@ class Settings:
             self._take_patches(named())
             for (table, key), before in self.libraries.entries.items():
                 self.own[table, key], self._shared[table, key] = table.read(key), before
-            self.libraries = Libraries(self._is_watched)
+            self.has_left_changes = self.libraries.has_left_changes
+            self.libraries = Libraries(self._is_watched, set)
             _write(self._shared)
 
     @contextmanager

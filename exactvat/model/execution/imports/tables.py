@@ -44,6 +44,9 @@ class Table:
             return [value for key, value in _as_dictionary(self._before).items() if self._counts(key, value)]
         return [] if self._base is np.ndarray else self._before
 
+    def values_under(self, names: set[str]) -> list[Any]:
+        return [value for key, value in _as_dictionary(self._before).items() if key in names] if self._has_keys else []
+
     def _counts(self, key: Any, value: Any) -> bool:
         return self._owner is None or not (key[:2] == "__" or issubclass(type(value), ModuleType))
 
@@ -83,10 +86,14 @@ def _as_dictionary(parts: list[Any]) -> dict[Any, Any]:
 class Libraries:
     """Those that an import uses. Each is looked at from just before it is first used."""
 
-    def __init__(self, is_watched: Callable[[ModuleType], bool]) -> None:
+    def __init__(self, is_watched: Callable[[ModuleType], bool], names_used: Callable[[], set[str] | None]) -> None:
+        """`names_used` gives those of the import's code so far, or None if that may use any."""
         self.entries: dict[tuple[Table, Any], Any] = {}
         """Each that the import's own code has changed, with what it was at first."""
-        self._is_watched = is_watched
+        self.has_left_changes = False
+        """Whether some were taken for another thread's."""
+        self._is_watched, self._names_used, self._has_met_threads = is_watched, names_used, False
+        self._of_the_standard_library: list[Any] = []
         self._tables: list[Table] = []
         self._seen: dict[int, object] = {}
         self._packages, self._names = set[str](), set[str]()
@@ -100,9 +107,28 @@ class Libraries:
             self.look_at_modules()
 
     def take_changes(self) -> None:
-        for table in self._tables:
-            for key, before in table.changes().items():
-                self.entries.setdefault((table, key), before)
+        """To undo what another thread did meanwhile would lose its work. Only the names can tell whose a change is."""
+        changes = {(table, key): before for table in self._tables for key, before in table.changes().items()}
+        self._note_threads()
+        if changes and self._has_met_threads and (names := self._names_used()) is not None:
+            named = self._held_under(names)
+            own = {(table, key): x for (table, key), x in changes.items() if key in names or id(table.table) in named}
+            self.has_left_changes |= len(own) < len(changes)
+            changes = own
+        self.entries = changes | self.entries
+
+    def _note_threads(self) -> None:
+        self._has_met_threads |= len(sys._current_frames()) > 1  # `threading` knows only those that it started
+
+    def _held_under(self, names: set[str]) -> set[int]:
+        """The ids of what attributes with these names hold, also inside containers, and of their own attributes."""
+        tables, found = {id(x.table): x for x in self._tables}, set[int]()
+        queue = [*self._of_the_standard_library, *(x for table in self._tables for x in table.values_under(names))]
+        for thing in queue:
+            if id(thing) in self._seen and id(thing) not in found:
+                found |= {id(thing), id(_attributes(thing))}
+                queue += tables[id(thing)].contents() if id(thing) in tables else thing if type(thing) is tuple else ()
+        return found
 
     def accept_changes(self) -> None:
         """Those that a library has made when it was imported. They stay for all programs."""
@@ -116,10 +142,13 @@ class Libraries:
         self.look_at_modules()
 
     def look_at_modules(self) -> None:
+        self._note_threads()
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in self._packages and type(module) is ModuleType and self._is_watched(module):
                 if is_trusted(names := vars(module)):
-                    self._walk([x for x in map(names.get, self._names & names.keys()) if type(x) in (list, dict, set)])
+                    tables = [x for x in map(names.get, self._names & names.keys()) if type(x) in (list, dict, set)]
+                    self._of_the_standard_library += tables
+                    self._walk(tables)
                 elif id(names) not in self._seen:
                     self._walk(self._add(names, module).contents())
 
@@ -135,7 +164,7 @@ class Libraries:
             self._seen[id(thing)] = thing
             if issubclass(kind, type):
                 if thing.__module__ in sys.modules and not is_trusted_class(thing):
-                    queue += self._add(gc.get_referents(vars(thing))[0], thing).contents()
+                    queue += self._add(_attributes(thing), thing).contents()
             elif issubclass(kind, dict | list | set | deque):
                 queue += [] if issubclass(kind, dict) and _is_a_module(thing) else self._add(thing).contents()
             elif kind is tuple:
@@ -143,9 +172,15 @@ class Libraries:
             elif kind is np.ndarray and not thing.dtype.hasobject and 0 < thing.nbytes <= _LARGEST_ARRAY:
                 self._add(thing)
             elif kind is SimpleNamespace or not (issubclass(kind, ModuleType) or is_trusted_class(kind)):
-                attributes = class_entry(kind, "__dict__")  # any other kind of entry would run the library's code
-                if type(attributes) in (GetSetDescriptorType, MemberDescriptorType):
-                    queue.append(attributes.__get__(thing))
+                queue.append(_attributes(thing))
+
+
+def _attributes(thing: Any) -> Any:
+    """The dictionary that has them, or None."""
+    if issubclass(type(thing), type):
+        return gc.get_referents(vars(thing))[0]
+    entry = class_entry(type(thing), "__dict__")  # any other kind of entry would run the library's code
+    return entry.__get__(thing) if type(entry) in (GetSetDescriptorType, MemberDescriptorType) else None
 
 
 def _is_a_module(table: dict[Any, Any]) -> bool:

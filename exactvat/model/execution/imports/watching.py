@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from typing import Any
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import may_make_sets, names_in
+from exactvat.model.execution.bytecode import ANY_ATTRIBUTE, may_make_sets, names_in
 from exactvat.model.execution.imports.settings import Settings
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.run import is_installed
@@ -60,9 +60,13 @@ class WatchedImport:
             return
         if len(codes) == 1:  # recording is slow to begin, and most imports in a run are of libraries alone
             self._records.enter_context(_keeping_decimal_settings(self.name))
-            self._records.enter_context(self.settings.recording(lambda: _set_by(codes)))
+            self._records.enter_context(self.settings.recording(lambda: _set_by(codes), self._names_used))
             self._records.enter_context(_keeping_warnings(self.name, self.guard))
         self.settings.libraries.use({*names_in(frame.f_code).imports, module}, frame.f_code.co_names)
+
+    def _names_used(self) -> set[str] | None:
+        works_names_out = any(ANY_ATTRIBUTE.intersection(code.co_names) for code in self.guard.own_codes)
+        return None if works_names_out else self.guard.names_heard()
 
     def _around_library(self, module: dict[str, Any]) -> AbstractContextManager[object]:
         return self.settings.not_recording(module) if self.guard.own_codes else nullcontext()
@@ -73,6 +77,8 @@ class WatchedImport:
             remarks.append(f"taking no other program as affected by its {', '.join(setters)} on import")
         if any(may_make_sets(code, names_in(code)) for code in codes):
             remarks.append(SET_ORDER)
+        if self.settings.has_left_changes:
+            remarks.append("taking a change in a library during its import as the work of another thread")
         if self.guard.first_clock:
             remarks.append("taking the time that it read when it was imported as fixed")
         return remarks

@@ -13,7 +13,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from exactvat.model.execution.bytecode import (
+    ANY_ATTRIBUTE,
     FINDING_MODULES,
+    SETTING_ANY,
     Names,
     computes_a_module_name,
     names_in,
@@ -32,8 +34,6 @@ _IMMUTABLE = 1 << 8
 _SETTINGS_OF_LOGGING = {"level", "disabled", "propagate", "_disable"}
 _WIRING_OF_LOGGING = {"manager", *vars(logging.Logger("")), *vars(logging.root.manager)} - _SETTINGS_OF_LOGGING
 _ANY_OWN_GLOBAL = {"globals", "eval", "exec", "modules", "__globals__", "f_globals"}
-_SETTING_ANY = {"setattr", "delattr", "vars", "__dict__"}
-_ANY_ATTRIBUTE = {"getattr", "__getattribute__", "attrgetter", "getmembers", *_SETTING_ANY}
 
 
 @dataclass(eq=False)
@@ -103,11 +103,11 @@ class Namespaces:
         self._attributes = self._attributes | names.attributes
         for namespace in list(self._with_attributes.values()):
             self.track(namespace, names.attributes)  # not only the new ones: an earlier attempt may have been refused
-        if used & _ANY_ATTRIBUTE:
+        if used & ANY_ATTRIBUTE:
             for other in [*map(module.get, names.globals), *map(sys.modules.get, names.imports)]:
                 if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
                     self.track(self._namespace(vars(other)), set(vars(other)))
-                elif isinstance(other, types.ModuleType) and used & _SETTING_ANY and is_trusted(vars(other)):
+                elif isinstance(other, types.ModuleType) and used & SETTING_ANY and is_trusted(vars(other)):
                     self._hear_of_stores(self._namespace(vars(other)), set(vars(other)))
         if "patch" in used and "start" in self._attributes and (mock := sys.modules.get("unittest.mock")):
             self._heap.adopt(mock._patch._active_patches, "the patches that were started")
@@ -118,7 +118,7 @@ class Namespaces:
         names_sys = "sys" in used | names.imports or any(module.get(x) is sys for x in names.globals)
         if not is_installed(module) and (names_sys or "__import__" in used) and computes_a_module_name(code):
             self.reach_any_module()
-        if used & _ANY_ATTRIBUTE:
+        if used & ANY_ATTRIBUTE:
             self.reach_any_attribute()
 
     def reach_any_attribute(self) -> None:

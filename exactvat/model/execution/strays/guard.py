@@ -136,6 +136,10 @@ class Guard:
         problem = f"{name} draws random numbers when it is imported; draw them in the constructor, or give a seed first"
         raise InputError(f"{self.drawn_at}: {problem}" if self.drawn_at else problem)
 
+    def names_heard(self) -> set[str]:
+        """The names and texts in all the code that has run."""
+        return {x for code in self._codes.values() for x in (*code.co_names, *code.co_consts) if type(x) is str}
+
     def listen(self, frame: FrameType, event: str, function: Any) -> None:
         """For `sys.setprofile`."""
         if event == "call":
@@ -155,7 +159,7 @@ class Guard:
                 self._skip(frame, contextlib.nullcontext(), lambda entropy: self._entropies.append((entropy, place)))
         elif is_import and is_installed(module) and module["__name__"].partition(".")[0] != self._package:
             self._skip(frame, self._importing_a_library(module))
-        else:
+        elif is_trusted(module) or not _serves_the_import_system(frame):
             self._codes[id(code)] = code
             self.modules += [module["__name__"]] if is_import else []
             self.own_codes += [code] * (not is_installed(module))
@@ -239,6 +243,15 @@ class Guard:
 
 def _is_import(frame: FrameType) -> bool:
     return frame.f_code.co_name == "<module>" and frame.f_code.co_filename == frame.f_globals.get("__file__")
+
+
+def _serves_the_import_system(frame: FrameType | None) -> bool:
+    """Whether it is a library's finder or loader, such as pytest's, or something that one has called."""
+    while frame is not None and is_installed(frame.f_globals) and frame.f_code.co_name != "<module>":
+        if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _blamed(frame: FrameType | None) -> str | None:
