@@ -4,12 +4,16 @@ DEMO := build/demo
 
 LEAN := build/lean
 
+# Hundreds of tests start Python, which would compile everything each time if it were told to keep no bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo browser test types lint verified vatcheck bench models
 
 # One stamp for each set of dependencies, so that the demo installs only what users need.
+# The tests import few of their dependencies' files, so those are compiled only when they are first used.
 .venv/installed-%: pyproject.toml
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet $(PIP_OPTIONS) --editable '.$(if $(filter base,$*),,[$*])'
+	$(BIN)/python -m pip install --quiet --no-compile --editable '.$(if $(filter base,$*),,[$*])'
 	@touch $@
 
 demo: .venv/installed-base
@@ -28,16 +32,11 @@ test:
 types: .venv/installed-dev
 	$(BIN)/mypy
 
-# Hundreds of tests start exactvat, which would compile it each time where Python is told to keep no bytecode.
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/python -m compileall -q exactvat
 	$(BIN)/python -m proofs
-
-# The comparison imports few of these files, and compiling them all would take longer than it does.
-.venv/installed-testing: PIP_OPTIONS := --no-compile
 
 # Python's packages install while Lean does. After `make test` they are there already.
 verified:

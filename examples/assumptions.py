@@ -18,7 +18,7 @@ def trained(model, **options):
 
 
 def mean_error(network, model, **options):
-    return f"{neural.crosscheck(network, model, search_depth=0, **options).mean_error:.4f}"
+    return f"{neural.crosscheck(network, model, depth=5, search_depth=0, **options).mean_error:.4f}"
 
 
 print("1. The latent must hold all that matters. A channel that repeats each action four steps later:")

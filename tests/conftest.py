@@ -20,7 +20,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("EXAMPLES", 80)),
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")

@@ -181,10 +181,12 @@ def bisimilar_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
     Cost: linear in the model that is drawn.
 
-    >>> from hypothesis import find
+    >>> from hypothesis import given
     >>> from exactvat import bisimilar
-    >>> bool(bisimilar(*find(bisimilar_pairs(), bool)))
-    True
+    >>> @given(bisimilar_pairs())
+    ... def test(pair):
+    ...     assert bisimilar(*pair)
+    >>> test()
     """
     model = draw(transducers(**options))
     copied = draw(st.sets(st.sampled_from(model.states), min_size=1))
@@ -210,10 +212,12 @@ def equivalent_pairs(draw: st.DrawFn, /, **options: Any) -> Pair:
 
     Cost: linear in the model that is drawn.
 
-    >>> from hypothesis import find
-    >>> from exactvat import equivalent
-    >>> equivalent(*find(equivalent_pairs(), bool)).bisimilar
-    False
+    >>> from hypothesis import given
+    >>> from exactvat import bisimilar, equivalent
+    >>> @given(equivalent_pairs())
+    ... def test(pair):
+    ...     assert equivalent(*pair) and not bisimilar(*pair)
+    >>> test()
     """
     model = draw(transducers(**options))
     first, rows = model.actions[0], list(model._weighted_rows())
@@ -239,10 +243,12 @@ def differing_pairs(draw: st.DrawFn, /, depth: int, **options: Any) -> Pair:
 
     Cost: the model's size for each step.
 
-    >>> from hypothesis import find
+    >>> from hypothesis import given
     >>> from exactvat import equivalent
-    >>> len(equivalent(*find(differing_pairs(3), bool)).witness.word)
-    3
+    >>> @given(differing_pairs(3))
+    ... def test(pair):
+    ...     assert len(equivalent(*pair).witness.word) == 3
+    >>> test()
     """
     whole_number("depth", depth, least=1)
     model = draw(transducers(**options))

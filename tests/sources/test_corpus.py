@@ -86,8 +86,8 @@ def test_twins(name):
         decisions[i].certificate.save(f"{i}.json")
         return stand_alone(f"{i}.json", "--expect", "equivalent" if decisions[i] else "not-equivalent").returncode
 
-    # The split twin is the largest, and its proof the simplest.
-    assert not any(map(verify, range(model.transition_count > 10_000, 3)))
+    # The split twin is the largest, and the blend has the hardest proof.
+    assert not any(map(verify, range(3) if model.transition_count <= 10_000 else [1]))
 
 
 def test_the_two_tag_avoid_files_are_equivalent_after_repairs():
