@@ -7,7 +7,7 @@ LEAN := build/lean
 # Hundreds of tests start Python, which would compile everything each time if it were told to keep no bytecode.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo browser test types lint verified vatcheck bench models
+.PHONY: demo browser test pytest types lint verified vatcheck bench models
 
 # One stamp for each set of dependencies, so that the demo installs only what users need.
 # The tests import few of their dependencies' files, so those are compiled only when they are first used.
@@ -24,9 +24,11 @@ browser:
 	@command -v chromedriver >/dev/null || [ "$$(id -u)" != 0 ] || ! command -v apt-get >/dev/null || \
 		{ apt-get update -qq && apt-get install -y -qq chromium chromium-driver >/dev/null; }
 
-# Each of these uses one core, so they run two at a time.
+# Installing, mypy and the linters use one core each, so other work runs beside them.
 test:
-	@$(MAKE) --no-print-directory --jobs=2 browser types lint
+	@$(MAKE) --no-print-directory --jobs=2 types lint pytest
+
+pytest: .venv/installed-dev browser
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q --numprocesses=2 --dist=worksteal
 
 types: .venv/installed-dev

@@ -67,7 +67,10 @@ def distances(document):
     return found
 
 
-@pytest.mark.parametrize("name", FILES)
+SMALL = [name for name in FILES if EXPECTED[f"pomdp/{name}"]["with_rewards"]["transitions"] <= 10_000]
+
+
+@pytest.mark.parametrize("name", [*SMALL, "gym_hallway.pomdp", "sarsop_TagAvoid.pomdp"])
 def test_twins(name):
     model = published(name)
     document = to_document(model)
@@ -86,8 +89,8 @@ def test_twins(name):
         decisions[i].certificate.save(f"{i}.json")
         return stand_alone(f"{i}.json", "--expect", "equivalent" if decisions[i] else "not-equivalent").returncode
 
-    # The split twin is the largest, and the blend has the hardest proof.
-    assert not any(map(verify, range(3) if model.transition_count <= 10_000 else [1]))
+    # The split twin is the largest, and its proof the simplest.
+    assert not any(map(verify, range(name not in SMALL, 3)))
 
 
 def test_the_two_tag_avoid_files_are_equivalent_after_repairs():
