@@ -180,10 +180,10 @@ def compares_identities(code: CodeType, module: dict[str, Any]) -> bool:
 
     def is_fixed(before: dis.Instruction, last: dis.Instruction) -> bool:
         if last.opname == "LOAD_ATTR":
-            is_member = before.opname == "LOAD_GLOBAL" and isinstance(module.get(before.argval), enum.EnumType)
+            is_member = before.opname == "LOAD_GLOBAL" and issubclass(type(module.get(before.argval)), enum.EnumType)
             return is_member or last.argval == "__class__"
         if last.opname == "LOAD_GLOBAL":  # one that the module lacks is built in
-            return isinstance(module.get(last.argval, type), type | enum.Enum | FunctionType)
+            return issubclass(type(module.get(last.argval, type)), type | enum.Enum | FunctionType)
         if last.opname == "LOAD_DEREF":  # how a dataclass's own __init__ marks an argument that was left out
             return "HAS_DEFAULT_FACTORY" in last.argval
         return last.opname == "LOAD_CONST"

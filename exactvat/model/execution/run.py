@@ -211,7 +211,7 @@ def is_of_a_library(thing: Any) -> bool:
         return is_of_a_library(thing.__func__)
     if type(thing) is FunctionType:
         return is_trusted(thing.__globals__)
-    kind = thing if isinstance(thing, type) else type(thing)
+    kind = thing if issubclass(type(thing), type) else type(thing)
     is_compiled = "cython_function" in kind.__name__
     return is_compiled or (is_trusted_class(kind) and kind.__module__ != "unittest.mock" and kind not in _BINDING)
 

@@ -213,11 +213,11 @@ class Watch:
             self.machine.remarks[f"taking id() in {package} as only telling objects apart"] = None
             self.takes_addresses = user_line()
             return
-        if name == "pop" and isinstance(owner, set):
+        if name == "pop" and issubclass(type(owner), set):
             if len(owner) > 1 and self.machine.memory.is_from_before_the_run(owner) and not self.may_read_files:
                 run.popped_sets.append((owner, user_line()))
             return
-        if name in ("add", "update") and isinstance(owner, set):
+        if name in ("add", "update") and issubclass(type(owner), set):
             if not is_own_code:  # as in the `repr` of a dataclass
                 return
             self.machine.remarks[SET_ORDER] = None
@@ -246,7 +246,7 @@ class Watch:
         elif module in _OUTSIDE or name == "input":
             if not self._is_harmless_input_or_output(module, name, owner):
                 run.refuse(f"{what} reaches outside the program, where nothing can be undone; replace it with a fake")
-        elif isinstance(owner, types.ModuleType | type) and _is_shared_setting(module, name):
+        elif issubclass(type(owner), types.ModuleType | type) and _is_shared_setting(module, name):
             if is_own_code:
                 _refuse_shared_setting(run, what)
         elif name in _WHOLE_OBJECT or module == "_pickle":
@@ -256,8 +256,8 @@ class Watch:
             if not is_trusted({"__name__": module}):
                 self.machine.note_native_code(module)
                 self.machine.memory.unread.note_reflection()  # it can get at an object's attributes past every trap
-            if module != "_contextvars" and (not isinstance(owner, type) or name == "__new__"):
-                self._harmless.add(function if isinstance(owner, types.ModuleType) else (type(owner), name))
+            if module != "_contextvars" and (not issubclass(type(owner), type) or name == "__new__"):
+                self._harmless.add(function if issubclass(type(owner), types.ModuleType) else (type(owner), name))
 
     def _with_python_numbers(self, array: Any) -> None:
         """Until the next event, which is the end of the call. An array of real floats would give Python's."""
@@ -272,7 +272,7 @@ class Watch:
 
     def _is_harmless_input_or_output(self, module: str, name: str, owner: object) -> bool:
         is_console = name in ("write", "flush") and any(owner is x for x in (sys.stdout, sys.stderr))
-        in_memory = isinstance(owner, io.StringIO | io.BytesIO)
+        in_memory = issubclass(type(owner), io.StringIO | io.BytesIO)
         return name == "fspath" or is_console or in_memory or (self.may_read_files and module in _FILES)
 
 
@@ -296,11 +296,11 @@ def _refuse_shared_setting(run: Run, what: str) -> None:
 def _module_of(function: Any) -> str:
     """Of a function from C, or of the class that defines a method from C."""
     owner = function.__self__
-    if owner is None or isinstance(owner, types.ModuleType):
+    if owner is None or issubclass(type(owner), types.ModuleType):
         return str(function.__module__ or getattr(owner, "__name__", ""))
-    classes: tuple[type, ...] = *(owner.__mro__ if isinstance(owner, type) else ()), *type(owner).__mro__
+    classes: tuple[type, ...] = *(owner.__mro__ if issubclass(type(owner), type) else ()), *type(owner).__mro__
     return next((x for x in classes if _is_native_method(vars(x).get(function.__name__))), type(owner)).__module__
 
 
 def _is_native_method(entry: object) -> bool:
-    return isinstance(entry, types.MethodDescriptorType | types.ClassMethodDescriptorType)
+    return issubclass(type(entry), types.MethodDescriptorType | types.ClassMethodDescriptorType)

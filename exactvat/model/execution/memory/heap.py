@@ -121,7 +121,7 @@ class _Batch:
         self.members = members
         things = [x.thing for x in members if x.kind.traversed]
         self._things = tuple(part for thing in things for part in (thing, _BOUNDARY))
-        self._dictionaries = [x for x in things if isinstance(x, dict)]
+        self._dictionaries = [x for x in things if issubclass(type(x), dict)]
         # The garbage collector skips keys that are all text. In a subclass it also finds more than the items.
         self._keyed = [x for x in self._dictionaries if type(x) is not dict or len(gc.get_referents(x)) < 2 * len(x)]
         variables = [x.thing for x in members if x.kind is VARIABLE]

@@ -316,7 +316,7 @@ def kind_of(thing: Any) -> Kind:
     if kind is types.FunctionType and thing.__code__ is _DISPATCHING_CODE:
         return _SINGLE_DISPATCH
     if kind is types.BuiltinFunctionType:
-        return CONSTANT if isinstance(thing.__self__, types.ModuleType | type | None) else _BOUND
+        return CONSTANT if issubclass(type(thing.__self__), types.ModuleType | type | None) else _BOUND
     return _kind_of_class(kind)
 
 
@@ -454,7 +454,9 @@ def _set_dictionary(thing: Any, attributes: dict[str, Any]) -> None:
 
 
 def _own_slots(base: type) -> list[Any]:
-    return [x for x in vars(base).values() if isinstance(x, types.MemberDescriptorType) and x.__objclass__ is base]
+    return [
+        x for x in vars(base).values() if issubclass(type(x), types.MemberDescriptorType) and x.__objclass__ is base
+    ]
 
 
 def _slot_value(slot: Any, thing: Any) -> Any:
@@ -466,7 +468,7 @@ def _slot_value(slot: Any, thing: Any) -> Any:
 
 def _is_frozen_value(kind: Any) -> bool:
     options = getattr(kind, "__dataclass_params__", None)
-    caches = any(isinstance(x, functools.cached_property) for base in kind.__mro__ for x in vars(base).values())
+    caches = any(issubclass(type(x), functools.cached_property) for base in kind.__mro__ for x in vars(base).values())
     is_plain = "__dataclass_params__" in vars(kind) and not any(map(is_native, kind.__mro__[:-1]))
     return bool(options and options.frozen and options.eq and is_plain and not caches)
 

@@ -105,9 +105,9 @@ class Namespaces:
             self.track(namespace, names.attributes)  # not only the new ones: an earlier attempt may have been refused
         if used & ANY_ATTRIBUTE:
             for other in [*map(module.get, names.globals), *map(sys.modules.get, names.imports)]:
-                if isinstance(other, types.ModuleType) and not is_installed(vars(other)):
+                if issubclass(type(other), types.ModuleType) and not is_installed(vars(other)):
                     self.track(self._namespace(vars(other)), set(vars(other)))
-                elif isinstance(other, types.ModuleType) and used & SETTING_ANY and is_trusted(vars(other)):
+                elif issubclass(type(other), types.ModuleType) and used & SETTING_ANY and is_trusted(vars(other)):
                     self._hear_of_stores(self._namespace(vars(other)), set(vars(other)))
         if "patch" in used and "start" in self._attributes and (mock := sys.modules.get("unittest.mock")):
             self._heap.adopt(mock._patch._active_patches, "the patches that were started")
@@ -132,7 +132,7 @@ class Namespaces:
         self.meet_imports()
 
     def meet_own(self, module: object) -> None:
-        if isinstance(module, types.ModuleType) and _is_own(vars(module)):
+        if issubclass(type(module), types.ModuleType) and _is_own(vars(module)):
             self.meet(module)
 
     def _track_named(self, namespace: _Namespace) -> None:
@@ -146,7 +146,7 @@ class Namespaces:
     def _track_unnamed(self, module: _Namespace) -> None:
         """Most of these names are never used, so one that cannot be read is no reason to refuse the program."""
         for name, value in list(module.names.items()) if _is_own(module.names) else ():
-            if isinstance(value, types.ModuleType):
+            if issubclass(type(value), types.ModuleType):
                 self.meet_own(value)
                 continue
             try:
@@ -159,7 +159,7 @@ class Namespaces:
         for first, *between, _ in stores_through_names(code):
             holder = sys.modules.get(first) if first in names.imports else module.get(first)
             for name in between:
-                holder = vars(holder).get(name) if isinstance(holder, types.ModuleType | type) else holder
+                holder = vars(holder).get(name) if issubclass(type(holder), types.ModuleType | type) else holder
             if between and holder is not None:
                 self.adopt(holder, first)
 
@@ -173,18 +173,22 @@ class Namespaces:
             self.meet_own(other)
 
     def meet(self, thing: Any) -> None:
-        if isinstance(thing, types.FunctionType):
+        if issubclass(type(thing), types.FunctionType):
             self._namespace(thing.__globals__)
             self._functions[id(thing)] = thing
-        elif isinstance(thing, types.ModuleType) and id(thing) not in self._with_attributes:
+        elif issubclass(type(thing), types.ModuleType) and id(thing) not in self._with_attributes:
             self._with_attributes[id(thing)] = namespace = self._namespace(vars(thing))
             self._track_named(namespace)
             if self._reaches_any_attribute:
                 self._track_unnamed(namespace)
-        elif isinstance(thing, logging.Logger | logging.Manager):
+        elif issubclass(type(thing), logging.Logger | logging.Manager):
             self.track(self._namespace(vars(thing)), vars(thing).keys() - _WIRING_OF_LOGGING)
             self.meet(getattr(thing, "parent", None))
-        elif isinstance(thing, type) and id(thing) not in self._with_attributes and not thing.__flags__ & _IMMUTABLE:
+        elif (
+            issubclass(type(thing), type)
+            and id(thing) not in self._with_attributes
+            and not thing.__flags__ & _IMMUTABLE
+        ):
             (names,) = gc.get_referents(vars(thing))  # the dictionary behind the read-only view
             self._with_attributes[id(thing)] = namespace = self._namespace(names, thing)
             # Python and libraries use a class's entries without the code naming them.
@@ -208,13 +212,13 @@ class Namespaces:
     def track(self, namespace: _Namespace, names: set[str]) -> None:
         for name in sorted(namespace.names.keys() & names - namespace.tracked - namespace.untouched - _BOOKKEEPING):
             value, is_new = namespace.names[name], name not in namespace.at_first
-            if name in namespace.tracked or isinstance(value, Absent):
+            if name in namespace.tracked or issubclass(type(value), Absent):
                 continue
-            if is_new and isinstance(value, types.ModuleType):  # a submodule that was imported meanwhile
+            if is_new and issubclass(type(value), types.ModuleType):  # a submodule that was imported meanwhile
                 is_new = False
             if namespace.is_library and not is_new and not _may_hold_state(namespace, name):
                 self._hear_of_stores(namespace, {name})
-                if isinstance(value, types.ModuleType | type):
+                if issubclass(type(value), types.ModuleType | type):
                     self.meet(value)
                 continue
             self._has_new_names |= is_new
@@ -317,9 +321,9 @@ def _ends(dictionaries: list[dict[str, Any]]) -> list[Any]:
     return list(map(next, map(reversed, dictionaries), itertools.repeat(None)))
 
 
-def _is_bare_function(value: object) -> bool:
+def _is_bare_function(value: Any) -> bool:
     """One that holds nothing that could change."""
-    if not isinstance(value, types.FunctionType):
+    if not issubclass(type(value), types.FunctionType):
         return False
     defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
-    return not value.__closure__ and all(isinstance(x, int | float | str | None) for x in defaults)
+    return not value.__closure__ and all(issubclass(type(x), int | float | str | None) for x in defaults)

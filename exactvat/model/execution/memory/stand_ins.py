@@ -157,7 +157,7 @@ def _cached(function: Callable[..., Any], maxsize: int | None, typed: bool) -> A
 def _is_replaced(owner: object) -> bool:
     """Whether the methods of this object are looked up again."""
     iterators = itertools.count, itertools.cycle, types.GeneratorType, map, filter, zip, *_OVER_SEQUENCES
-    return isinstance(owner, random.Random) or type(owner) in (*IDEAL_CLASSES, *iterators)
+    return issubclass(type(owner), random.Random) or type(owner) in (*IDEAL_CLASSES, *iterators)
 
 
 @functools.lru_cache(maxsize=4096)
@@ -177,7 +177,7 @@ class StandIns:
         kind = type(thing)
         if kind in (int, str, float, bool, list, dict) or thing is None:
             return thing
-        if isinstance(thing, tuple) and (kind is tuple or hasattr(kind, "_fields")):
+        if issubclass(type(thing), tuple) and (kind is tuple or hasattr(kind, "_fields")):
             items = list(map(self, thing))
             return thing if all(map(operator.is_, items, thing)) else tuple.__new__(kind, items)
         if (ideal := self.patches.stand_in(thing)) is not thing:
@@ -228,7 +228,7 @@ class StandIns:
         seen = {id(compiled)}
         for holder in (holders := [compiled]):
             for part in gc.get_referents(holder):
-                if id(part) in seen or isinstance(part, type):
+                if id(part) in seen or issubclass(type(part), type):
                     continue
                 seen.add(id(part))
                 if type(part) is tuple or compiled_package(cast(Any, type(part))):
@@ -239,7 +239,7 @@ class StandIns:
 
     def _refuse_replaced_callback(self, compiled: Any) -> None:
         if (callback := self._replaced_callback(compiled)) is not None:
-            holder = compiled if isinstance(compiled, type) else type(compiled)
+            holder = compiled if issubclass(type(compiled), type) else type(compiled)
             problem = f"would call {getattr(callback, '__qualname__', 'a function')}() from compiled code, unheard"
             raise InputError(f"{holder.__module__}.{holder.__qualname__} {problem}; wrap that function in a lambda")
 

@@ -110,7 +110,7 @@ def _write_all(writes: list[tuple[Kind, Any, list[Any]]]) -> None:
         kind, thing, parts = write
         if kind.copies_parts:
             copying.append(write)
-        elif isinstance(thing, dict | set) and not (kind is DICT and _has_plain_keys(parts)):
+        elif issubclass(type(thing), dict | set) and not (kind is DICT and _has_plain_keys(parts)):
             hashing.append(write)
         else:
             kind.write(thing, parts)
@@ -149,11 +149,13 @@ class Memory:
         self.plain_kinds: dict[type, Kind] = {}
         """Of the types whose objects are made from nothing and have no stand-in."""
 
-    def _meet(self, thing: object) -> None:
+    def _meet(self, thing: Any) -> None:
         self.namespaces.meet(thing)
-        if isinstance(thing, type) and (package := compiled_package(thing) or compiled_package(type(thing))):
-            self.remarks[COMPILED_CODE.format(package)] = None
-        self.has_finalisers |= isinstance(thing, type) and hasattr(thing, "__del__") and not is_trusted_class(thing)
+        kind: Any = type(thing)
+        if issubclass(kind, type):
+            if package := compiled_package(thing) or compiled_package(kind):
+                self.remarks[COMPILED_CODE.format(package)] = None
+            self.has_finalisers |= hasattr(thing, "__del__") and not is_trusted_class(thing)
 
     def constant(self, thing: object) -> int:
         if (number := self.by_identity.setdefault(id(thing), len(self.constants))) == len(self.constants):
@@ -162,7 +164,7 @@ class Memory:
 
     def stand_in(self, thing: Any) -> Any:
         is_real_generator = type(thing) in IDEAL_CLASSES or (
-            isinstance(thing, random.Random) and id(thing) in self.seeded
+            issubclass(type(thing), random.Random) and id(thing) in self.seeded
         )
         if is_real_generator and self.seeded:
             raise SeededGeneratorKeptError
@@ -433,13 +435,13 @@ class _Writer:
         if kind := memory.plain_kinds.get(type(thing)):
             return self._new(thing, kind, ())
         if (kind := kind_of(thing)) is ATOM:
-            if isinstance(thing, float) and math.isnan(thing):  # a list finds one only if it is the same object
+            if issubclass(type(thing), float) and math.isnan(thing):  # a list finds one only if it is the same object
                 memory.remarks["taking the NaNs that it keeps as one object"] = None
             return self._value(atom_key(thing), thing)
         if (kind.read is not None or kind is UNREADABLE) and (stand_in := memory.stand_in(thing)) is not thing:
             return self._term(stand_in)
         try:
-            if kind is CONSTANT or isinstance(thing, enum.Enum) or (kind is FUNCTION and _is_of_a_library(thing)):
+            if kind is CONSTANT or issubclass(type(thing), enum.Enum) or (kind is FUNCTION and _is_of_a_library(thing)):
                 memory.heap.adopt(thing, "")
                 return memory.constant(thing)
             if kind is FUNCTION:
@@ -453,7 +455,7 @@ class _Writer:
             memory.has_frozen_values |= (is_frozen := kind in FROZEN_KINDS)
             if min(arguments, default=0) >= 0 and (memory.merges_frozen_values or not is_frozen):
                 return self._value((kind, arguments), thing)
-        if kind.traversed and not arguments and not isinstance(thing, random.Random):
+        if kind.traversed and not arguments and not issubclass(type(thing), random.Random):
             memory.plain_kinds[type(thing)] = kind
         return self._new(thing, kind, arguments)
 

@@ -151,7 +151,7 @@ def _can_be_trapped(kind: Any, name: str, trap: type[_Trap]) -> bool:
     for member in family:
         family += type.__subclasses__(member)
     entries = [vars(base)[name] for member in family for base in member.__mro__ if name in vars(base)]
-    return all(isinstance(x, _Trap) for x in entries) and not has_own_lookup(kind) and not is_trusted_class(kind)
+    return all(issubclass(type(x), _Trap) for x in entries) and not has_own_lookup(kind) and not is_trusted_class(kind)
 
 
 class Unread:
@@ -247,7 +247,7 @@ class Unread:
         for trapped in (self.dropped, self.emptied, self._counted):
             for kind, names in trapped.items():
                 for name in names:
-                    is_replaced |= not isinstance(vars(kind).get(name), _Trap)
+                    is_replaced |= not issubclass(type(vars(kind).get(name)), _Trap)
         if self.open_steps or is_replaced:
             self.open_steps = 0
             self.set_traps()
@@ -291,5 +291,5 @@ class Unread:
         while self._whole_traps:
             self._whole_traps.popitem()[1].remove()
         for kind, name, _ in self._all_traps():
-            if isinstance(vars(kind).get(name), _Trap):
+            if issubclass(type(vars(kind).get(name)), _Trap):
                 type.__delattr__(kind, name)

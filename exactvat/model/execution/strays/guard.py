@@ -172,7 +172,7 @@ class Guard:
         if name in _CLOCKS:
             if not is_installed(frame.f_globals):
                 self._has_read_the_clock, self.first_clock = True, self.first_clock or _blamed(frame)
-        elif name in _ENTROPY or (isinstance(owner, _random.Random) and id(owner) not in self._seeded):
+        elif name in _ENTROPY or (issubclass(type(owner), _random.Random) and id(owner) not in self._seeded):
             self._note_draw(_blamed(frame))
         elif name == "manual_seed" and is_of_torch(owner):
             self._note_seed(owner, is_given=True)
