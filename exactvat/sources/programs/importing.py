@@ -29,8 +29,9 @@ PREFERRED: list[str] = []
 class Imports:
     """A folder that comes first on the path, and the modules from it, which are visible only inside `active`."""
 
-    def __init__(self, folder: Path, private: bool) -> None:
-        self.folder, self.settings = folder, Settings()
+    def __init__(self, folder: Path, own_names: set[str]) -> None:
+        """Modules and packages with `own_names` are never shared with the rest of the process."""
+        self.folder, self.own_names, self.settings = folder, own_names, Settings()
         self.also_private: set[str] = set()
         """Modules from elsewhere."""
         self.files: dict[str, str] = {}
@@ -38,7 +39,6 @@ class Imports:
         self.remarks: list[str] = []
         self._modules: dict[str, types.ModuleType] = {}
         self._is_active = False
-        self._own_names = {path.stem for pattern in ("*.py", "*/") for path in folder.glob(pattern)} if private else ()
 
     @contextmanager
     def active(self) -> Iterator[None]:
@@ -59,8 +59,8 @@ class Imports:
             sys.modules.update(hidden)
 
     def _take_out(self) -> dict[str, types.ModuleType]:
-        """Remove the modules that have the name of one in the folder, apart from installed libraries."""
-        names = [name for name in list(sys.modules) if name.partition(".")[0] in self._own_names]
+        """Remove the modules that have one of its own names, apart from installed libraries."""
+        names = [name for name in list(sys.modules) if name.partition(".")[0] in self.own_names]
         installed = {name for name in names if "." not in name and is_installed(vars(sys.modules[name]))}
         kept = {*installed, "__main__"}
         names = [name for name in names if name.partition(".")[0] not in kept]
@@ -69,8 +69,39 @@ class Imports:
 
 def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, Imports]:
     """`data` is the file's text, if that has been read."""
-    file = Path(name.file).absolute() if name.file else None
-    imports = Imports(file.parent if file else Path.cwd(), private=bool(file))
+    if not name.file:
+        return _imported(name, None, data, Imports(Path.cwd(), set()))
+    file = Path(name.file).absolute()
+    own_names = {path.stem for pattern in ("*.py", "*/") for path in file.parent.glob(pattern)} | _off_the_path()
+    while True:
+        earlier = set(sys.modules)
+        module, imports = _imported(name, file, data, Imports(file.parent, set(own_names)))
+        with imports.active():
+            misplaced = _off_the_path() - own_names
+            imports.own_names |= misplaced - earlier
+        if misplaced.isdisjoint(earlier):
+            return module, imports
+        own_names |= misplaced  # the file has changed the path, and was given modules from the old one
+
+
+def _off_the_path() -> set[str]:
+    """The packages of the user's own that Python has cached, but would not find there now: another checkout's, say."""
+    importlib.invalidate_caches()
+    misplaced = set[str]()
+    for name, module in list(sys.modules.items()):
+        if type(module) is types.ModuleType and not is_installed(names := vars(module)):
+            spec, (parent, _, _) = names.get("__spec__"), name.rpartition(".")
+            if spec and spec.has_location and spec.name == name:
+                folders = getattr(sys.modules.get(parent), "__path__", None)
+                found = next(filter(None, (finder.find_spec(name, folders) for finder in sys.meta_path)), None)
+                if not (found and found.origin and Path(found.origin).resolve() == Path(spec.origin).resolve()):
+                    misplaced.add(name.partition(".")[0])
+    return misplaced
+
+
+def _imported(
+    name: ProgramName, file: Path | None, data: bytes | None, imports: Imports
+) -> tuple[types.ModuleType, Imports]:
     watched = WatchedImport(name.place, imports.settings, package=None if file else name.place.partition(".")[0])
     console = sys.stdout if current_caller() == "python" else sys.stderr  # a command's own output may be JSON
     importlib.invalidate_caches()

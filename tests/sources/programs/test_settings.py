@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import logging
 import os
 import string
 import subprocess
@@ -42,6 +43,10 @@ def source(folder, name, setting, shown="0"):
         ("string.octdigits = '0'", "string.octdigits"),
         ("mock.patch('string.octdigits', '0').start()", "string.octdigits"),
         ("urllib.parse.uses_netloc.append('s3')", "len(urllib.parse.uses_netloc)"),
+        ("setattr(string, 'OCTDIGITS'.lower(), '0')", "string.octdigits"),
+        ("vars(string).update({'OCTDIGITS'.lower(): '0'})", "string.octdigits"),
+        ("mock.patch.object(string, 'OCTDIGITS'.lower(), '0').start()", "string.octdigits"),
+        ("setattr(string.Formatter, 'EXTRA'.lower(), 1)", "hasattr(string.Formatter, 'extra')"),
         ("string.Formatter.extra = 1", "hasattr(string.Formatter, 'extra')"),
     ],
 )
@@ -257,6 +262,7 @@ def checkout(folder, setting, shown):
     [
         ("sys.path.append(HERE + '/src'); import prices", "prices.PRICE"),
         ("sys.path.insert(0, HERE + '/src'); import prices", "prices.PRICE"),
+        ("sys.path.insert(0, HERE + '/src'); import prices; del sys.path[0]", "prices.PRICE"),
         ("os.chdir(HERE)\nwith open('src/prices.py') as file: TEXT = file.read()", "TEXT"),
     ],
 )
@@ -264,6 +270,22 @@ def test_two_checkouts_keep_their_own_path_and_folder(tmp_path, setting, shown):
     before = list(sys.path), Path.cwd()
     real, fake = (xv.load(checkout(tmp_path / name, setting, shown)) for name in ("real", "mock"))
     assert not xv.equivalent(real, fake) and (sys.path, Path.cwd()) == before
+
+
+@pytest.mark.parametrize(
+    "setting, is_still_on_the_path",
+    [
+        ("sys.path.insert(0, HERE + '/src'); from prices import PRICE", False),
+        ("sys.path.insert(0, HERE + '/src'); from prices import PRICE", True),
+        ("try: from prices import PRICE\nexcept ImportError: PRICE = 'new'", False),
+    ],
+)
+def test_a_file_does_not_get_another_checkout_s_module_from_the_cache(tmp_path, setting, is_still_on_the_path):
+    _, new = (checkout(tmp_path / name, setting, "PRICE") for name in ("old", "new"))
+    with mock.patch.dict(sys.modules), mock.patch.object(sys, "path", [str(tmp_path / "old" / "src"), *sys.path]):
+        cached = importlib.import_module("prices")
+        del sys.path[: not is_still_on_the_path]
+        assert xv.load(new).observations == ("new",) and sys.modules["prices"] is cached
 
 
 def test_a_command_lists_a_set_alike_in_two_copies_and_keeps_their_prints_out_of_its_json(tmp_path):
@@ -283,13 +305,15 @@ class Exporter:
         self.asked.wait()
         self.sent.append("span")
         self.last = "span"
+        for job in JOBS:
+            job()
         self.answered.set()
     def add(self, name):
         self.filters.append(name)
     def wait_for_the_thread(self):
         self.asked.set()
         self.answered.wait()
-_EXPORTER = Exporter()
+_EXPORTER, JOBS = Exporter(), []
 add, pause = _EXPORTER.add, _EXPORTER.wait_for_the_thread
 def shown():
     return FILTERS, LEVEL
@@ -312,6 +336,18 @@ def test_what_another_thread_does_during_an_import_is_not_undone(exporter, tmp_p
     model = xv.load(source(tmp_path, "slow", "import exporter; exporter.add('x'); exporter.pause()"))
     assert (exporter._EXPORTER.sent, exporter._EXPORTER.last, exporter.FILTERS) == (["span"], "span", [])
     assert "another thread" in str(xv.equivalent(model, model)).splitlines()[0]
+
+
+def test_nor_is_what_it_does_to_the_settings_of_the_process(exporter, tmp_path, monkeypatch):
+    monkeypatch.setenv("JOB", "waiting")
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    monkeypatch.setattr(logger := logging.getLogger("jobs"), "level", 0)
+    exporter.JOBS += [lambda: os.environ.update(JOB="done"), lambda: sys.path.append("x"), lambda: logger.setLevel(5)]
+    (file := tmp_path / "slow.py").write_text(
+        "import exporter\nexporter.pause()\nclass Program:\n    actions = [0]\n    def step(self, action): pass"
+    )
+    xv.load(f"py:{file}:Program")
+    assert (os.environ["JOB"], sys.path[-1], logger.level) == ("done", "x", 5)
 
 
 @pytest.mark.parametrize("change", ["exporter.add('x')", "exporter.LEVEL = 1", "setattr(exporter, 'level'.upper(), 1)"])

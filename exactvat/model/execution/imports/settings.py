@@ -9,7 +9,7 @@ from __future__ import annotations
 import logging
 import os
 import sys
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
@@ -17,6 +17,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from exactvat.model.execution.imports.authorship import Authorship, package_of
 from exactvat.model.execution.imports.tables import Libraries, Table
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING
@@ -52,29 +53,26 @@ class Settings:
         self._unpatched: dict[int, tuple[Any, dict[str, Any]]] = {}
         """Each module and each of its classes, with what that had when it was first seen."""
         self._just_imported: dict[str, Any] | None = None
-        self.libraries = Libraries(self._is_watched, set)
-        self.has_left_changes = False
+        self.libraries = Libraries(self._is_watched)
 
     @contextmanager
-    def recording(self, named: Callable[[], set[str]], names_used: Callable[[], set[str] | None]) -> Iterator[None]:
-        """What changes inside this becomes its own, and is undone. A patch is a change of what the code has `named`."""
-        self.libraries = Libraries(self._is_watched, names_used)
+    def recording(self, authorship: Authorship) -> Iterator[None]:
+        """What the import changes inside this becomes its own, and is undone."""
         self._look()
         try:
             yield
         finally:
-            self._take_changes()
-            self._take_patches(named())
+            self._take_changes(authorship)
+            self._take_patches(authorship.patched_names(), authorship.patched_packages())
             for (table, key), before in self.libraries.entries.items():
                 self.own[table, key], self._shared[table, key] = table.read(key), before
-            self.has_left_changes = self.libraries.has_left_changes
-            self.libraries = Libraries(self._is_watched, set)
+            self.libraries = Libraries(self._is_watched)
             _write(self._shared)
 
     @contextmanager
-    def not_recording(self, library: dict[str, Any]) -> Iterator[None]:
+    def not_recording(self, library: dict[str, Any], authorship: Authorship) -> Iterator[None]:
         """For the import of the module with these globals, which happens once for all programs."""
-        self._take_changes()
+        self._take_changes(authorship)
         yield
         self._just_imported = library
         self.libraries.accept_changes()
@@ -100,8 +98,11 @@ class Settings:
                     if id(holder) not in self._unpatched:
                         self._unpatched[id(holder)] = holder, vars(holder).copy()
 
-    def _take_patches(self, names: set[str]) -> None:
+    def _take_patches(self, named: set[str], packages: set[str]) -> None:
         for holder, before in self._unpatched.values():
+            names = named
+            if packages and package_of(holder) in packages:
+                names = named | {name for name in {*vars(holder), *before} if name[:2] != "__"}
             for name in vars(holder).keys() & names | before.keys() & names:
                 value = vars(holder).get(name, MISSING)
                 is_submodule = name not in before and type(value) is ModuleType
@@ -110,12 +111,14 @@ class Settings:
                     self.own[holder, name], self._shared[holder, name] = value, before.get(name, MISSING)
         self._unpatched = {}
 
-    def _take_changes(self) -> None:
-        for (holder, name), value in _read({*_all(), *self._latest}).items():
-            if value != (before := self._latest.get((holder, name), holder and _OF_A_NEW_LOGGER.get(name))):
-                self.own[holder, name] = value
-                self._shared.setdefault((holder, name), before)
-        self.libraries.take_changes()
+    def _take_changes(self, authorship: Authorship) -> None:
+        now = _read({*_all(), *self._latest})
+        before = {(x, name): self._latest.get((x, name), x and _OF_A_NEW_LOGGER.get(name)) for x, name in now}
+        changed = [setting for setting in now if now[setting] != before[setting]]
+        for setting in authorship.own(changed, lambda names: {x for x in changed if _may_be_set_by(names, *x)}):
+            self.own[setting] = now[setting]
+            self._shared.setdefault(setting, before[setting])
+        self.libraries.take_changes(authorship)
 
     def share(self) -> None:
         """If it turns out that they are a library's."""
@@ -131,6 +134,13 @@ class Settings:
         finally:
             self.own |= _read(shared)  # a constructor may have changed them again
             _write(shared)
+
+
+def _may_be_set_by(names: set[str], holder: object, name: str) -> bool:
+    if holder is None:
+        return bool(names & {"putenv", "unsetenv"})
+    is_of_this_thread = name in ("errors", "printing")  # numpy keeps them for each thread
+    return is_of_this_thread or bool(names & ({"chdir", "fchdir"} if name == "folder" else {name}))
 
 
 def _all() -> list[Setting]:

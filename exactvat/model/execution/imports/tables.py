@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from exactvat.model.execution.imports.authorship import Authorship
 from exactvat.model.execution.memory.heap import Variable
 from exactvat.model.execution.memory.kinds import MISSING, class_entry
 from exactvat.model.execution.run import is_trusted, is_trusted_class
@@ -86,13 +87,10 @@ def _as_dictionary(parts: list[Any]) -> dict[Any, Any]:
 class Libraries:
     """Those that an import uses. Each is looked at from just before it is first used."""
 
-    def __init__(self, is_watched: Callable[[ModuleType], bool], names_used: Callable[[], set[str] | None]) -> None:
-        """`names_used` gives those of the import's code so far, or None if that may use any."""
+    def __init__(self, is_watched: Callable[[ModuleType], bool]) -> None:
         self.entries: dict[tuple[Table, Any], Any] = {}
         """Each that the import's own code has changed, with what it was at first."""
-        self.has_left_changes = False
-        """Whether some were taken for another thread's."""
-        self._is_watched, self._names_used, self._has_met_threads = is_watched, names_used, False
+        self._is_watched = is_watched
         self._of_the_standard_library: list[Any] = []
         self._tables: list[Table] = []
         self._seen: dict[int, object] = {}
@@ -106,19 +104,15 @@ class Libraries:
             self._names.update(names)
             self.look_at_modules()
 
-    def take_changes(self) -> None:
-        """To undo what another thread did meanwhile would lose its work. Only the names can tell whose a change is."""
+    def take_changes(self, authorship: Authorship) -> None:
         changes = {(table, key): before for table in self._tables for key, before in table.changes().items()}
-        self._note_threads()
-        if changes and self._has_met_threads and (names := self._names_used()) is not None:
-            named = self._held_under(names)
-            own = {(table, key): x for (table, key), x in changes.items() if key in names or id(table.table) in named}
-            self.has_left_changes |= len(own) < len(changes)
-            changes = own
-        self.entries = changes | self.entries
 
-    def _note_threads(self) -> None:
-        self._has_met_threads |= len(sys._current_frames()) > 1  # `threading` knows only those that it started
+        def reached_by(names: set[str]) -> set[tuple[Table, Any]]:
+            held = self._held_under(names)
+            return {(table, key) for table, key in changes if key in names or id(table.table) in held}
+
+        for entry in authorship.own(list(changes), reached_by):
+            self.entries.setdefault(entry, changes[entry])
 
     def _held_under(self, names: set[str]) -> set[int]:
         """The ids of what attributes with these names hold, also inside containers, and of their own attributes."""
@@ -142,7 +136,6 @@ class Libraries:
         self.look_at_modules()
 
     def look_at_modules(self) -> None:
-        self._note_threads()
         for name, module in list(sys.modules.items()):
             if name.partition(".")[0] in self._packages and type(module) is ModuleType and self._is_watched(module):
                 if is_trusted(names := vars(module)):

@@ -11,7 +11,8 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from typing import Any
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import ANY_ATTRIBUTE, may_make_sets, names_in
+from exactvat.model.execution.bytecode import may_make_sets, names_in
+from exactvat.model.execution.imports.authorship import Authorship
 from exactvat.model.execution.imports.settings import Settings
 from exactvat.model.execution.memory.states import SET_ORDER
 from exactvat.model.execution.run import is_installed
@@ -44,7 +45,7 @@ class WatchedImport:
             before_new_code=self._before_new_code,
             after_import=settings.watch_module,
         )
-        self._records = ExitStack()
+        self._records, self._authorship = ExitStack(), Authorship(self.guard)
 
     @contextmanager
     def recording(self) -> Iterator[None]:
@@ -60,16 +61,12 @@ class WatchedImport:
             return
         if len(codes) == 1:  # recording is slow to begin, and most imports in a run are of libraries alone
             self._records.enter_context(_keeping_decimal_settings(self.name))
-            self._records.enter_context(self.settings.recording(lambda: _set_by(codes), self._names_used))
+            self._records.enter_context(self.settings.recording(self._authorship))
             self._records.enter_context(_keeping_warnings(self.name, self.guard))
         self.settings.libraries.use({*names_in(frame.f_code).imports, module}, frame.f_code.co_names)
 
-    def _names_used(self) -> set[str] | None:
-        works_names_out = any(ANY_ATTRIBUTE.intersection(code.co_names) for code in self.guard.own_codes)
-        return None if works_names_out else self.guard.names_heard()
-
     def _around_library(self, module: dict[str, Any]) -> AbstractContextManager[object]:
-        return self.settings.not_recording(module) if self.guard.own_codes else nullcontext()
+        return self.settings.not_recording(module, self._authorship) if self.guard.own_codes else nullcontext()
 
     def remarks(self) -> list[str]:
         codes, remarks = self.guard.own_codes, []
@@ -77,8 +74,8 @@ class WatchedImport:
             remarks.append(f"taking no other program as affected by its {', '.join(setters)} on import")
         if any(may_make_sets(code, names_in(code)) for code in codes):
             remarks.append(SET_ORDER)
-        if self.settings.has_left_changes:
-            remarks.append("taking a change in a library during its import as the work of another thread")
+        if self._authorship.has_left_changes:
+            remarks.append("taking a change during its import as the work of another thread")
         if self.guard.first_clock:
             remarks.append("taking the time that it read when it was imported as fixed")
         return remarks
@@ -87,12 +84,6 @@ class WatchedImport:
         """The user's own files that it ran, each with its module."""
         modules = [(name, vars(sys.modules[name])) for name in self.guard.modules if name in sys.modules]
         return {own["__file__"]: name for name, own in modules if own.get("__file__") and not is_installed(own)}
-
-
-def _set_by(codes: list[types.CodeType]) -> set[str]:
-    """The attributes that they may set, as by `x.name = y` or `patch("x.name")`."""
-    texts = {x.rpartition(".")[2] for code in codes for x in code.co_consts if type(x) is str}
-    return texts.union(*(names_in(code).stored_attributes for code in codes))
 
 
 def _shared_settings(codes: list[types.CodeType]) -> list[str]:

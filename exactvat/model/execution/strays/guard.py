@@ -32,6 +32,7 @@ _CLOCKS = {
 _TELLING = {"random", "getrandbits", "manual_seed", *_ENTROPY, *_CLOCKS}
 _DRAWING_FOR_THEMSELVES = {"sympy", "tempfile"}
 _BITS_OF_A_NUMPY_SEED = 128
+_IMPORT_SYSTEM = "<frozen importlib."
 
 
 class _Thread(threading.local):
@@ -137,8 +138,9 @@ class Guard:
         raise InputError(f"{self.drawn_at}: {problem}" if self.drawn_at else problem)
 
     def names_heard(self) -> set[str]:
-        """The names and texts in all the code that has run."""
-        return {x for code in self._codes.values() for x in (*code.co_names, *code.co_consts) if type(x) is str}
+        """The names and texts in all the code that has run, apart from the import system's."""
+        codes = [code for code in self._codes.values() if not code.co_filename.startswith(_IMPORT_SYSTEM)]
+        return {x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str}
 
     def listen(self, frame: FrameType, event: str, function: Any) -> None:
         """For `sys.setprofile`."""
@@ -248,7 +250,7 @@ def _is_import(frame: FrameType) -> bool:
 def _serves_the_import_system(frame: FrameType | None) -> bool:
     """Whether it is a library's finder or loader, such as pytest's, or something that one has called."""
     while frame is not None and is_installed(frame.f_globals) and frame.f_code.co_name != "<module>":
-        if frame.f_code.co_filename == "<frozen importlib._bootstrap>":
+        if frame.f_code.co_filename.startswith(_IMPORT_SYSTEM):
             return True
         frame = frame.f_back
     return False
