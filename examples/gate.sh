@@ -5,8 +5,12 @@
 set -eu
 commit=$1 program=$2
 shift 2
+test -e .git || { echo "Run this in the repository's root." >&2; exit 2; }
 before=$(mktemp -d)
-trap 'rm -rf "$before"' EXIT
-git archive --output "$before/.tar" "$commit"
-tar -xf "$before/.tar" -C "$before"
-exactvat equiv "$program" "$program" --python "$before" --python . "$@"
+git worktree add --quiet --detach "$before" "$commit"
+trap 'git worktree remove --force "$before"' EXIT
+case $program in
+py:*.py:*) earlier=py:$before/${program#py:} ;;
+*) earlier=$program ;;
+esac
+exactvat equiv "$earlier" "$program" --python "$before" --python . "$@"

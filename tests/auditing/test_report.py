@@ -3,10 +3,7 @@
 import hashlib
 import html
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,7 +12,6 @@ import exactvat as xv
 from exactvat import zoo
 from exactvat.cli.running import run
 from tests.auditing.test_audit import APART, NEAR, OPEN, SAME, contents, suite
-from tests.conftest import ROOT
 
 PROGRAM = """import random, uuid, odds_of_the_audit
 
@@ -116,19 +112,3 @@ def test_verifying_in_the_shell(capsys):
     assert verified()[0] == 0
     Path("out/junit.xml").write_text("")
     assert verified()[0] == 1
-
-
-def test_the_gate_for_a_pull_request():
-    def gate(sides):
-        Path("world/odds.py").write_text(f"SIDES = {sides}\n")
-        command = ["sh", ROOT / "examples" / "gate.sh", "HEAD", "py:world.coin:Coin", "--horizon", "2"]
-        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-        return subprocess.run(command, env=os.environ | {"PATH": path}, check=False).returncode
-
-    Path("world").mkdir()
-    Path("world/__init__.py").touch()
-    Path("world/coin.py").write_text(PROGRAM.replace("odds_of_the_audit", "world.odds"))
-    Path("world/odds.py").write_text("SIDES = 2\n")
-    for step in "init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first":
-        subprocess.run(["git", *step.split()], check=True)
-    assert (gate("1 + 1"), gate("3")) == (0, 1)

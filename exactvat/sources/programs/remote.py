@@ -17,7 +17,9 @@ from typing import IO, Any, cast
 from exactvat.errors import ExactvatError, InputError
 from exactvat.model.execution.run import is_installed
 from exactvat.model.world.base import StartAgain
+from exactvat.sources.programs.checkouts import OtherCheckout, is_another_checkout
 from exactvat.sources.programs.importing import PREFERRED
+from exactvat.sources.programs.names import ProgramName
 from exactvat.sources.programs.program import Program
 from exactvat.wording import called_from, current_caller, option_name
 
@@ -91,6 +93,7 @@ def serve(folder: str, lent: list[str]) -> None:
     os.dup2(2, 1)  # what the program prints must not get among the answers
     threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
     PREFERRED.extend(filter(None, [folder]))
+    checkout = OtherCheckout(folder) if is_another_checkout(folder) else None
     program: Program | None = None
     with contextlib.suppress(EOFError, KeyboardInterrupt, BrokenPipeError), contextlib.ExitStack() as stack:
         while True:
@@ -98,6 +101,8 @@ def serve(folder: str, lent: list[str]) -> None:
             try:
                 with called_from(caller):
                     if method == "open":
+                        if checkout and (file := ProgramName.of(arguments[0]).file):
+                            checkout.note(str(file))  # its text comes with the question
                         program, answer = open_program(*arguments), None
                         stack.enter_context(program.running())
                         _check_its_origin(program, folder, lent)
@@ -105,6 +110,7 @@ def serve(folder: str, lent: list[str]) -> None:
                         answer = getattr(program, method)(*arguments)
             except (ExactvatError, StartAgain) as error:
                 answer = error
+            answer = (checkout and checkout.refusal()) or answer
             pickle.dump(answer, answers)
             answers.flush()
 

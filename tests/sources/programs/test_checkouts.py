@@ -1,0 +1,71 @@
+"""The gate for a pull request: the earlier commit's program sees that commit's files, and no others."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.conftest import ROOT
+
+PROGRAM = """
+import sys
+{head}
+class Shop:
+    actions = ["ask"]
+    def __init__(self):
+        self.price = {price}
+    def step(self, action):
+        return self.price
+"""
+FILES = "prices.py", "libs/costs.py"
+
+
+def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", **variables):
+    for folder in "shop", "libs":
+        Path(folder).mkdir()
+    Path("shop/service.py").write_text(PROGRAM.format(head=head, price=price))
+    Path(".gitattributes").write_text("prices.py export-ignore")
+    for file in FILES:
+        Path(file).write_text("PRICE = 1")
+    for step in "init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first":
+        subprocess.run(["git", *step.split()], check=True)
+    for file in FILES:
+        Path(file).write_text(new)
+    variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    command = ["sh", ROOT / "examples" / "gate.sh", "HEAD", program]
+    result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
+    assert len(subprocess.check_output(["git", "worktree", "list"]).splitlines()) == 1
+    return result
+
+
+def test_a_change_that_never_shows_passes():
+    assert gate("import prices", "prices.PRICE", "PRICE = 2 - 1").returncode == 0
+
+
+@pytest.mark.parametrize(
+    "head, price, options",
+    [
+        ("import prices", "prices.PRICE", {}),
+        ("import prices", "prices.PRICE", {"program": "py:shop/service.py:Shop"}),
+        ("import pathlib", "pathlib.Path('prices.py').read_text()", {}),
+        ("import costs", "costs.PRICE", {"PYTHONPATH": "libs"}),
+        ("sys.path.insert(0, 'libs'); import costs", "costs.PRICE", {}),
+    ],
+)
+def test_a_change_fails_wherever_it_is(head, price, options):
+    result = gate(head, price, **options)
+    assert (result.returncode, result.stdout[:14]) == (1, "Not equivalent")
+
+
+@pytest.mark.parametrize(
+    "head, price",
+    [
+        ("sys.path.insert(0, HERE + '/libs'); import costs", "costs.PRICE"),
+        ("import pathlib", "pathlib.Path(HERE, 'libs/costs.py').read_text()"),
+    ],
+)
+def test_a_file_of_the_new_checkout_is_refused_to_the_earlier_one(head, price):
+    result = gate(f"HERE = {str(Path.cwd())!r}; {head}", price)
+    assert result.returncode == 2 and "libs" in result.stderr and "compared with itself" in result.stderr
