@@ -106,7 +106,11 @@ def _assumptions(result: Any, claim: Claim, models: Sequence[Model]) -> list[str
 
 def _tested(question: Question, result: Any) -> Answer:
     """A test's report may take further measurements. A limit in one of those leaves its verdict standing."""
-    verdict, rests_on = "holds" if result else "fails", "sampling" if getattr(result, "is_test", True) else None
+    try:
+        verdict = "holds" if result else "fails"
+    except UndecidedError:
+        return Answer("unknown", str(result))
+    rests_on = "sampling" if getattr(result, "is_test", True) else None
     try:
         return Answer(verdict, str(result), rests_on, pictures=_pictures(question, result))
     except (UndecidedError, MemoryError) as error:

@@ -18,6 +18,7 @@ from exactvat.certificate import checker
 from exactvat.errors import InputError, InvalidCertificateError
 from exactvat.model.native.files import FilePath, read_bytes
 from exactvat.options import Kind
+from exactvat.sources.programs.names import ProgramName
 from exactvat.theory.core import layout
 from exactvat.theory.core.decision import Result
 from exactvat.verification import CheckedBundle, checked_bundle, comparing_with
@@ -40,7 +41,7 @@ class Freshness(Result):
     def _why_unknown(self) -> str | None:
         if self.changes or not self.unconfirmed:
             return None
-        return "no change was found, but some claims have no certificate to hold against today's code"
+        return "no change was found, but some claims were broken or have no certificate, so one could go unseen"
 
     def __str__(self) -> str:
         if self.changes:
@@ -112,11 +113,17 @@ def up_to_date(
 
 def _changed_files(manifest: dict[str, Any], suite: Suite, sources: Mapping[str, Source]) -> Iterator[str]:
     for entry in manifest["sources"]:
-        if sources[entry["name"]].snapshot.sha256 != entry["sha256"]:
+        source = sources[entry["name"]]
+        file = source.path if source.is_file else ProgramName.of(str(source.path)).file
+        if file and not Path(file).exists():
+            yield f"{entry['file']} is gone"
+        elif source.snapshot.sha256 != entry["sha256"]:
             yield f"{entry['file']} has changed"
     for claim, entry in zip(suite.claims, manifest["claims"], strict=True):
         for key, stated in entry.get("files", {}).items():
-            if key not in claim.table or sha256(read_bytes(suite.folder / claim.table[key])) != stated:
+            if key in claim.table and not (suite.folder / claim.table[key]).exists():
+                yield f"{claim.table[key]} is gone"
+            elif key not in claim.table or sha256(read_bytes(suite.folder / claim.table[key])) != stated:
                 yield f"{claim.table.get(key, key)} has changed"
 
 

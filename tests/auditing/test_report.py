@@ -99,6 +99,22 @@ def test_a_bundle_is_stale_once_something_that_it_rests_on_changes(file, additio
     assert contents(tmp_path / "out") == before
 
 
+def test_a_bundle_is_stale_once_a_file_is_gone():
+    xv.audit(with_a_program(SAME | {"models": ["code", "code"], "horizon": 2}, LOG), "out", allow_code=True)
+    for file in "coin.py", "tiger.json", "log.jsonl":
+        Path(file).unlink()
+    changes = xv.up_to_date("suite.toml", "out", allow_code=True).changes
+    assert changes == [f"{name} is gone" for name in ("py:coin.py:Coin", "tiger.json", "log.jsonl")]
+
+
+def test_an_open_measure_is_named_with_its_bounds():
+    xv.save(zoo.mess3(), "mess3.json")
+    claim = {"check": "measures", "models": "mess3.json", "measure": "statistical_complexity", "at_most": 5}
+    assert xv.audit(suite(claim | {"limit": 100_000}), "out").entries[0].outcome == "unknown"
+    assert "it is open whether the statistical complexity of mess3.json is at most 5 bits" in conclusion()
+    assert "entropy rate" in section('<h2 id="evidence">', "<h2>How to verify")
+
+
 def test_verifying_in_the_shell(capsys):
     def verified(*more):
         code = run(["audit", "suite.toml", "-o", "out", "--verify", "--json", *more])
