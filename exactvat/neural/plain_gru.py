@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from exactvat.errors import InputError, quoted
+from exactvat.neural.episodes import evaluation_mode
 from exactvat.neural.world_model import action_names, output_names
 
 LAYERS: dict[str, type[nn.Module]] = {
@@ -24,7 +26,8 @@ KINDS = {layer: name for name, layer in LAYERS.items()}
 class PlainGRU(nn.Module):
     """An `nn.GRU` and a head as a `Recurrent` network that can be saved and certified. It shares their weights.
 
-    After action number a and output number y, the GRU reads the token a × len(outputs) + y.
+    After action number a and output number y, the GRU reads the token a × len(outputs) + y. It computes as its parts do
+    after `eval()`: dropout is never applied.
 
     Args:
         gru: An `nn.GRU` of any depth, which runs one way.
@@ -65,9 +68,14 @@ class PlainGRU(nn.Module):
             if type(embedding) is not nn.Embedding or embedding.max_norm is not None:
                 raise InputError(f"give the matrix that {quoted(embedding)} makes, with a row for each token")
             embedding = embedding.weight
+        if start is not None:
+            layered = [gru.num_layers, gru.hidden_size]
+            if start.squeeze().dim() > 1 and list(start.squeeze().shape) != layered:
+                raise InputError(f"the GRU needs its start flat or in the shape {layered}, not {list(start.shape)}")
+            start = start.flatten()
         for name, given, default, shape in (
             ("embedding", embedding, torch.eye, (tokens, gru.input_size)),
-            ("start", None if start is None else start.flatten(), torch.zeros, (units,)),
+            ("start", start, torch.zeros, (units,)),
         ):
             value = default(shape[0]).to(like) if given is None else given
             if value.shape != shape:
@@ -116,7 +124,8 @@ class PlainGRU(nn.Module):
     def update(self, state: Tensor, action: Tensor, output: Tensor) -> Tensor:
         inputs = self.embedding[action * len(self.outputs) + output].unsqueeze(int(self.gru.batch_first))
         layered = state.unflatten(1, (self.gru.num_layers, -1)).transpose(0, 1).contiguous()
-        after: Tensor = self.gru(inputs, layered)[1]
+        with evaluation_mode(self.gru) if self.gru.dropout else contextlib.nullcontext():
+            after: Tensor = self.gru(inputs, layered)[1]
         return after.transpose(0, 1).flatten(1)
 
     def predict(self, state: Tensor, action: Tensor) -> Tensor:

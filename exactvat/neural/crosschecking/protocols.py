@@ -13,7 +13,7 @@ from torch import Tensor
 
 from exactvat.errors import InputError, quoted
 from exactvat.model.names import to_output
-from exactvat.neural.episodes import threads_for
+from exactvat.neural.episodes import evaluation_mode, threads_for
 from exactvat.neural.reference import Reference
 from exactvat.theory.core import layout
 from exactvat.wording import counted, listed, model_option, option
@@ -135,16 +135,10 @@ def device_of(network: Any) -> torch.device:
 
 @contextmanager
 def evaluating(network: Any) -> Iterator[None]:
-    """Without dropout or gradients. Each module's mode is put back afterwards."""
-    modes = {module: module.training for module in network.modules()} if isinstance(network, torch.nn.Module) else {}
-    try:
-        if modes:
-            network.eval()
-        with torch.no_grad(), threads_for(network if modes else torch.nn.Identity()):
-            yield
-    finally:
-        for module, mode in modes.items():
-            module.training = mode
+    """Without dropout or gradients."""
+    module = network if isinstance(network, torch.nn.Module) else torch.nn.Identity()
+    with evaluation_mode(module), torch.no_grad(), threads_for(module):
+        yield
 
 
 def layers_of(network: Any, state: Any, batch: int) -> dict[str, Tensor]:

@@ -112,6 +112,19 @@ def test_a_plain_gru_is_the_users_gru():
             neural.PlainGRU(*parts, "ab", "xy")
 
 
+def test_a_plain_gru_never_drops_out_and_takes_no_transposed_start():
+    with seeded(0):
+        parts = nn.GRU(2, 3, 2, dropout=0.5), nn.Linear(3, 2), ["-"], "01"
+        network, zeros = neural.PlainGRU(*parts), torch.zeros(50, dtype=torch.int64)
+        after = network.update(network.initial_state(50), zeros, zeros)
+    assert network.gru.training and torch.equal(after, network.eval().update(network.initial_state(50), zeros, zeros))
+    start = torch.arange(6.0)
+    for shape in (6,), (2, 3), (2, 1, 3):
+        assert torch.equal(neural.PlainGRU(*parts, start=start.view(shape)).start, start)
+    with pytest.raises(xv.InputError, match=r"shape \[2, 3\], not \[3, 2\]"):
+        neural.PlainGRU(*parts, start=start.view(3, 2))
+
+
 def test_the_shell_and_a_suite(capsys):
     xv.save(GOLDEN, "m.json")
     neural.save(golden(), "w")
