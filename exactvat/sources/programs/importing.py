@@ -19,6 +19,7 @@ from exactvat.model.execution.run import is_installed
 from exactvat.model.execution.strays.guard import Guard
 from exactvat.model.names import unknown_name
 from exactvat.model.native.files import read_bytes
+from exactvat.sources.programs.copies import cached_from_elsewhere, refuse_a_copy_of_its_package
 from exactvat.sources.programs.names import ProgramName
 from exactvat.wording import current_caller
 
@@ -72,31 +73,17 @@ def imported(name: ProgramName, data: bytes | None) -> tuple[types.ModuleType, I
     if not name.file:
         return _imported(name, None, data, Imports(Path.cwd(), set()))
     file = Path(name.file).absolute()
-    own_names = {path.stem for pattern in ("*.py", "*/") for path in file.parent.glob(pattern)} | _off_the_path()
+    own_names = {path.stem for pattern in ("*.py", "*/") for path in file.parent.glob(pattern)}
+    own_names |= cached_from_elsewhere(file)
     while True:
         earlier = set(sys.modules)
         module, imports = _imported(name, file, data, Imports(file.parent, set(own_names)))
         with imports.active():
-            misplaced = _off_the_path() - own_names
+            misplaced = cached_from_elsewhere(file) - own_names
             imports.own_names |= misplaced - earlier
         if misplaced.isdisjoint(earlier):
             return module, imports
         own_names |= misplaced  # the file has changed the path, and was given modules from the old one
-
-
-def _off_the_path() -> set[str]:
-    """The packages of the user's own that Python has cached, but would not find there now: another checkout's, say."""
-    importlib.invalidate_caches()
-    misplaced = set[str]()
-    for name, module in list(sys.modules.items()):
-        if type(module) is types.ModuleType and not is_installed(names := vars(module)):
-            spec, (parent, _, _) = names.get("__spec__"), name.rpartition(".")
-            if spec and spec.has_location and spec.name == name:
-                folders = getattr(sys.modules.get(parent), "__path__", None)
-                found = next(filter(None, (finder.find_spec(name, folders) for finder in sys.meta_path)), None)
-                if not (found and found.origin and Path(found.origin).resolve() == Path(spec.origin).resolve()):
-                    misplaced.add(name.partition(".")[0])
-    return misplaced
 
 
 def _imported(
@@ -112,6 +99,9 @@ def _imported(
                     module = watched.guard.call(_executed, file, read_bytes(name.place) if data is None else data)
                 else:
                     module = watched.guard.call(importlib.import_module, name.place)
+            if file:
+                with imports.settings.in_force():
+                    refuse_a_copy_of_its_package(file, watched.guard.own_codes)
             imports.remarks, imports.files = watched.remarks(), watched.files()
             if not file and is_installed(vars(module)):
                 imports.settings.share()

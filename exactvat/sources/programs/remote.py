@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from exactvat.errors import ExactvatError, InputError
-from exactvat.model.execution.run import is_installed
+from exactvat.model.execution.run import is_among_libraries
 from exactvat.model.world.base import StartAgain
 from exactvat.sources.programs.checkouts import OtherCheckout, is_another_checkout
 from exactvat.sources.programs.importing import PREFERRED
@@ -129,7 +129,7 @@ def _check_its_origin(program: Program, folder: str, lent: list[str]) -> None:
         if not any(Path(file).is_relative_to(folder) for file in imported if isinstance(file, str)):
             raise InputError(f"{option_name('python')}: the program imports nothing from {folder}")
         return
-    lent_packages = [path for path in lent if is_installed({"__file__": path})]
+    lent_packages = [path for path in lent if is_among_libraries(path)]
     for file, module in program.files.items():
         if any(map(Path(file).is_relative_to, lent_packages)):
             package = str(module).partition(".")[0]

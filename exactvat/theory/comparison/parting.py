@@ -14,6 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from exactvat.model.execution.run import is_among_libraries
 from exactvat.model.world.code import Run
 
 MOST_LINES_SHOWN = 4
@@ -32,7 +33,7 @@ class Line(NamedTuple):
 
     @property
     def is_in_a_library(self) -> bool:
-        return "-packages" in self.file
+        return is_among_libraries(self.file)
 
 
 def parting_lines(runs: Sequence[Run]) -> list[list[Line]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -168,4 +169,4 @@ def _path(explorer: Explorer, steps: Steps) -> list[tuple[Any, str, Shown, Any]]
 
 
 def _short(place: str) -> str:
-    return place.rpartition("-packages/")[2].removeprefix(f"{Path.cwd()}{os.sep}")
+    return re.split("/(?:site|dist)-packages/", place)[-1].removeprefix(f"{Path.cwd()}{os.sep}")

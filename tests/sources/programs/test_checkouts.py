@@ -22,6 +22,11 @@ class Shop:
 FILES = "prices.py", "libs/costs.py"
 
 
+def commit(folder):
+    for step in "init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first":
+        subprocess.run(["git", *step.split()], cwd=folder, check=True)
+
+
 def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", **variables):
     for folder in "shop", "libs":
         Path(folder).mkdir()
@@ -29,8 +34,7 @@ def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", **variabl
     Path(".gitattributes").write_text("prices.py export-ignore")
     for file in FILES:
         Path(file).write_text("PRICE = 1")
-    for step in "init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m first":
-        subprocess.run(["git", *step.split()], check=True)
+    commit(".")
     for file in FILES:
         Path(file).write_text(new)
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
@@ -63,9 +67,25 @@ def test_a_change_fails_wherever_it_is(head, price, options):
     "head, price",
     [
         ("sys.path.insert(0, HERE + '/libs'); import costs", "costs.PRICE"),
+        ("import os", "os.listdir(HERE + '/libs')"),
         ("import pathlib", "pathlib.Path(HERE, 'libs/costs.py').read_text()"),
     ],
 )
 def test_a_file_of_the_new_checkout_is_refused_to_the_earlier_one(head, price):
     result = gate(f"HERE = {str(Path.cwd())!r}; {head}", price)
     assert result.returncode == 2 and "libs" in result.stderr and "compared with itself" in result.stderr
+
+
+def test_an_installed_copy_of_the_project_is_refused(tmp_path_factory):
+    (installed := tmp_path_factory.mktemp("environment") / "site-packages").mkdir()
+    (installed / "costs.py").write_text("PRICE = 2")
+    result = gate("import costs", "costs.PRICE", PYTHONPATH=str(installed))
+    assert result.returncode == 2 and f"takes costs from {installed}" in result.stderr
+
+
+def test_a_submodule_is_there_in_the_earlier_checkout(tmp_path_factory):
+    (levels := tmp_path_factory.mktemp("levels") / "first.txt").touch()
+    commit(levels.parent)
+    subprocess.run(["git", "init"], check=True)
+    subprocess.run(["git", "-c", "protocol.file.allow=always", "submodule", "add", levels.parent, "levels"], check=True)
+    assert gate("import os", "sorted(os.listdir('levels'))", GIT_ALLOW_PROTOCOL="file").returncode == 0

@@ -277,6 +277,7 @@ def test_two_checkouts_keep_their_own_path_and_folder(tmp_path, setting, shown):
     [
         ("sys.path.insert(0, HERE + '/src'); from prices import PRICE", False),
         ("sys.path.insert(0, HERE + '/src'); from prices import PRICE", True),
+        ("sys.path.insert(0, HERE + '/src'); from prices import PRICE; del sys.path[0]", True),
         ("try: from prices import PRICE\nexcept ImportError: PRICE = 'new'", False),
     ],
 )
@@ -286,6 +287,25 @@ def test_a_file_does_not_get_another_checkout_s_module_from_the_cache(tmp_path, 
         cached = importlib.import_module("prices")
         del sys.path[: not is_still_on_the_path]
         assert xv.load(new).observations == ("new",) and sys.modules["prices"] is cached
+
+
+def test_a_folder_whose_name_ends_in_packages_holds_no_libraries(tmp_path):
+    setting = "sys.path.insert(0, HERE + '/src'); from prices import PRICE"
+    with mock.patch.dict(sys.modules):
+        old, new = (xv.load(checkout(tmp_path / "website-packages" / x, setting, "PRICE")) for x in ("old", "new"))
+    assert (old.observations, new.observations) == (("old",), ("new",))
+
+
+def test_a_file_may_not_import_another_copy_of_its_package(tmp_path, monkeypatch):
+    files = {}
+    for name in "old", "new":
+        (package := tmp_path / name / "market").mkdir(parents=True)
+        (package / "__init__.py").write_text(f"PRICE = {name!r}")
+        files[name] = source(package, "stall", "def price(): import market; return market.PRICE", "price()")
+    monkeypatch.syspath_prepend(tmp_path / "new")
+    assert xv.load(files["new"]).observations == ("new",)
+    with pytest.raises(xv.InputError, match=r"lies in .*old.market, but imports market from .*new.market"):
+        xv.load(files["old"])
 
 
 def test_a_command_lists_a_set_alike_in_two_copies_and_keeps_their_prints_out_of_its_json(tmp_path):
