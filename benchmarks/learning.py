@@ -122,7 +122,8 @@ def proofs():
 
 
 def mess3():
-    proof(zoo.mess3(), "trained on boxes", "0.07", neural.train, certifiable=True)
+    for seed in range(3):
+        proof(zoo.mess3(), f"trained on boxes, seed {seed}", "0.05", neural.train, certifiable=True, seed=seed)
 
 
 @torch.no_grad()

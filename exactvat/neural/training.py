@@ -31,7 +31,8 @@ BATCH, NOISY_BATCH = 96, 256
 """Discrete outputs that are drawn need the larger one."""
 MOST_EXACT_STATES = 1000
 """Beyond them, following beliefs would take longer than training."""
-LEARNING_RATE = 1e-2
+LEARNING_RATE, RATE_ON_BOXES = 1e-2, 3e-2
+"""A new filter that is trained for a proof has few weights and exact targets, so it bears the higher one."""
 IMAGINED_SHARE, HARD_SHARE = 0.3, 5
 """The weights of those losses, beside that of one step."""
 CONTINUOUS_SHARE = 0.05
@@ -95,6 +96,7 @@ def train(
         refuse_unused(f"with {option_name('resume')}", **sizes, memoryless=None if memory else True)
         resume, world = _resumed(resume, world)
     with seeded(seed):
+        rate = LEARNING_RATE
         if certifiable:
             unused = {"window": window, "batch": batch, "imagination": imagination, "repair": repair or None}
             if exact is False:
@@ -105,7 +107,7 @@ def train(
                 f"with {option('certifiable', True)}", **unused, device=None if str(device) == "cpu" else device
             )
             assert isinstance(world, Reference)
-            network, loss = _for_proof(world, resume, sizes, memory)
+            network, loss, rate = _for_proof(world, resume, sizes, memory)
             network.imagination = 1
         else:
             network = _placed(resume or WorldModel(world.actions, world.outputs, **sizes, memory=memory), device)
@@ -116,11 +118,11 @@ def train(
         if resume is None:
             network.reward_scale.fill_(float(world.episodes(256, 2 * WINDOW).rewards.square().mean().sqrt()) or 1)
         with threads_for(network):
-            _optimise(network.train(), loss, steps)
+            _optimise(network.train(), loss, steps, rate)
     return network.requires_grad_().eval()
 
 
-def _optimise(network: WorldModel, loss_at: Callable[[float], Tensor], steps: int) -> None:
+def _optimise(network: WorldModel, loss_at: Callable[[float], Tensor], steps: int, rate: float) -> None:
     """`loss_at` is told the share of the steps that is done."""
     optimiser = Optimiser(network.parameters())
     for step in range(steps):
@@ -128,7 +130,7 @@ def _optimise(network: WorldModel, loss_at: Callable[[float], Tensor], steps: in
         torch.autograd.backward(loss := loss_at(step / steps))
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
         # The rate falls to zero, so that the last steps average out the noise of sampled outputs.
-        optimiser.step(LEARNING_RATE * min((step + 1) / 50, 1) * (1 - step / steps) ** 2)
+        optimiser.step(rate * min((step + 1) / 50, 1) * (1 - step / steps) ** 2)
         if step % 10 == 0 or step + 1 == steps:
             if not loss.isfinite():
                 raise InputError(f"training diverged at step {step}; the world's numbers may be too large")
@@ -158,20 +160,20 @@ def _placed(network: WorldModel, device: str | torch.device) -> WorldModel:
 
 def _for_proof(
     world: Reference, resume: WorldModel | None, sizes: dict[str, Any], memory: bool
-) -> tuple[WorldModel, Callable[[float], Tensor]]:
-    """The filter is wired if the network is new, and has room for the ε-states."""
+) -> tuple[WorldModel, Callable[[float], Tensor], float]:
+    """With its loss and learning rate. The filter is wired if the network is new, and has room for the ε-states."""
     cells = Cells(world.model)
     if resume is not None:
-        return resume, loss_on_boxes(resume, world, cells)
+        return resume, loss_on_boxes(resume, world, cells), LEARNING_RATE
     if cells.are_exact and memory:
         wiring, outputs = Wiring(cells.world), len(world.outputs)
         if wiring.size <= sizes.get("latent", MOST_WIRED_UNITS) and outputs <= sizes.get("width", outputs):
             sizes = {"latent": wiring.size, "width": max(64, outputs)} | sizes
             wiring.wire(network := WorldModel(world.actions, world.outputs, **sizes))
-            return network, wiring.loss
+            return network, wiring.loss, LEARNING_RATE
     sizes = SMALL_SIZES | sizes if world.size <= SMALL_WORLD else sizes
     network = WorldModel(world.actions, world.outputs, **sizes, memory=memory)
-    return network, loss_on_boxes(network, world, cells)
+    return network, loss_on_boxes(network, world, cells), RATE_ON_BOXES
 
 
 def _on_episodes(

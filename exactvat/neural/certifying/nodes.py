@@ -14,6 +14,8 @@ from exactvat.neural.crosschecking.history_tree import Level
 
 RADII = [0.7**i for i in range(33)]
 """Of a node, down to about the rounding of floats."""
+LAST_TRIES = 1.1, 1.25
+"""Times the first radius that gives too many nodes."""
 
 
 class Nodes(NamedTuple):
@@ -82,6 +84,10 @@ def ever_finer(
     count = 0
     for radius in RADII:
         if (nodes := explored(root, radius, most, by_latent, visit)) is None:
+            # A step can double the nodes, so half of those allowed may still be unused.
+            between = (explored(root, radius * share, most, by_latent, visit) for share in LAST_TRIES)
+            if (nodes := next(filter(None, between), None)) and len(nodes.beliefs) > count:
+                yield nodes
             return
         if count != (count := len(nodes.beliefs)):
             yield nodes

@@ -15,6 +15,7 @@ from exactvat.neural.certifying.nodes import ever_finer
 from exactvat.neural.crosschecking.history_tree import Level
 from exactvat.neural.crosschecking.protocols import Network, evaluating
 from exactvat.neural.reference import Reference
+from exactvat.neural.repair import HardHistories
 from exactvat.neural.world_model import WorldModel
 
 BOUND_SHARE = 3
@@ -28,6 +29,8 @@ NOISE = 0.003
 MOST_MOVES = 2400
 FINER = 0.4
 """`certify` takes a finer graph than training can afford. Its boxes have about this share of the width."""
+HARD_BATCH, HARD_SHARE, HARD_FROM = 32, 20, 0.3
+"""The worst histories: how many, the weight of their loss, and after which share of the training they join."""
 
 
 class Wiring:
@@ -105,6 +108,7 @@ class Closing:
     """A box for each cell of beliefs, worked out as `certify` does: it holds the images of all that lead to it.
 
     Random walks seldom repeat the cycle of steps on which boxes widen most. Here every cycle counts at every step.
+    Only the middle of each box is trained, so the worst histories, which end at its edges, are trained on as well.
     """
 
     def __init__(self, network: WorldModel, world: Reference, moves: Moves, cover: Cover) -> None:
@@ -113,6 +117,8 @@ class Closing:
         self.laws = world.laws(middles / middles.sum(1, keepdim=True)).float()
         self.boxes = points(network.start.detach().expand(len(middles), -1))
         self.into = torch.nn.functional.pad(moves.target, (0, 1))[:, None].expand(-1, len(network.start))
+        self.hard = HardHistories(network, world, HARD_BATCH)
+        self.hard.search()
 
     def loss(self, done: float) -> Tensor:
         boxes, letters, start = self.boxes, self.boxed.letters(self.moves.step), self.boxed.network.start[None]
@@ -126,7 +132,8 @@ class Closing:
             )
             boxes = Boxes(low, high).shrunk(min(1, 2 * done))
         self.boxes = Boxes(*(end.detach() for end in boxes))
-        return _loss(self.boxed, boxes.shrunk(FINER), self.laws, self.world, done)
+        loss = _loss(self.boxed, boxes.shrunk(FINER), self.laws, self.world, done)
+        return loss + HARD_SHARE * self.hard.loss() if done > HARD_FROM else loss
 
 
 def loss_on_boxes(network: WorldModel, world: Reference, cells: Cells) -> Callable[[float], Tensor]:
