@@ -324,7 +324,7 @@ class Exporter:
     def work(self):
         self.asked.wait()
         self.sent.append("span")
-        self.last = "span"
+        self.last = _BY_NAME[""]["last"] = "span"
         for job in JOBS:
             job()
         self.answered.set()
@@ -333,7 +333,7 @@ class Exporter:
     def wait_for_the_thread(self):
         self.asked.set()
         self.answered.wait()
-_EXPORTER, JOBS = Exporter(), []
+_EXPORTER, _BY_NAME, JOBS = Exporter(), {"": {}}, []
 add, pause = _EXPORTER.add, _EXPORTER.wait_for_the_thread
 def shown():
     return FILTERS, LEVEL
@@ -355,6 +355,7 @@ def exporter(tmp_path, monkeypatch):
 def test_what_another_thread_does_during_an_import_is_not_undone(exporter, tmp_path):
     model = xv.load(source(tmp_path, "slow", "import exporter; exporter.add('x'); exporter.pause()"))
     assert (exporter._EXPORTER.sent, exporter._EXPORTER.last, exporter.FILTERS) == (["span"], "span", [])
+    assert exporter._BY_NAME == {"": {"last": "span"}}
     assert "another thread" in str(xv.equivalent(model, model)).splitlines()[0]
 
 

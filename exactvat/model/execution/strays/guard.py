@@ -138,9 +138,10 @@ class Guard:
         raise InputError(f"{self.drawn_at}: {problem}" if self.drawn_at else problem)
 
     def names_heard(self) -> set[str]:
-        """The names and texts in all the code that has run, apart from the import system's."""
+        """The names, also as text, in all the code that has run, apart from the import system's."""
         codes = [code for code in self._codes.values() if not code.co_filename.startswith(_IMPORT_SYSTEM)]
-        return {x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str}
+        texts = (x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str)
+        return set(filter(str.isidentifier, texts))
 
     def listen(self, frame: FrameType, event: str, function: Any) -> None:
         """For `sys.setprofile`."""
