@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import zlib
 from collections.abc import Callable, Sequence
@@ -30,10 +31,15 @@ def _between(name: str, fewest: int, most: int, least: int = 0) -> st.SearchStra
     return st.integers(fewest, most)
 
 
+@functools.cache  # Hypothesis validates each new strategy, which takes longer than a draw
+def _picks(outcomes: int) -> st.SearchStrategy[list[tuple[int, int]]]:
+    return st.lists(st.tuples(st.sampled_from(range(outcomes)), st.integers(1, 3)), min_size=1, max_size=3)
+
+
 @st.composite
 def _laws(draw: st.DrawFn, outcomes: Sequence[Any], parameters: Sequence[str] = ()) -> Law:
     """Few outcomes with small weights, so that zeros and coincidences are common."""
-    picks = draw(st.lists(st.tuples(st.sampled_from(outcomes), st.integers(1, 3)), min_size=1, max_size=3))
+    picks = [(outcomes[i], weight) for i, weight in draw(_picks(len(outcomes)))]
     shares: list[Weight] = [ONE * weight / sum(weight for _, weight in picks) for _, weight in picks]
     if parameters and len(picks) > 1 and (name := draw(st.sampled_from([*parameters, None]))):
         both, p = shares[0] + shares[1], RationalFunction.parameter(name)

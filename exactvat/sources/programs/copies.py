@@ -35,8 +35,12 @@ def cached_from_elsewhere(file: Path) -> set[str]:
     roots = [root for folder in file.parents for root in (folder, folder / "src") if root.is_dir()]
     packages = set[str]()
     for name, cached in loaded_modules(lambda names: not is_installed(names)):
+        if getattr(sys.modules.get(name.rpartition(".")[0]), "__file__", None):
+            continue  # it comes and goes with its package, unless that has no __init__.py
         nearby = (copy for root in roots if (copy := root / within_its_root(name, cached)).exists())
-        if not all(x and x.resolve() == cached.resolve() for x in (_found(name), next(nearby, cached))):
+        if not all(
+            x == cached or (x and x.resolve() == cached.resolve()) for x in (_found(name), next(nearby, cached))
+        ):
             packages.add(name.partition(".")[0])
     return packages
 
