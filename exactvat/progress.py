@@ -36,3 +36,7 @@ def report(text: str, done: float | None = None) -> None:
     if listener := _listener.get():
         (activity := Activity(text)).done = done
         listener(activity)
+
+
+OWN_THREAD = "exactvat"
+"""The name of each thread that exactvat starts. Those never change what belongs to a program."""

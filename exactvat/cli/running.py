@@ -14,7 +14,7 @@ from exactvat.cli import arguments
 from exactvat.cli.reports import Exit, plain
 from exactvat.errors import InputError, UndecidedError
 from exactvat.exact.parametric.solver import DEFAULT_SOLVER_LIMIT, solver_limit
-from exactvat.progress import reporting
+from exactvat.progress import OWN_THREAD, reporting
 from exactvat.wording import called_from, printable
 
 QUIET_SECONDS = 0.5
@@ -78,7 +78,7 @@ def _progress() -> Iterator[None]:
                 display.tasks[0].total = None if share is None else 1  # without a total, the bar only pulses
                 display.update(task, description=latest[0], completed=share, refresh=True)
 
-    thread = threading.Thread(target=show, daemon=True)
+    thread = threading.Thread(target=show, name=OWN_THREAD, daemon=True)
     thread.start()
     try:
         with reporting(lambda activity: latest.__setitem__(0, activity)):

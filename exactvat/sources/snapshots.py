@@ -18,6 +18,7 @@ from typing import Any, cast
 from exactvat.errors import InputError, located
 from exactvat.model.native.document import is_system, parse_json
 from exactvat.model.native.files import FilePath, read_bytes, reported
+from exactvat.progress import OWN_THREAD
 from exactvat.sources.programs.names import ProgramName, is_program
 from exactvat.sources.suffixes import READERS, SUFFIXES, suffixes
 
@@ -44,8 +45,8 @@ class Snapshot:
         if root or self.program or len(self.data) < HASHED_IN_A_THREAD:  # a program's run would suspect a thread
             self._hasher.update(self.data)
         else:
-            self._hashing = threading.Thread(target=self._hasher.update, args=[self.data])  # hashlib releases the GIL
-            self._hashing.start()
+            self._hashing = threading.Thread(target=self._hasher.update, name=OWN_THREAD, args=[self.data])
+            self._hashing.start()  # hashlib releases the GIL
 
     @property
     def sha256(self) -> str:

@@ -17,6 +17,7 @@ from typing import IO, Any, cast
 from exactvat.errors import ExactvatError, InputError
 from exactvat.model.execution.run import is_among_libraries
 from exactvat.model.world.base import StartAgain
+from exactvat.progress import OWN_THREAD
 from exactvat.sources.programs.checkouts import OtherCheckout, is_another_checkout
 from exactvat.sources.programs.importing import PREFERRED
 from exactvat.sources.programs.names import ProgramName
@@ -91,7 +92,7 @@ def serve(folder: str, lent: list[str]) -> None:
 
     questions, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what the program prints must not get among the answers
-    threading.Thread(target=_end_with, args=[os.getppid()], daemon=True).start()
+    threading.Thread(target=_end_with, name=OWN_THREAD, args=[os.getppid()], daemon=True).start()
     PREFERRED.extend(filter(None, [folder]))
     checkout = OtherCheckout(folder) if is_another_checkout(folder) else None
     program: Program | None = None

@@ -381,6 +381,15 @@ def test_beside_another_thread_an_import_s_changes_are_still_its_own(change, exp
     assert exporter.shown() == ([], 0)
 
 
+def test_a_program_s_own_process_has_no_other_thread_to_blame(tmp_path, monkeypatch):
+    (folder := tmp_path / "site-packages").mkdir()
+    (folder / "options.py").write_text("LEVEL = 0\ndef configure(**given): globals().update(given)")
+    monkeypatch.syspath_prepend(folder)
+    file = source(tmp_path, "changed", "import options; options.configure(**{'level'.upper(): 1})", "options.LEVEL")
+    model = xv.load(file, python=sys.executable)
+    assert model.observations == ("1",) and "another thread" not in str(xv.equivalent(model, model))
+
+
 def test_what_an_import_hook_keeps_is_no_part_of_a_program(tmp_path, monkeypatch):
     """pytest has such a hook, and all of its objects would be looked at with every import."""
     (folder := tmp_path / "site-packages").mkdir()

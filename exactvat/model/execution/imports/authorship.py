@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import sys
+import threading
 from collections.abc import Callable, Container
 from types import ModuleType
 from typing import TypeVar
 
 from exactvat.model.execution.bytecode import ANY_ATTRIBUTE, SETTING_ANY, names_in
 from exactvat.model.execution.strays.guard import Guard
+from exactvat.progress import OWN_THREAD
 
 Place = TypeVar("Place")
 _PATCHED_PACKAGES = {"numpy", *sys.stdlib_module_names} - {"sys"}
@@ -50,4 +52,5 @@ def package_of(holder: type | ModuleType) -> str:
 
 
 def _has_other_threads() -> bool:
-    return len(sys._current_frames()) > 1  # `threading` knows only those that it started
+    ours = {threading.get_ident(), *(x.ident for x in threading.enumerate() if x.name == OWN_THREAD)}
+    return not ours.issuperset(sys._current_frames())  # `threading` knows only those that it started
