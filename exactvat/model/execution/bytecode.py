@@ -8,7 +8,7 @@ import enum
 import inspect
 import itertools
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FrameType, FunctionType
 from typing import Any, NamedTuple
 
@@ -80,6 +80,18 @@ def names_in(code: CodeType) -> Names:
         if name not in names.lines or operation.startswith("STORE"):
             names.lines[name] = (instruction.positions and instruction.positions.lineno) or code.co_firstlineno
     return names
+
+
+def with_nested(codes: Iterable[CodeType]) -> Iterator[CodeType]:
+    """These, and the functions and classes that they define, at any depth."""
+    for code in (queue := list(codes)):
+        queue += (constant for constant in code.co_consts if isinstance(constant, CodeType))
+        yield code
+
+
+def names_and_texts(code: CodeType) -> set[str]:
+    """A quicker and coarser answer than `names_in`."""
+    return {*code.co_names, *(constant for constant in code.co_consts if type(constant) is str)}
 
 
 def computes_a_module_name(code: CodeType) -> bool:

@@ -12,12 +12,12 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
-from pathlib import PurePath
 from types import FrameType, FunctionType, MethodType, MethodWrapperType
 from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 from exactvat.errors import ExactvatError, InputError, UndecidedError
 from exactvat.exact.numbers.weights import Weight
+from exactvat.model.world.code import is_among_libraries
 from exactvat.wording import option
 
 if TYPE_CHECKING:
@@ -200,11 +200,6 @@ def _is_trusted(name: str, file: str | None) -> bool:
 def is_installed(namespace: Mapping[str, Any]) -> bool:
     """Whether a module is a library of any kind, and not the user's own."""
     return is_trusted(namespace) or is_among_libraries(str(namespace.get("__file__")))
-
-
-@functools.cache
-def is_among_libraries(path: str) -> bool:
-    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(path).parts)
 
 
 def is_trusted_class(kind: type) -> bool:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import functools
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from exactvat.model.names import Shown
@@ -57,3 +59,8 @@ class Code(World):
     @abstractmethod
     def run_through(self, path: Sequence[tuple[Any, str, Shown, Any]]) -> Run | None:
         """An execution with these steps, each a state, an action, an output and the next state."""
+
+
+@functools.cache
+def is_among_libraries(path: str) -> bool:
+    return not {"site-packages", "dist-packages"}.isdisjoint(PurePath(path).parts)

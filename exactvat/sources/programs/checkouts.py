@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 from typing import Any
 
 from exactvat.errors import InputError
-from exactvat.model.execution.run import is_among_libraries, is_trusted
+from exactvat.model.execution.run import is_trusted
+from exactvat.model.world.code import is_among_libraries
 from exactvat.sources.programs.copies import loaded_modules, within_its_root
 
 _USING_A_FILE = {"open": 0, "os.listdir": 0, "os.scandir": 0, "sqlite3.connect": 0, "ctypes.dlopen": 0, "import": 1}

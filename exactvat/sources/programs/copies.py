@@ -11,7 +11,7 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from exactvat.errors import InputError
-from exactvat.model.execution.bytecode import names_in
+from exactvat.model.execution.bytecode import names_in, with_nested
 from exactvat.model.execution.run import is_installed
 from exactvat.wording import option_name
 
@@ -50,11 +50,10 @@ def refuse_a_copy_of_its_package(file: Path, codes: list[CodeType]) -> None:
     folders = list(itertools.takewhile(lambda folder: (folder / "__init__.py").exists(), file.parents))
     if not folders:
         return
-    for code in (codes := list(codes)):
-        codes += (constant for constant in code.co_consts if isinstance(constant, CodeType))
-    imports = {name.partition(".")[0] for code in codes for name in names_in(code).imports}
     package = folders[-1]
-    if package.name in imports and (found := _found(package.name)) and found.resolve().parent != package.resolve():
+    if not (found := _found(package.name)) or found.resolve().parent == package.resolve():
+        return
+    if any(name.partition(".")[0] == package.name for code in with_nested(codes) for name in names_in(code).imports):
         remedy = f"name it as a module, with {option_name('python')} {package.parent}"
         raise InputError(f"it lies in {package}, but imports {package.name} from {found.parent}; {remedy}")
 

@@ -15,8 +15,8 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from exactvat.errors import ExactvatError, InputError
-from exactvat.model.execution.run import is_among_libraries
 from exactvat.model.world.base import StartAgain
+from exactvat.model.world.code import is_among_libraries
 from exactvat.progress import OWN_THREAD
 from exactvat.sources.programs.checkouts import OtherCheckout, is_another_checkout
 from exactvat.sources.programs.importing import PREFERRED

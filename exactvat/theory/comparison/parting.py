@@ -14,8 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from exactvat.model.execution.run import is_among_libraries
-from exactvat.model.world.code import Run
+from exactvat.model.world.code import Run, is_among_libraries
 
 MOST_LINES_SHOWN = 4
 CONSTRUCTION = -1

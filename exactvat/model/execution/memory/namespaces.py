@@ -20,6 +20,7 @@ from exactvat.model.execution.bytecode import (
     computes_a_module_name,
     names_in,
     stores_through_names,
+    with_nested,
 )
 from exactvat.model.execution.memory.heap import Heap, Variable
 from exactvat.model.execution.memory.kinds import MISSING, UnreadableError
@@ -296,9 +297,7 @@ class Namespaces:
         attributes = set(self._attributes)
         while pending := self._functions.keys() - done:
             for function in [function for number, function in self._functions.items() if number in pending]:
-                codes = [] if is_installed(function.__globals__) else [function.__code__]
-                for code in codes:
-                    codes += (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+                for code in with_nested([] if is_installed(function.__globals__) else [function.__code__]):
                     self.learn(names_in(code), function.__globals__)
             done |= pending
         self.lenient, self._attributes = was_lenient, attributes

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 import numpy.random
 
+from exactvat.model.execution.bytecode import names_and_texts
 from exactvat.model.execution.run import is_installed, is_trusted_class
 
 NUMPYS_SHARED = np.random.mtrand._rand
@@ -53,7 +54,7 @@ class Generators:
     def learn(self, frame: types.FrameType) -> None:
         """Of code that is about to run for the first time."""
         code, module = frame.f_code, frame.f_globals
-        names = {*code.co_names, *(constant for constant in code.co_consts if type(constant) is str)}
+        names = names_and_texts(code)
         self._namespaces[id(module)] = module
         names.add(module.get("__package__") or "")  # for its relative imports
         if names & _ANY_NAME:

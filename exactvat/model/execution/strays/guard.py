@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from exactvat.errors import InputError
+from exactvat.model.execution.bytecode import names_and_texts
 from exactvat.model.execution.run import THREAD, is_installed, is_trusted, restore_profiler
 from exactvat.model.execution.strays.generators import NUMPYS_SHARED, Generators, is_of_torch, state_of
 
@@ -140,8 +141,7 @@ class Guard:
     def names_heard(self) -> set[str]:
         """The names, also as text, in all the code that has run, apart from the import system's."""
         codes = [code for code in self._codes.values() if not code.co_filename.startswith(_IMPORT_SYSTEM)]
-        texts = (x for code in codes for x in (*code.co_names, *code.co_consts) if type(x) is str)
-        return set(filter(str.isidentifier, texts))
+        return {name for code in codes for name in names_and_texts(code) if name.isidentifier()}
 
     def listen(self, frame: FrameType, event: str, function: Any) -> None:
         """For `sys.setprofile`."""
