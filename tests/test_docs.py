@@ -94,5 +94,5 @@ def test_the_four_assumptions():
     wide, narrow, reward, gap, categorical, same, changed, random, planned = (
         float(x) for x in re.findall(r"-?\d\.\d+", result.stdout)
     )
-    assert narrow > 3 * wide and changed > 2 * same and planned > 2 * random
+    assert narrow > 3 * wide and changed > 2 * same and planned > 3 * random
     assert abs(reward) < 0.1 and gap > 0.6 and categorical < 0.02

@@ -27,7 +27,7 @@ def commit(folder):
         subprocess.run(["git", *step.split()], cwd=folder, check=True)
 
 
-def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", **variables):
+def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", more=(), **variables):
     for folder in "shop", "libs":
         Path(folder).mkdir()
     Path("shop/service.py").write_text(PROGRAM.format(head=head, price=price))
@@ -38,14 +38,16 @@ def gate(head, price, new="PRICE = 2", program="py:shop.service:Shop", **variabl
     for file in FILES:
         Path(file).write_text(new)
     variables["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    command = ["sh", ROOT / "examples" / "gate.sh", "HEAD", program]
+    command = ["sh", ROOT / "examples" / "gate.sh", "HEAD", program, *more]
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True, check=False)
     assert len(subprocess.check_output(["git", "worktree", "list"]).splitlines()) == 1
     return result
 
 
 def test_a_change_that_never_shows_passes():
-    assert gate("import prices", "prices.PRICE", "PRICE = 2 - 1").returncode == 0
+    more = "--horizon", "2", "--certificate", "proof.json"
+    assert gate("import prices", "prices.PRICE", "PRICE = 2 - 1", more=more).returncode == 0
+    assert Path("proof.json").exists()
 
 
 @pytest.mark.parametrize(
